@@ -1,0 +1,54 @@
+//! What anyorder records beside the PEFT files of an adapter that it trained.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Method, Result, Template};
+
+/// The content of `anyorder.json`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Manifest {
+    version: u32,
+    /// The [`Model::fingerprint`](crate::Model::fingerprint) of the base model.
+    pub base_fingerprint: String,
+    /// The layout that the adapter was trained on.
+    pub method: Method,
+    pub template: Template,
+    /// The trainer's record of the run, which scoring does not read.
+    #[serde(default)]
+    pub training: serde_json::Value,
+}
+
+impl Manifest {
+    pub const FILE: &str = "anyorder.json";
+    const VERSION: u32 = 1;
+
+    pub fn new(
+        base_fingerprint: &str,
+        method: Method,
+        template: Template,
+        training: serde_json::Value,
+    ) -> Self {
+        Self {
+            version: Self::VERSION,
+            base_fingerprint: base_fingerprint.into(),
+            method,
+            template,
+            training,
+        }
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let fault = |reason: String| Error::Adapter(format!("{}: {reason}", Self::FILE));
+        let Versioned { version } =
+            serde_json::from_slice(bytes).map_err(|error| fault(error.to_string()))?;
+        if version != Self::VERSION {
+            return Err(fault(format!("format version {version} needs a newer anyorder")));
+        }
+        serde_json::from_slice(bytes).map_err(|error| fault(error.to_string()))
+    }
+}

@@ -1,0 +1,147 @@
+//! LoRA adapters, held on the host.
+
+mod manifest;
+mod peft;
+mod peft_config;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Projection;
+use crate::{Error, ModelConfig, Result};
+pub use manifest::Manifest;
+
+/// Low-rank factors for some of a model's linear layers. All their values lie in one list, which
+/// is what gradients and optimisers work on.
+#[derive(Debug, Clone)]
+pub struct Adapter {
+    modules: Vec<Module>,
+    values: Vec<f32>,
+    /// The `adapter_config.json` that describes these factors.
+    peft_config: serde_json::Map<String, serde_json::Value>,
+    base_fingerprint: Option<String>,
+}
+
+/// The shape of a new adapter.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct LoraSettings {
+    pub rank: usize,
+    pub alpha: f32,
+    pub targets: Targets,
+}
+
+/// Which linear layers of the blocks are adapted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Targets {
+    /// Queries, keys, values and the attention's output.
+    Attention,
+    All,
+}
+
+/// One adapted layer.
+#[derive(Debug, Clone)]
+pub(crate) struct Module {
+    pub projection: Projection,
+    pub rank: usize,
+    pub scale: f32,
+    /// Where its values start in the adapter's list.
+    offset: usize,
+}
+
+pub(crate) struct Factor {
+    /// The tensor's name in a PEFT file.
+    pub name: String,
+    pub shape: [usize; 2],
+    pub range: Range<usize>,
+}
+
+impl Module {
+    /// A, then B.
+    pub fn factors(&self) -> [Factor; 2] {
+        let Projection { module, inputs, outputs, .. } = &self.projection;
+        let mut end = self.offset;
+        [("A", [self.rank, *inputs]), ("B", [*outputs, self.rank])].map(|(letter, shape)| {
+            let start = end;
+            end += shape[0] * shape[1];
+            Factor {
+                name: format!("base_model.model.{module}.lora_{letter}.weight"),
+                shape,
+                range: start..end,
+            }
+        })
+    }
+}
+
+impl Adapter {
+    /// An adapter that changes nothing yet: A is uniform within `1 / sqrt(inputs)` and B is zero.
+    pub fn untrained(config: &ModelConfig, settings: LoraSettings, seed: u64) -> Self {
+        let LoraSettings { rank, alpha, targets } = settings;
+        let mut projections = config.projections();
+        projections.retain(|projection| projection.in_attention || targets == Targets::All);
+        let mut adapter = Self::empty(peft_config::describe(config, &projections, settings));
+        let mut random = fastrand::Rng::with_seed(seed);
+        for projection in projections {
+            let bound = 1.0 / (projection.inputs as f32).sqrt();
+            let down =
+                (0..rank * projection.inputs).map(|_| (random.f32() * 2.0 - 1.0) * bound).collect();
+            let up = vec![0.0; projection.outputs * rank];
+            adapter.push(projection, rank, alpha / rank as f32, [down, up]);
+        }
+        adapter
+    }
+
+    fn empty(peft_config: serde_json::Map<String, serde_json::Value>) -> Self {
+        Self { modules: Vec::new(), values: Vec::new(), peft_config, base_fingerprint: None }
+    }
+
+    fn push(&mut self, projection: Projection, rank: usize, scale: f32, factors: [Vec<f32>; 2]) {
+        self.modules.push(Module { projection, rank, scale, offset: self.values.len() });
+        self.values.extend(factors.into_iter().flatten());
+    }
+
+    /// Has every model but the one in `manifest` refuse this adapter.
+    pub fn bound_to(self, manifest: &Manifest) -> Self {
+        Self { base_fingerprint: Some(manifest.base_fingerprint.clone()), ..self }
+    }
+
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    pub fn values_mut(&mut self) -> &mut [f32] {
+        &mut self.values
+    }
+
+    /// Each factor's PEFT name, and its place among the values.
+    pub fn factor_ranges(&self) -> impl Iterator<Item = (String, Range<usize>)> {
+        self.factors().map(|factor| (factor.name, factor.range))
+    }
+
+    /// The model that the adapter says it was made for: a hub id, or a folder on its maker's machine.
+    pub fn base_model(&self) -> Option<&str> {
+        self.peft_config.get(peft_config::BASE_MODEL)?.as_str().filter(|name| !name.is_empty())
+    }
+
+    pub(crate) fn modules(&self) -> &[Module] {
+        &self.modules
+    }
+
+    fn factors(&self) -> impl Iterator<Item = Factor> {
+        self.modules.iter().flat_map(Module::factors)
+    }
+
+    pub(crate) fn check_base(&self, config: &ModelConfig, fingerprint: &str) -> Result<()> {
+        let projections = config.projections();
+        let fits = self.modules.iter().all(|module| projections.contains(&module.projection));
+        if fits && self.base_fingerprint.as_ref().is_none_or(|own| own == fingerprint) {
+            return Ok(());
+        }
+        let made_for = self.base_model().unwrap_or("another model");
+        Err(Error::Adapter(format!(
+            "the adapter was made for {made_for}, and this model's weights are different"
+        )))
+    }
+}

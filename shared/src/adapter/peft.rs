@@ -1,0 +1,103 @@
+//! Reading and writing PEFT's two files.
+
+use std::collections::{BTreeMap, HashMap};
+
+use safetensors::{Dtype, tensor::TensorView};
+
+use super::peft_config::{BASE_MODEL, PeftConfig};
+use crate::{Adapter, Error, ModelConfig, Result, Weights};
+
+impl Adapter {
+    pub const CONFIG_FILE: &str = "adapter_config.json";
+    pub const WEIGHTS_FILE: &str = "adapter_model.safetensors";
+
+    /// Reads a PEFT adapter for the model of `config`. Every tensor is used, or this fails and names it.
+    pub fn from_peft(
+        config: &ModelConfig,
+        adapter_config: &[u8],
+        adapter_weights: &[u8],
+    ) -> Result<Self> {
+        let (peft, fields) = PeftConfig::parse(adapter_config)?;
+        let weights = Weights::parse([(Self::WEIGHTS_FILE, adapter_weights)])?;
+        let mut adapter = Self::empty(fields);
+        let made_for = adapter
+            .base_model()
+            .map(|name| format!(" (it was made for {name})"))
+            .unwrap_or_default();
+        let misfit = |reason: String| {
+            Error::Adapter(format!("the adapter does not fit this model{made_for}: {reason}"))
+        };
+
+        let mut unused = BTreeMap::new();
+        for name in weights.names() {
+            if let Some(twin) = unused.insert(essence(config, name), name) {
+                return Err(Error::Adapter(format!(
+                    "the tensors `{twin}` and `{name}` are for the same factor"
+                )));
+            }
+        }
+        let mut absent = None;
+        for projection in config.projections() {
+            if !peft.adapts(&projection.module) {
+                continue;
+            }
+            let (rank, scale) = peft.rank_and_scale(&projection.module);
+            let names =
+                ["A", "B"].map(|letter| format!("{}.lora_{letter}.weight", projection.module));
+            let [down, up] =
+                match names.each_ref().map(|name| unused.remove(&essence(config, name))) {
+                    [Some(down), Some(up)] => [down, up],
+                    [down, _] => {
+                        absent.get_or_insert(names[usize::from(down.is_some())].clone());
+                        continue;
+                    }
+                };
+            let read = |name, shape: [usize; 2]| {
+                weights.read(name, &shape).map_err(|error| misfit(error.to_string()))
+            };
+            let factors =
+                [read(down, [rank, projection.inputs])?, read(up, [projection.outputs, rank])?];
+            adapter.push(projection, rank, scale, factors);
+        }
+        if let Some(name) = unused.values().next() {
+            return Err(misfit(format!(
+                "the tensor `{name}` belongs to no linear layer that the adapter targets"
+            )));
+        }
+        if let Some(name) = absent {
+            return Err(misfit(format!("the tensor `{name}` is missing")));
+        }
+        if adapter.modules.is_empty() {
+            return Err(misfit("it targets none of the model's linear layers".into()));
+        }
+        Ok(adapter)
+    }
+
+    /// The content of [`Self::CONFIG_FILE`].
+    pub fn peft_config(&self, base_model: &str, dropout: f64) -> String {
+        let mut fields = self.peft_config.clone();
+        fields.insert(BASE_MODEL.into(), base_model.into());
+        fields.insert("lora_dropout".into(), dropout.into());
+        format!("{:#}\n", serde_json::Value::Object(fields))
+    }
+
+    /// The content of [`Self::WEIGHTS_FILE`].
+    pub fn peft_weights(&self) -> Result<Vec<u8>> {
+        let bytes: Vec<u8> = self.values.iter().flat_map(|value| value.to_le_bytes()).collect();
+        let tensors = self.factors().map(|factor| {
+            let data = &bytes[factor.range.start * 4..factor.range.end * 4];
+            Ok((factor.name, TensorView::new(Dtype::F32, factor.shape.to_vec(), data)?))
+        });
+        let metadata = HashMap::from([("format".into(), "pt".into())]);
+        (tensors.collect::<Result<Vec<_>, _>>())
+            .and_then(|tensors| safetensors::serialize(tensors, Some(metadata)))
+            .map_err(|error| Error::Adapter(error.to_string()))
+    }
+}
+
+/// A tensor's name without the wrappers and the adapter's name, which vary with how it was saved.
+fn essence(config: &ModelConfig, name: &str) -> String {
+    let is_wrapper = |part: &&str| ["base_model", "model", config.names.body].contains(part);
+    let parts = name.split('.').skip_while(is_wrapper).filter(|&part| part != "default");
+    parts.collect::<Vec<_>>().join(".")
+}

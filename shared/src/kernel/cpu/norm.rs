@@ -1,0 +1,46 @@
+//! RMS normalisation.
+
+use super::Matrix;
+use super::simd::dot;
+
+#[inline(always)]
+fn inverse_rms(row: &[f32], epsilon: f32) -> f32 {
+    1.0 / (dot(row, row) / row.len() as f32 + epsilon).sqrt()
+}
+
+pub fn forward(input: &Matrix, weight: &Matrix, epsilon: f32) -> Matrix {
+    Matrix::from_rows(
+        input.rows,
+        input.columns,
+        #[inline(always)]
+        |token, output| {
+            let row = input.row(token);
+            let scale = inverse_rms(row, epsilon);
+            for ((output, value), weight) in output.iter_mut().zip(row).zip(weight.values()) {
+                *output = value * scale * weight;
+            }
+        },
+    )
+}
+
+pub fn backward(input: &Matrix, weight: &Matrix, epsilon: f32, slope: &Matrix) -> Matrix {
+    Matrix::from_rows(
+        input.rows,
+        input.columns,
+        #[inline(always)]
+        |token, output| {
+            let row = input.row(token);
+            let scale = inverse_rms(row, epsilon);
+            for ((output, slope), weight) in
+                output.iter_mut().zip(slope.row(token)).zip(weight.values())
+            {
+                *output = slope * weight * scale;
+            }
+            // Lengthening a row changes nothing, so the slope has no part along it.
+            let along = dot(output, row) * scale * scale / row.len() as f32;
+            for (output, value) in output.iter_mut().zip(row) {
+                *output -= along * value;
+            }
+        },
+    )
+}

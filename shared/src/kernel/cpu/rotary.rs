@@ -1,0 +1,24 @@
+//! Rotary position embeddings.
+
+use super::Matrix;
+
+/// `direction` is 1 for the forward pass. The backward pass is the opposite turn, -1.
+pub fn turn(input: &Matrix, cos: &Matrix, sin: &Matrix, direction: f32) -> Matrix {
+    let half = cos.columns;
+    Matrix::from_rows(
+        input.rows,
+        input.columns,
+        #[inline(always)]
+        |token, output| {
+            let (cos, sin) = (cos.row(token), sin.row(token));
+            output.copy_from_slice(input.row(token));
+            for head in output.chunks_exact_mut(2 * half) {
+                let (first, second) = head.split_at_mut(half);
+                for (((x, y), cos), sin) in first.iter_mut().zip(second).zip(cos).zip(sin) {
+                    let sin = sin * direction;
+                    (*x, *y) = (*x * cos - *y * sin, *y * cos + *x * sin);
+                }
+            }
+        },
+    )
+}

@@ -1,0 +1,100 @@
+//! Arithmetic written so that the compiler can vectorise it.
+//!
+//! Everything here is inlined into its caller, and so takes on the instruction set that
+//! [`vectorised`] chose. Reductions use a fixed number of lanes, so their rounding does not
+//! depend on that choice.
+
+const LANES: usize = 16;
+
+/// Runs `work`, which must be `#[inline(always)]`, with the widest SIMD that this processor has.
+#[inline(always)]
+pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
+}
+
+/// `e^x` within two units in the last place. It is 0 below -87, and saturates above 88.
+#[inline(always)]
+pub fn exp(x: f32) -> f32 {
+    // Adding this rounds to an integer, and leaves that integer in the low bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    // ln 2 in two parts, the first short enough for its multiples to be exact.
+    const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
+    const TAYLOR: [f32; 7] = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
+
+    let bounded = x.clamp(-87.0, 88.0);
+    let rounded = bounded * std::f32::consts::LOG2_E + ROUNDER;
+    let power = rounded - ROUNDER;
+    let rest = bounded - power * LN_2[0] - power * LN_2[1];
+    let mut series = 1.0 / 5040.0;
+    for coefficient in TAYLOR {
+        series = series * rest + coefficient;
+    }
+    let two_to_power = f32::from_bits(rounded.to_bits().wrapping_add(127) << 23);
+    if x < -87.0 { 0.0 } else { series * two_to_power }
+}
+
+/// Folds `term(a[i], b[i])` over two slices of one length.
+#[inline(always)]
+fn reduce(
+    a: &[f32],
+    b: &[f32],
+    start: f32,
+    term: impl Fn(f32, f32) -> f32,
+    join: impl Fn(f32, f32) -> f32,
+) -> f32 {
+    let ((a_chunks, a_tail), (b_chunks, b_tail)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut lanes = [start; LANES];
+    for (a, b) in a_chunks.iter().zip(b_chunks) {
+        for lane in 0..LANES {
+            lanes[lane] = join(lanes[lane], term(a[lane], b[lane]));
+        }
+    }
+    let mut total = start;
+    for (&a, &b) in a_tail.iter().zip(b_tail) {
+        total = join(total, term(a, b));
+    }
+    for lane in lanes {
+        total = join(total, lane);
+    }
+    total
+}
+
+#[inline(always)]
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    reduce(a, b, 0.0, |a, b| a * b, |sum, term| sum + term)
+}
+
+/// Turns `values` into their softmax, and returns the logarithm of the sum of their exponentials.
+#[inline(always)]
+pub fn softmax(values: &mut [f32]) -> f32 {
+    let largest = reduce(values, values, f32::MIN, |a, _| a, |a, b| if b > a { b } else { a });
+    for value in values.iter_mut() {
+        *value = exp(*value - largest);
+    }
+    let sum = reduce(values, values, 0.0, |a, _| a, |sum, term| sum + term);
+    let share = 1.0 / sum;
+    for value in values.iter_mut() {
+        *value *= share;
+    }
+    largest + sum.ln()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exp_is_within_two_units_in_the_last_place() {
+        for step in -86_000..88_000 {
+            let x = step as f32 / 1000.0;
+            let exact = f64::from(x).exp() as f32;
+            assert!(exp(x).to_bits().abs_diff(exact.to_bits()) <= 2, "at {x}");
+        }
+    }
+
+    #[test]
+    fn exp_hides_masked_scores_and_passes_on_nan() {
+        assert_eq!(exp(f32::NEG_INFINITY), 0.0);
+        assert!(exp(f32::NAN).is_nan());
+    }
+}

@@ -1,0 +1,45 @@
+//! Parallel loops that are plain loops where there are no threads, as in a browser.
+
+#[cfg(feature = "threads")]
+use rayon::prelude::*;
+
+use super::simd::vectorised;
+
+/// Runs `work` on each item, compiled for the processor's widest SIMD.
+pub fn map<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    #[cfg(feature = "threads")]
+    let items = items.into_par_iter();
+    #[cfg(not(feature = "threads"))]
+    let items = items.into_iter();
+    let run = |item| {
+        vectorised(
+            #[inline(always)]
+            || work(item),
+        )
+    };
+    items.map(run).collect()
+}
+
+/// Like [`map`], over rows and their indices.
+pub fn each_row(values: &mut [f32], columns: usize, work: impl Fn(usize, &mut [f32]) + Sync) {
+    // Enough values for a task to outweigh handing it to a thread.
+    let rows_per_task = 16_384_usize.div_ceil(columns);
+    map(
+        values.chunks_mut(rows_per_task * columns).enumerate().collect(),
+        #[inline(always)]
+        |(task, rows): (usize, &mut [f32])| {
+            for (index, row) in rows.chunks_mut(columns).enumerate() {
+                work(task * rows_per_task + index, row);
+            }
+        },
+    );
+}
+
+/// A product gets the pool, unless it is already part of a parallel loop.
+pub fn for_products() -> gemm::Parallelism {
+    #[cfg(feature = "threads")]
+    if rayon::current_thread_index().is_none() {
+        return gemm::Parallelism::Rayon(0);
+    }
+    gemm::Parallelism::None
+}

@@ -1,0 +1,137 @@
+//! Tokens, their positions, who sees whom, and where scores are read.
+
+use std::ops::Range;
+
+/// A sequence of *sets*, each holding one or more *branches* of tokens.
+///
+/// Every branch of a set starts at the same position, and the next set starts after the longest.
+/// A token sees every earlier set and its own branch up to itself. The answers form the last set,
+/// so one pass scores them all.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Layout {
+    tokens: Vec<Token>,
+    answers: Vec<Vec<Readout>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Token {
+    pub id: u32,
+    pub position: usize,
+    pub set: usize,
+    /// The branch's index within its set.
+    pub branch: usize,
+}
+
+/// One log-probability to read: that of `target`, predicted at the token with index `at`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Readout {
+    pub at: usize,
+    pub target: u32,
+}
+
+/// The tokens that one token sees, as indices into its layout.
+pub(crate) type Sight = [Range<usize>; 2];
+
+impl Layout {
+    /// The last of `sets` must be one branch that is not empty, since every answer starts from
+    /// its end; and no answer may be empty.
+    pub(crate) fn new(sets: &[Vec<Vec<u32>>], answers: &[Vec<u32>]) -> Self {
+        let mut layout = Self::default();
+        let mut position = 0;
+        for (set, branches) in sets.iter().enumerate() {
+            for (branch, ids) in branches.iter().enumerate() {
+                layout.push_branch(ids, position, set, branch);
+            }
+            position += branches.iter().map(Vec::len).max().unwrap_or(0);
+        }
+        let prompt_end = layout.tokens.len() - 1;
+        for (branch, ids) in answers.iter().enumerate() {
+            // Nothing is predicted from an answer's last token, so it is not fed.
+            let fed = layout.push_branch(&ids[..ids.len() - 1], position, sets.len(), branch);
+            let readers = std::iter::once(prompt_end).chain(fed);
+            let readouts = readers.zip(ids).map(|(at, &target)| Readout { at, target });
+            layout.answers.push(readouts.collect());
+        }
+        layout
+    }
+
+    fn push_branch(
+        &mut self,
+        ids: &[u32],
+        start: usize,
+        set: usize,
+        branch: usize,
+    ) -> Range<usize> {
+        let first = self.tokens.len();
+        let tokens = (start..).zip(ids).map(|(position, &id)| Token { id, position, set, branch });
+        self.tokens.extend(tokens);
+        first..self.tokens.len()
+    }
+
+    pub fn tokens(&self) -> &[Token] {
+        &self.tokens
+    }
+
+    /// How much of the model's context this takes. Branches overlap, so it can be less than the
+    /// number of tokens.
+    pub(crate) fn positions(&self) -> usize {
+        self.tokens.iter().map(|token| token.position + 1).max().unwrap_or(0)
+    }
+
+    /// The readouts of each answer.
+    pub(crate) fn answers(&self) -> &[Vec<Readout>] {
+        &self.answers
+    }
+
+    pub(crate) fn readouts(&self) -> impl Iterator<Item = &Readout> {
+        self.answers.iter().flatten()
+    }
+
+    /// What each token sees: the earlier sets, then its own branch up to itself.
+    pub(crate) fn sights(&self) -> Vec<Sight> {
+        let mut sights = Vec::with_capacity(self.tokens.len());
+        for set in self.tokens.chunk_by(|a, b| a.set == b.set) {
+            let set_start = sights.len();
+            for branch in set.chunk_by(|a, b| a.branch == b.branch) {
+                let start = sights.len();
+                sights.extend((1..=branch.len()).map(|seen| [0..set_start, start..start + seen]));
+            }
+        }
+        sights
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn two_options() -> Layout {
+        let sets = [vec![vec![1, 2]], vec![vec![3], vec![4, 5]], vec![vec![6]]];
+        Layout::new(&sets, &[vec![7], vec![8, 9]])
+    }
+
+    #[test]
+    fn branches_share_positions_and_the_next_set_follows_the_longest() {
+        let layout = two_options();
+        let placed: Vec<_> = layout.tokens.iter().map(|token| (token.id, token.position)).collect();
+        assert_eq!(placed, [(1, 0), (2, 1), (3, 2), (4, 2), (5, 3), (6, 4), (8, 5)]);
+        assert_eq!(layout.positions(), 6);
+    }
+
+    #[test]
+    fn a_branch_does_not_see_its_siblings() {
+        let seen: Vec<Vec<usize>> = (two_options().sights().into_iter())
+            .map(|sight| sight.into_iter().flatten().collect())
+            .collect();
+        assert_eq!(seen[2], [0, 1, 2]);
+        assert_eq!(seen[4], [0, 1, 3, 4]);
+        assert_eq!(seen[5], [0, 1, 2, 3, 4, 5]);
+    }
+
+    #[test]
+    fn answers_start_at_the_end_of_the_prompt() {
+        let read: Vec<_> = two_options().readouts().map(|r| (r.at, r.target)).collect();
+        assert_eq!(read, [(5, 7), (5, 8), (6, 9)]);
+    }
+}

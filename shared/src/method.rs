@@ -1,0 +1,127 @@
+//! The ways of putting a question to a model.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result, Template};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Method {
+    Standard,
+    #[default]
+    Sbp,
+    Cloze,
+    Sorted,
+}
+
+/// Where a method puts the options.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Placement {
+    /// One after another, in one branch.
+    Sequence,
+    /// A branch each, all starting at the same position.
+    Parallel,
+    /// Nowhere.
+    Hidden,
+}
+
+impl Method {
+    pub const ALL: &[Self] = &[Self::Standard, Self::Sbp, Self::Cloze, Self::Sorted];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Standard => "standard",
+            Self::Sbp => "sbp",
+            Self::Cloze => "cloze",
+            Self::Sorted => "sorted",
+        }
+    }
+
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::Standard => "Options one after another, as given",
+            Self::Sbp => "Set-Based Prompting: options side by side, unaware of each other",
+            Self::Cloze => "No options shown; each is scored as the answer",
+            Self::Sorted => "Standard, with the options sorted by text",
+        }
+    }
+
+    /// Whether the order of the options leaves the scores unchanged.
+    pub fn is_invariant(self) -> bool {
+        self != Self::Standard
+    }
+
+    pub(crate) fn placement(self) -> Placement {
+        match self {
+            Self::Standard | Self::Sorted => Placement::Sequence,
+            Self::Sbp => Placement::Parallel,
+            Self::Cloze => Placement::Hidden,
+        }
+    }
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
+}
+
+impl FromStr for Method {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        (Self::ALL.iter().copied().find(|method| method.name() == name))
+            .ok_or_else(|| Error::Prompting(format!("there is no method named `{name}`")))
+    }
+}
+
+/// A method and a template that go together.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Prompting {
+    method: Method,
+    template: Template,
+    keep_order: bool,
+}
+
+impl Prompting {
+    /// `cloze` has one wording of its own, which counts as `list`.
+    pub fn new(method: Method, template: Template) -> Result<Self> {
+        let refuse = |reason: &str| {
+            Err(Error::Prompting(format!("{method} cannot use the letters template: {reason}")))
+        };
+        let template = match (method.placement(), template) {
+            (Placement::Parallel, Template::Letters) => {
+                return refuse("a letter in an option's text gives away its position");
+            }
+            (Placement::Hidden, Template::Letters) => {
+                return refuse("it shows no options, so a letter would stand for nothing");
+            }
+            (Placement::Hidden, _) => Template::List,
+            _ => template,
+        };
+        Ok(Self { method, template, keep_order: false })
+    }
+
+    /// Attention adds its keys in memory order, so invariant methods sort the options to be exact
+    /// to the bit. This turns that off, to show that the invariance is the model's.
+    ///
+    /// `sorted` is nothing but its sort, and keeps it.
+    pub fn keep_order(self, keep_order: bool) -> Self {
+        Self { keep_order, ..self }
+    }
+
+    pub fn method(self) -> Method {
+        self.method
+    }
+
+    pub fn template(self) -> Template {
+        self.template
+    }
+
+    pub(crate) fn sorts(self) -> bool {
+        self.method == Method::Sorted || (self.method.is_invariant() && !self.keep_order)
+    }
+}

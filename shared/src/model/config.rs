@@ -1,0 +1,189 @@
+//! A model's architecture, in terms that every family shares.
+
+use serde::Deserialize;
+
+use super::family::FAMILIES;
+use crate::{Error, Result};
+
+/// The architecture that a Hugging Face `config.json` describes.
+#[derive(Debug, Clone)]
+pub struct ModelConfig {
+    pub(crate) vocabulary: usize,
+    pub(crate) context: usize,
+    pub(crate) layers: usize,
+    pub(crate) hidden: usize,
+    pub(crate) intermediate: usize,
+    pub(crate) heads: usize,
+    pub(crate) key_value_heads: usize,
+    pub(crate) head_dim: usize,
+    pub(crate) norm: NormKind,
+    pub(crate) norm_epsilon: f32,
+    pub(crate) positions: Positions,
+    pub(crate) attention_bias: bool,
+    pub(crate) mlp_bias: bool,
+    /// Whether the output head is the token embedding table.
+    pub(crate) tied_head: bool,
+    pub(crate) names: &'static Names,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum NormKind {
+    RootMeanSquare,
+    Layer,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Positions {
+    /// The angle per position of each pair of a head's channels.
+    Rotary { frequencies: Vec<f32> },
+    /// The name of an embedding table.
+    Learned { table: &'static str },
+}
+
+/// What a family calls its modules. A block's modules are named from within the block.
+#[derive(Debug)]
+pub(crate) struct Names {
+    /// The prefix of everything but the head. Some checkpoints leave it out.
+    pub body: &'static str,
+    pub token_embeddings: &'static str,
+    pub blocks: &'static str,
+    pub attention_norm: &'static str,
+    pub attention_input: AttentionInput<&'static str>,
+    pub attention_output: &'static str,
+    pub mlp_norm: &'static str,
+    pub mlp_input: MlpInput<&'static str>,
+    pub mlp_output: &'static str,
+    pub final_norm: &'static str,
+    /// Whether linear weights are stored `[inputs, outputs]`.
+    pub transposed_weights: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum AttentionInput<T> {
+    Separate {
+        query: T,
+        key: T,
+        value: T,
+    },
+    /// Queries, keys and values side by side.
+    Fused(T),
+}
+
+#[derive(Debug)]
+pub(crate) enum MlpInput<T> {
+    Swiglu { gate: T, up: T },
+    Gelu(T),
+}
+
+/// One linear layer of a block.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Projection {
+    /// The full name, as transformers and PEFT have it.
+    pub module: String,
+    pub inputs: usize,
+    pub outputs: usize,
+    pub in_attention: bool,
+}
+
+/// The linear layers of one block.
+pub(crate) struct BlockProjections {
+    pub attention_input: AttentionInput<Projection>,
+    pub attention_output: Projection,
+    pub mlp_input: MlpInput<Projection>,
+    pub mlp_output: Projection,
+}
+
+impl ModelConfig {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Common {
+            model_type: String,
+            quantization_config: Option<serde_json::Value>,
+        }
+        let common: Common = from_json(bytes)?;
+        if common.quantization_config.is_some() {
+            return Err(Error::Config(
+                "quantised models are not supported; use the original".into(),
+            ));
+        }
+        let Some((_, parse)) = FAMILIES.iter().find(|(name, _)| *name == common.model_type) else {
+            let known: Vec<_> = FAMILIES.iter().map(|(name, _)| *name).collect();
+            return Err(Error::Config(format!(
+                "model_type `{}` is not supported; these are: {}",
+                common.model_type,
+                known.join(", ")
+            )));
+        };
+        let config = parse(bytes)?;
+        if !config.heads.is_multiple_of(config.key_value_heads) {
+            return Err(Error::Config(format!(
+                "{} attention heads cannot share {} key and value heads",
+                config.heads, config.key_value_heads
+            )));
+        }
+        Ok(config)
+    }
+
+    pub(crate) fn block_module(&self, layer: usize, name: &str) -> String {
+        format!("{}.{}.{layer}.{name}", self.names.body, self.names.blocks)
+    }
+
+    pub(crate) fn block_projections(&self, layer: usize) -> BlockProjections {
+        let projection = |name, inputs, outputs, in_attention| Projection {
+            module: self.block_module(layer, name),
+            inputs,
+            outputs,
+            in_attention,
+        };
+        let to_heads = |name, heads| projection(name, self.hidden, heads * self.head_dim, true);
+        let widen = |name| projection(name, self.hidden, self.intermediate, false);
+        let names = self.names;
+        BlockProjections {
+            attention_input: match names.attention_input {
+                AttentionInput::Separate { query, key, value } => AttentionInput::Separate {
+                    query: to_heads(query, self.heads),
+                    key: to_heads(key, self.key_value_heads),
+                    value: to_heads(value, self.key_value_heads),
+                },
+                AttentionInput::Fused(name) => {
+                    AttentionInput::Fused(to_heads(name, self.heads + 2 * self.key_value_heads))
+                }
+            },
+            attention_output: projection(
+                names.attention_output,
+                self.heads * self.head_dim,
+                self.hidden,
+                true,
+            ),
+            mlp_input: match names.mlp_input {
+                MlpInput::Swiglu { gate, up } => {
+                    MlpInput::Swiglu { gate: widen(gate), up: widen(up) }
+                }
+                MlpInput::Gelu(name) => MlpInput::Gelu(widen(name)),
+            },
+            mlp_output: projection(names.mlp_output, self.intermediate, self.hidden, false),
+        }
+    }
+
+    /// Every linear layer of the blocks, in the order that they run.
+    pub(crate) fn projections(&self) -> Vec<Projection> {
+        let mut all = Vec::new();
+        for block in (0..self.layers).map(|layer| self.block_projections(layer)) {
+            match block.attention_input {
+                AttentionInput::Separate { query, key, value } => all.extend([query, key, value]),
+                AttentionInput::Fused(fused) => all.push(fused),
+            }
+            all.push(block.attention_output);
+            match block.mlp_input {
+                MlpInput::Swiglu { gate, up } => all.extend([gate, up]),
+                MlpInput::Gelu(up) => all.push(up),
+            }
+            all.push(block.mlp_output);
+        }
+        all
+    }
+}
+
+pub(super) fn from_json<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
+    serde_json::from_slice(bytes).map_err(|error| Error::Config(error.to_string()))
+}

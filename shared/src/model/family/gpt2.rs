@@ -1,0 +1,73 @@
+//! GPT-2.
+
+use serde::Deserialize;
+
+use super::{Count, Size, count, size, unsupported};
+use crate::model::config::{AttentionInput, MlpInput, Names, NormKind, Positions, from_json};
+use crate::{Error, ModelConfig, Result};
+
+const NAMES: Names = Names {
+    body: "transformer",
+    token_embeddings: "wte",
+    blocks: "h",
+    attention_norm: "ln_1",
+    attention_input: AttentionInput::Fused("attn.c_attn"),
+    attention_output: "attn.c_proj",
+    mlp_norm: "ln_2",
+    mlp_input: MlpInput::Gelu("mlp.c_fc"),
+    mlp_output: "mlp.c_proj",
+    final_norm: "ln_f",
+    transposed_weights: true,
+};
+
+/// A missing field takes the default that transformers gives it.
+#[derive(Deserialize)]
+struct Config {
+    vocab_size: Size,
+    n_positions: Size,
+    n_embd: Size,
+    n_layer: Count,
+    n_head: Count,
+    n_inner: Option<Size>,
+    activation_function: Option<String>,
+    layer_norm_epsilon: Option<f32>,
+    scale_attn_weights: Option<bool>,
+    #[serde(default)]
+    scale_attn_by_inverse_layer_idx: bool,
+    tie_word_embeddings: Option<bool>,
+}
+
+pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
+    let config: Config = from_json(bytes)?;
+    let is_tanh_gelu = |name: &String| name == "gelu_new" || name == "gelu_pytorch_tanh";
+    if let Some(activation) = config.activation_function.filter(|name| !is_tanh_gelu(name)) {
+        return Err(unsupported("activation_function", activation));
+    }
+    if config.scale_attn_weights == Some(false) {
+        return Err(unsupported("scale_attn_weights", false));
+    }
+    if config.scale_attn_by_inverse_layer_idx {
+        return Err(unsupported("scale_attn_by_inverse_layer_idx", true));
+    }
+    let (hidden, heads) = (size(config.n_embd), count(config.n_head));
+    if !hidden.is_multiple_of(heads) {
+        return Err(Error::Config(format!("n_embd {hidden} does not divide into {heads} heads")));
+    }
+    Ok(ModelConfig {
+        vocabulary: size(config.vocab_size),
+        context: size(config.n_positions),
+        layers: count(config.n_layer),
+        hidden,
+        intermediate: config.n_inner.map_or(4 * hidden, size),
+        heads,
+        key_value_heads: heads,
+        head_dim: hidden / heads,
+        norm: NormKind::Layer,
+        norm_epsilon: config.layer_norm_epsilon.unwrap_or(1e-5),
+        positions: Positions::Learned { table: "wpe" },
+        attention_bias: true,
+        mlp_bias: true,
+        tied_head: config.tie_word_embeddings.unwrap_or(true),
+        names: &NAMES,
+    })
+}

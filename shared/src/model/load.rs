@@ -1,0 +1,161 @@
+//! Building the decoder from a checkpoint.
+
+use burn::tensor::{Tensor, TensorData};
+
+use super::config::{AttentionInput, MlpInput, NormKind, Positions};
+use super::decoder::{Block, Norm};
+use super::linear::Linear;
+use super::{Decoder, Projection};
+use crate::kernel::{Frozen, Kernels};
+use crate::{Error, ModelConfig, Result, Weights};
+
+const HEAD: &str = "lm_head.weight";
+
+impl<B: Kernels> Decoder<B> {
+    pub fn load(config: &ModelConfig, weights: &Weights, device: &B::Device) -> Result<Self> {
+        let mut loader = Loader { config, weights, device, fingerprint: Fingerprint::default() };
+        let ModelConfig { names, vocabulary, context, hidden, .. } = *config;
+        let in_body = |name| format!("{}.{name}", names.body);
+
+        let table = in_body(names.token_embeddings) + ".weight";
+        let token_embeddings = loader.matrix(&table, [vocabulary, hidden])?;
+        let position_embeddings = match config.positions {
+            Positions::Learned { table } => {
+                Some(loader.matrix(&(in_body(table) + ".weight"), [context, hidden])?)
+            }
+            Positions::Rotary { .. } => None,
+        };
+        let blocks = (0..config.layers).map(|layer| loader.block(layer)).collect::<Result<_>>()?;
+        let beyond = config.block_module(config.layers, names.attention_norm) + ".weight";
+        if weights.contains(loader.stored_name(&beyond)) {
+            return Err(Error::Weights(format!(
+                "the weights have more than the {} layers that config.json states",
+                config.layers
+            )));
+        }
+        let final_norm = loader.norm(&in_body(names.final_norm))?;
+        let head = if config.tied_head {
+            token_embeddings.clone()
+        } else {
+            loader.matrix(HEAD, [vocabulary, hidden])?
+        };
+        Ok(Self {
+            config: config.clone(),
+            device: device.clone(),
+            fingerprint: format!("{:016x}", loader.fingerprint.0),
+            token_embeddings,
+            position_embeddings,
+            blocks,
+            final_norm,
+            head,
+        })
+    }
+}
+
+struct Loader<'a, B: Kernels> {
+    config: &'a ModelConfig,
+    weights: &'a Weights<'a>,
+    device: &'a B::Device,
+    fingerprint: Fingerprint,
+}
+
+impl<B: Kernels> Loader<'_, B> {
+    fn block(&mut self, layer: usize) -> Result<Block<B>> {
+        let config = self.config;
+        let projections = config.block_projections(layer);
+        Ok(Block {
+            attention_norm: self.norm(&config.block_module(layer, config.names.attention_norm))?,
+            attention_input: match projections.attention_input {
+                AttentionInput::Separate { query, key, value } => AttentionInput::Separate {
+                    query: self.linear(query)?,
+                    key: self.linear(key)?,
+                    value: self.linear(value)?,
+                },
+                AttentionInput::Fused(fused) => AttentionInput::Fused(self.linear(fused)?),
+            },
+            attention_output: self.linear(projections.attention_output)?,
+            mlp_norm: self.norm(&config.block_module(layer, config.names.mlp_norm))?,
+            mlp_input: match projections.mlp_input {
+                MlpInput::Swiglu { gate, up } => {
+                    MlpInput::Swiglu { gate: self.linear(gate)?, up: self.linear(up)? }
+                }
+                MlpInput::Gelu(up) => MlpInput::Gelu(self.linear(up)?),
+            },
+            mlp_output: self.linear(projections.mlp_output)?,
+        })
+    }
+
+    fn linear(&mut self, projection: Projection) -> Result<Linear<B>> {
+        let Projection { module, inputs, outputs, in_attention } = projection;
+        let name = format!("{module}.weight");
+        let weight = if self.config.names.transposed_weights {
+            let stored = self.read(&name, &[inputs, outputs])?;
+            let values = (0..outputs)
+                .flat_map(|output| stored.iter().skip(output).step_by(outputs).copied());
+            Tensor::from_data(
+                TensorData::new(values.collect::<Vec<f32>>(), [outputs, inputs]),
+                self.device,
+            )
+        } else {
+            self.matrix(&name, [outputs, inputs])?
+        };
+        let has_bias = if in_attention { self.config.attention_bias } else { self.config.mlp_bias };
+        let bias = has_bias.then(|| self.row(&format!("{module}.bias"), outputs)).transpose()?;
+        Ok(Linear { module, frozen: Frozen { weight, bias } })
+    }
+
+    fn norm(&mut self, module: &str) -> Result<Norm<B>> {
+        let hidden = self.config.hidden;
+        let has_bias = self.config.norm == NormKind::Layer;
+        Ok(Norm {
+            weight: self.row(&format!("{module}.weight"), hidden)?,
+            bias: has_bias.then(|| self.row(&format!("{module}.bias"), hidden)).transpose()?,
+            epsilon: self.config.norm_epsilon,
+        })
+    }
+
+    fn matrix(&mut self, name: &str, shape: [usize; 2]) -> Result<Tensor<B, 2>> {
+        Ok(Tensor::from_data(TensorData::new(self.read(name, &shape)?, shape), self.device))
+    }
+
+    fn row(&mut self, name: &str, length: usize) -> Result<Tensor<B, 2>> {
+        Ok(Tensor::from_data(
+            TensorData::new(self.read(name, &[length])?, [1, length]),
+            self.device,
+        ))
+    }
+
+    fn read(&mut self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        let values = self.weights.read(self.stored_name(name), shape)?;
+        self.fingerprint.add(&values);
+        Ok(values)
+    }
+
+    /// A checkpoint that was saved without its head has no body prefix either.
+    fn stored_name<'n>(&self, name: &'n str) -> &'n str {
+        match name.split_once('.') {
+            Some((body, bare)) if body == self.config.names.body && self.weights.contains(bare) => {
+                bare
+            }
+            _ => name,
+        }
+    }
+}
+
+/// FNV-1a over the first values of every tensor, as f32. It costs nothing, and neither sharding
+/// nor a wider storage type changes it. Adapters store it, so it must never change.
+struct Fingerprint(u64);
+
+impl Default for Fingerprint {
+    fn default() -> Self {
+        Self(0xcbf2_9ce4_8422_2325)
+    }
+}
+
+impl Fingerprint {
+    fn add(&mut self, values: &[f32]) {
+        for byte in values.iter().take(64).flat_map(|value| value.to_le_bytes()) {
+            self.0 = (self.0 ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        }
+    }
+}

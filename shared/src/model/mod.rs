@@ -1,0 +1,17 @@
+//! The one decoder: layouts in, log-probabilities at the readouts out. It knows no method's name.
+
+mod batch;
+mod config;
+mod decoder;
+mod family;
+mod linear;
+mod load;
+mod rotary;
+mod weights;
+
+pub(crate) use batch::{Batch, passes};
+pub use config::ModelConfig;
+pub(crate) use config::Projection;
+pub(crate) use decoder::Decoder;
+pub(crate) use linear::Lora;
+pub use weights::Weights;

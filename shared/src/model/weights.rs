@@ -1,0 +1,76 @@
+//! Safetensors files: validated once, then read tensor by tensor as f32.
+
+use std::collections::BTreeMap;
+
+use half::{bf16, f16};
+use safetensors::{Dtype, SafeTensorError, SafeTensors, tensor::TensorView};
+
+use crate::{Error, Result};
+
+/// The tensors of one or more safetensors files, borrowed from their bytes.
+pub struct Weights<'a> {
+    tensors: BTreeMap<String, TensorView<'a>>,
+}
+
+impl<'a> Weights<'a> {
+    /// Takes each file's name, for messages, and its bytes.
+    pub fn parse<'n>(files: impl IntoIterator<Item = (&'n str, &'a [u8])>) -> Result<Self> {
+        let mut tensors = BTreeMap::new();
+        for (file, bytes) in files {
+            let parsed = SafeTensors::deserialize(bytes)
+                .map_err(|error| Error::Weights(format!("{file} {}", diagnose(bytes, &error))))?;
+            for (name, view) in parsed.tensors() {
+                if tensors.insert(name.clone(), view).is_some() {
+                    return Err(Error::Weights(format!("{file} repeats the tensor `{name}`")));
+                }
+            }
+        }
+        Ok(Self { tensors })
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.tensors.keys().map(String::as_str)
+    }
+
+    pub(crate) fn contains(&self, name: &str) -> bool {
+        self.tensors.contains_key(name)
+    }
+
+    pub(crate) fn read(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        let fault = |what: String| Error::Weights(format!("the tensor `{name}` {what}"));
+        let view = self.tensors.get(name).ok_or_else(|| fault("is missing".into()))?;
+        if view.shape() != shape {
+            return Err(fault(format!(
+                "has shape {:?}, where the model needs {shape:?}",
+                view.shape()
+            )));
+        }
+        let bytes = view.data();
+        match view.dtype() {
+            Dtype::F32 => Ok(decode(bytes, f32::from_le_bytes)),
+            Dtype::F16 => Ok(decode(bytes, |pair| f16::from_le_bytes(pair).to_f32())),
+            Dtype::BF16 => Ok(decode(bytes, |pair| bf16::from_le_bytes(pair).to_f32())),
+            other => Err(fault(format!("is {other}; only F32, F16 and BF16 are supported"))),
+        }
+    }
+}
+
+fn decode<const WIDTH: usize>(bytes: &[u8], value: impl Fn([u8; WIDTH]) -> f32) -> Vec<f32> {
+    bytes.as_chunks().0.iter().map(|&chunk| value(chunk)).collect()
+}
+
+fn diagnose(bytes: &[u8], error: &SafeTensorError) -> String {
+    if bytes.starts_with(b"version https://git-lfs") {
+        return "is a Git LFS pointer, not the weights; run `git lfs pull` in its repository"
+            .into();
+    }
+    match error {
+        SafeTensorError::HeaderTooSmall
+        | SafeTensorError::InvalidHeaderLength
+        | SafeTensorError::MetadataIncompleteBuffer => format!(
+            "is truncated or damaged: its {} bytes are not what its header describes; fetch it again",
+            bytes.len()
+        ),
+        _ => format!("is not a safetensors file ({error})"),
+    }
+}

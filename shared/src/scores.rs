@@ -1,0 +1,86 @@
+//! What a pass says about each option.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Prompt, Result};
+
+/// One question's result. Every list is in the question's own option order.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Scores {
+    /// The mean log-probability of each answer's tokens.
+    pub scores: Vec<f64>,
+    /// The sum of the same log-probabilities.
+    pub sums: Vec<f64>,
+    /// How many tokens each answer has.
+    pub token_counts: Vec<usize>,
+    /// The softmax of the scores. Options with equal text share their total equally.
+    pub probabilities: Vec<f64>,
+    /// The option with the highest score. A tie goes to the text that sorts first.
+    pub choice: usize,
+}
+
+impl Scores {
+    /// `log_probs` has a value for each readout of the prompt's layout.
+    pub(crate) fn read(prompt: &Prompt, log_probs: &[f32]) -> Result<Self> {
+        if !log_probs.iter().all(|value| value.is_finite()) {
+            return Err(Error::NotFinite);
+        }
+        let (sums, token_counts) = (prompt.readouts_by_option())
+            .map(|range| {
+                (log_probs[range.clone()].iter().copied().map(f64::from).sum::<f64>(), range.len())
+            })
+            .unzip();
+        Ok(Self::new(prompt.question().options(), sums, token_counts))
+    }
+
+    fn new(options: &[String], sums: Vec<f64>, token_counts: Vec<usize>) -> Self {
+        let scores: Vec<f64> =
+            sums.iter().zip(&token_counts).map(|(sum, &count)| sum / count as f64).collect();
+        // Best first. Adding in this order also keeps the probabilities invariant to the bit.
+        let mut ranking: Vec<usize> = (0..options.len()).collect();
+        ranking.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]).then(options[a].cmp(&options[b])));
+        let choice = ranking[0];
+
+        let mut total = 0.0;
+        let mut by_text: HashMap<&str, (f64, f64)> = HashMap::new();
+        for &option in &ranking {
+            let weight = (scores[option] - scores[choice]).exp();
+            let (mass, twins) = by_text.entry(&options[option]).or_default();
+            *mass += weight;
+            *twins += 1.0;
+            total += weight;
+        }
+        let probabilities = (options.iter().map(|text| by_text[text.as_str()]))
+            .map(|(mass, twins)| mass / twins / total)
+            .collect();
+        Self { scores, sums, token_counts, probabilities, choice }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scores(options: &[&str], sums: &[f64]) -> Scores {
+        let options: Vec<String> = options.iter().map(|&option| option.into()).collect();
+        Scores::new(&options, sums.to_vec(), vec![1; sums.len()])
+    }
+
+    #[test]
+    fn a_tie_is_broken_by_text_and_not_by_position() {
+        assert_eq!(scores(&["b", "a"], &[-1.0, -1.0]).choice, 1);
+        assert_eq!(scores(&["a", "b"], &[-1.0, -1.0]).choice, 0);
+    }
+
+    #[test]
+    fn twins_share_their_total_probability() {
+        let result = scores(&["x", "y", "x"], &[0.1, 0.4, 0.5].map(f64::ln));
+        for (actual, expected) in result.probabilities.iter().zip([0.3, 0.4, 0.3]) {
+            assert!((actual - expected).abs() < 1e-12);
+        }
+        assert_eq!(result.choice, 2);
+    }
+}
