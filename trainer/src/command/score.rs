@@ -1,0 +1,149 @@
+//! `anyorder score`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use anyorder_shared::{Example, Prompter, Question, Scores};
+use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
+use serde::Serialize;
+
+use super::options::{ModelOptions, PromptOptions, RunOptions};
+use crate::device::Device;
+use crate::store::questions::Row;
+use crate::terminal::{self, inert};
+
+/// Score the options of a question, or of every question in a file
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  anyorder score \"Which gas do plants take in?\" oxygen \"carbon dioxide\" helium
+  anyorder score --data quiz.jsonl --method standard --adapter none --json")]
+pub struct Score {
+    /// The question
+    #[arg(required_unless_present = "data", conflicts_with = "data")]
+    question: Option<String>,
+
+    /// Its options, at least two
+    #[arg(value_name = "OPTION", allow_negative_numbers = true)]
+    options: Vec<String>,
+
+    /// Question files: anyorder's, ARC's or CommonsenseQA's JSON Lines, or MMLU's CSV
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    data: Vec<PathBuf>,
+
+    #[command(flatten)]
+    model: ModelOptions,
+    #[command(flatten)]
+    prompt: PromptOptions,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    #[serde(flatten)]
+    example: &'a Example,
+    #[serde(flatten)]
+    scores: &'a Scores,
+}
+
+impl Score {
+    pub fn run(self) -> Result<()> {
+        // Cheap checks come first, so that a typo is not found after a download.
+        let rows = match &self.question {
+            Some(text) => {
+                let example = Example::new(Question::new(text, &self.options)?, None)?;
+                vec![Row { origin: "cannot ask this question".into(), example }]
+            }
+            None => self.run.questions(&self.data)?.rows,
+        };
+        let adapter_files = self.model.adapter_or_bundled()?;
+        let prompting = self.prompt.prompting(adapter_files.as_ref())?;
+        let device = Device::open(self.run.device)?;
+        let files = self.model.model()?;
+        let adapter = adapter_files.as_ref().map(|adapter| adapter.parse(&files)).transpose()?;
+        let prompter = Prompter::new(&files.config, &files.tokenizer, prompting);
+        let prompts: Vec<_> = (rows.iter())
+            .map(|row| prompter.prompt(row.example.question()).with_context(|| row.origin.clone()))
+            .collect::<Result<_>>()?;
+
+        let mut model = files.load(|config, weights| device.load_model(config, weights))?;
+        if let Some((adapter, source)) = adapter.zip(adapter_files.as_ref()) {
+            model = model.with_adapter(&adapter).with_context(|| source.unusable())?;
+        }
+        let results = pollster::block_on(model.score(&prompts, terminal::share_bar("Scoring")))?;
+
+        let records: Vec<_> = rows
+            .iter()
+            .zip(&results)
+            .map(|(row, scores)| Record { example: &row.example, scores })
+            .collect();
+        let setting = format!(
+            "{} · {} template · {} · adapter: {} · {device}",
+            prompting.method(),
+            prompting.template(),
+            files.name,
+            adapter_files.as_ref().map_or("none", |adapter| &adapter.name),
+        );
+        if self.run.json {
+            records
+                .iter()
+                .try_for_each(|record| terminal::print(serde_json::to_string(record)?))?;
+            accuracy(&records).into_iter().chain([setting]).for_each(terminal::status);
+            return Ok(());
+        }
+        records.iter().try_for_each(|record| terminal::print(record.readable()))?;
+        accuracy(&records).into_iter().try_for_each(|line| terminal::print(style(line).bold()))?;
+        terminal::print(style(setting).dim())
+    }
+}
+
+impl Record<'_> {
+    fn readable(&self) -> String {
+        const OPTION_WIDTH: usize = 44;
+        const BAR_WIDTH: usize = 16;
+        let question = self.example.question();
+        let options: Vec<_> = question.options().iter().map(inert).collect();
+        let width = options
+            .iter()
+            .map(|option| measure_text_width(option))
+            .max()
+            .unwrap_or(0)
+            .min(OPTION_WIDTH);
+
+        let mut text = format!("{}\n", style(inert(question.text())).bold());
+        for (index, option) in options.iter().enumerate() {
+            let (probability, is_choice) =
+                (self.scores.probabilities[index], index == self.scores.choice);
+            let option = if measure_text_width(option) > width {
+                truncate_str(option, width, "…")
+            } else {
+                option.into()
+            };
+            let line = format!(
+                "{} {}  {:·<BAR_WIDTH$} {:5.1}% {:8.3}{}",
+                if is_choice { '>' } else { ' ' },
+                pad_str(&option, width, Alignment::Left, None),
+                "█".repeat((probability * BAR_WIDTH as f64).round() as usize),
+                probability * 100.0,
+                self.scores.scores[index],
+                if self.example.is_right(index) == Some(true) { "  right answer" } else { "" },
+            );
+            text += &format!("{}\n", if is_choice { style(line).cyan() } else { style(line) });
+        }
+        text
+    }
+}
+
+/// `None` where no row has an answer.
+fn accuracy(records: &[Record]) -> Option<String> {
+    let grades: Vec<bool> =
+        records.iter().filter_map(|record| record.example.is_right(record.scores.choice)).collect();
+    let right = grades.iter().filter(|&&is_right| is_right).count();
+    let ungraded = match records.len() - grades.len() {
+        0 => String::new(),
+        count => format!("; {} without an answer", terminal::count(count, "more row")),
+    };
+    let percent = 100.0 * right as f64 / grades.len() as f64;
+    (!grades.is_empty())
+        .then(|| format!("Accuracy {percent:.1}% ({right} of {}{ungraded})", grades.len()))
+}

@@ -1,0 +1,118 @@
+//! Choosing a device at run time. These are the only places where the model is instantiated.
+
+#[cfg(feature = "cuda")]
+mod cuda;
+#[cfg(feature = "wgpu")]
+mod webgpu;
+
+use std::fmt;
+
+use anyhow::Result;
+use anyorder_shared::{Cpu, Learner, Model, ModelConfig, Weights};
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Choice {
+    /// A real GPU where there is one, else the CPU
+    Auto,
+    /// Threads and SIMD
+    Cpu,
+    /// Vulkan or Metal
+    Wgpu,
+    /// An NVIDIA GPU
+    Cuda,
+}
+
+pub enum Device {
+    Cpu,
+    #[cfg(feature = "wgpu")]
+    Wgpu(String),
+    #[cfg(feature = "cuda")]
+    Cuda(String),
+}
+
+impl Device {
+    pub fn open(choice: Choice) -> Result<Self> {
+        let device = match choice {
+            Choice::Auto => Self::cuda().or_else(|_| Self::wgpu(false)).unwrap_or(Self::Cpu),
+            Choice::Cpu => Self::Cpu,
+            Choice::Wgpu => Self::wgpu(true)?,
+            Choice::Cuda => Self::cuda()?,
+        };
+        if !matches!(device, Self::Cpu) {
+            crate::terminal::notice(format_args!(
+                "the first pass on {device} compiles its kernels, and takes longer"
+            ));
+            report_panics_as_failures(device.to_string());
+        }
+        Ok(device)
+    }
+
+    #[cfg(feature = "wgpu")]
+    fn wgpu(allow_software: bool) -> Result<Self> {
+        webgpu::find(allow_software).map(Self::Wgpu)
+    }
+
+    #[cfg(not(feature = "wgpu"))]
+    fn wgpu(_allow_software: bool) -> Result<Self> {
+        anyhow::bail!("this anyorder was built without the `wgpu` feature")
+    }
+
+    fn cuda() -> Result<Self> {
+        #[cfg(feature = "cuda")]
+        return cuda::find().map(Self::Cuda);
+        #[cfg(not(feature = "cuda"))]
+        anyhow::bail!("this anyorder was built without the `cuda` feature")
+    }
+
+    pub fn load_model(
+        &self,
+        config: &ModelConfig,
+        weights: &Weights,
+    ) -> anyorder_shared::Result<Model> {
+        match self {
+            Self::Cpu => Model::load::<Cpu>(config, weights, &Default::default()),
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(_) => Model::load::<burn_wgpu::Wgpu>(config, weights, &Default::default()),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(_) => Model::load::<burn_cuda::Cuda>(config, weights, &Default::default()),
+        }
+    }
+
+    pub fn load_learner(
+        &self,
+        config: &ModelConfig,
+        weights: &Weights,
+    ) -> anyorder_shared::Result<Learner> {
+        match self {
+            Self::Cpu => Learner::load::<Cpu>(config, weights, &Default::default()),
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(_) => Learner::load::<burn_wgpu::Wgpu>(config, weights, &Default::default()),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(_) => Learner::load::<burn_cuda::Cuda>(config, weights, &Default::default()),
+        }
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Cpu => formatter.write_str("cpu"),
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(name) => write!(formatter, "wgpu ({name})"),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(name) => write!(formatter, "cuda ({name})"),
+        }
+    }
+}
+
+/// burn's GPU runtimes report a lost device or a full memory by panicking, often on a thread of
+/// their own. Everything that we write is written atomically, so leaving at once loses nothing.
+fn report_panics_as_failures(device: String) {
+    std::panic::set_hook(Box::new(move |panic| {
+        let cause = panic.payload_as_str().unwrap_or("no cause was given");
+        crate::terminal::error(format_args!(
+            "{device} failed: {cause}. `--device cpu` runs without it"
+        ));
+        std::process::exit(1);
+    }));
+}

@@ -1,0 +1,92 @@
+//! Adapters: PEFT folders, and the one that is compiled in.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use anyorder_shared::{Adapter, Manifest};
+
+use super::file;
+use super::hub::Repository;
+use super::model::ModelFiles;
+
+pub struct AdapterFiles {
+    /// What results call it.
+    pub name: String,
+    pub config: Cow<'static, [u8]>,
+    pub weights: Cow<'static, [u8]>,
+    /// Only adapters that anyorder trained have one.
+    pub manifest: Option<Manifest>,
+}
+
+impl AdapterFiles {
+    /// The adapter for the default model.
+    pub fn bundled() -> Result<Self> {
+        Ok(Self {
+            name: "bundled".into(),
+            config: Cow::Borrowed(include_bytes!("../../../static/adapter/adapter_config.json")),
+            weights: Cow::Borrowed(include_bytes!(
+                "../../../static/adapter/adapter_model.safetensors"
+            )),
+            manifest: Some(Manifest::parse(include_bytes!(
+                "../../../static/adapter/anyorder.json"
+            ))?),
+        })
+    }
+
+    pub fn read(folder: &Path) -> Result<Self> {
+        let read = || {
+            ensure!(folder.is_dir(), "there is no such folder");
+            let [config, weights] = [Adapter::CONFIG_FILE, Adapter::WEIGHTS_FILE].map(|name| {
+                ensure!(folder.join(name).exists(), "the folder has no {name}");
+                file::read(&folder.join(name))
+            });
+            let manifest = folder.join(Manifest::FILE);
+            Ok(Self {
+                name: folder.display().to_string(),
+                config: config?.into(),
+                weights: weights?.into(),
+                manifest: if manifest.exists() {
+                    Some(Manifest::parse(&file::read(&manifest)?)?)
+                } else {
+                    None
+                },
+            })
+        };
+        read().with_context(|| format!("cannot open the adapter {}", folder.display()))
+    }
+
+    /// Checks all that can be checked before the model's weights are loaded.
+    pub fn parse(&self, model: &ModelFiles) -> Result<Adapter> {
+        let parse = || {
+            let adapter = Adapter::from_peft(&model.config, &self.config, &self.weights)?;
+            match &self.manifest {
+                Some(manifest) => Ok(adapter.bound_to(manifest)),
+                None => check_base_name(&adapter, model).map(|()| adapter),
+            }
+        };
+        parse().with_context(|| self.unusable())
+    }
+
+    pub fn unusable(&self) -> String {
+        format!("cannot use the adapter {}", self.name)
+    }
+}
+
+/// Without a fingerprint, only the name tells two models of one shape apart. The owner's part of
+/// the name is ignored, since mirrors and renamed organisations hold the same weights.
+fn check_base_name(adapter: &Adapter, model: &ModelFiles) -> Result<()> {
+    let short =
+        |name: &str| name.trim_end_matches('/').rsplit('/').next().unwrap_or(name).to_lowercase();
+    let Some(base) = adapter.base_model().filter(|base| short(base) != short(&model.name)) else {
+        return Ok(());
+    };
+    if model.is_from_hub && Repository::is_valid_id(base) {
+        bail!("it was made for {base}, not for {}; give `--model {base}`", model.name);
+    }
+    crate::terminal::notice(format_args!(
+        "the adapter was made for {base}; make sure that {} is that model",
+        model.name
+    ));
+    Ok(())
+}

@@ -1,0 +1,40 @@
+//! Reading and writing whole files, with the path in every error.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn map(path: &Path) -> Result<memmap2::Mmap> {
+    // SAFETY: the mapping is read-only and lives only while a model loads. As with any program
+    // that maps its input, the file must not be rewritten in place during that time.
+    let mapped = File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) });
+    mapped.with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot create the folder {}", path.display()))
+}
+
+/// A reader, or a crash, finds the old content or the new and never a part.
+pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let partial = path.with_added_extension("partial");
+    let written = File::create(&partial)
+        .and_then(|mut file| file.write_all(content.as_ref()).and_then(|()| file.sync_all()))
+        .and_then(|()| fs::rename(&partial, path));
+    if written.is_err() {
+        // On a full disk this gives the room back. It fails only if there is nothing to remove.
+        let _ = fs::remove_file(&partial);
+    }
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}

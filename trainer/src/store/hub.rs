@@ -1,0 +1,139 @@
+//! The Hugging Face cache, laid out and configured as `huggingface_hub` has it, so that both
+//! share one copy of each model.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::download::{Client, Remote};
+use super::file;
+
+/// One model of the hub. A file that is cached is used without asking the network.
+pub struct Repository {
+    id: String,
+    folder: PathBuf,
+    locks: PathBuf,
+    /// All files come from one commit: the cached one, or else the one that `main` is at.
+    commit: Option<String>,
+    /// `None` in offline mode.
+    client: Option<Client>,
+}
+
+impl Repository {
+    pub fn is_valid_id(id: &str) -> bool {
+        let is_name = |part: &str| {
+            part.starts_with(|first: char| first.is_ascii_alphanumeric())
+                && part
+                    .chars()
+                    .all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
+        };
+        id.split('/').count() <= 2 && id.split('/').all(is_name)
+    }
+
+    pub fn open(id: &str) -> Result<Self> {
+        let home = variable("HF_HOME").map(PathBuf::from).or_else(|| {
+            let cache = variable("XDG_CACHE_HOME").map(PathBuf::from);
+            Some(cache.or_else(|| Some(dirs::home_dir()?.join(".cache")))?.join("huggingface"))
+        });
+        let home =
+            home.context("there is no home folder for the Hugging Face cache; set HF_HOME")?;
+        let cache = variable("HF_HUB_CACHE").map_or_else(|| home.join("hub"), PathBuf::from);
+        let name = format!("models--{}", id.replace('/', "--"));
+        let folder = cache.join(&name);
+
+        let is_on = |name| {
+            variable(name)
+                .is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase()))
+        };
+        let client = (!is_on("HF_HUB_OFFLINE") && !is_on("TRANSFORMERS_OFFLINE")).then(|| {
+            let token_file =
+                variable("HF_TOKEN_PATH").map_or_else(|| home.join("token"), PathBuf::from);
+            let token = variable("HF_TOKEN").or_else(|| first_line(&token_file));
+            Client::new(
+                &variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
+                token,
+            )
+        });
+        Ok(Self {
+            id: id.into(),
+            commit: first_line(&folder.join("refs/main")),
+            locks: cache.join(".locks").join(name),
+            folder,
+            client,
+        })
+    }
+
+    pub fn cached(&self, name: &str) -> Option<PathBuf> {
+        Some(self.snapshot(self.commit.as_ref()?).join(name)).filter(|path| path.is_file())
+    }
+
+    /// The file's path in the cache, after downloading it if need be. `None` if the model has no such file.
+    pub fn fetch(&mut self, name: &str) -> Result<Option<PathBuf>> {
+        if let Some(path) = self.cached(name) {
+            return Ok(Some(path));
+        }
+        let client = self.client.as_ref().with_context(|| {
+            format!("{name} is not in the cache, and offline mode is on; unset HF_HUB_OFFLINE to download it")
+        })?;
+        let Some(remote) =
+            client.locate(&self.id, self.commit.as_deref().unwrap_or("main"), name)?
+        else {
+            return Ok(None);
+        };
+        let path = self.snapshot(&remote.commit).join(name);
+        self.store(client, &remote, &path)?;
+        if self.commit.is_none() {
+            file::create_folder(&self.folder.join("refs"))?;
+            file::write_atomically(&self.folder.join("refs/main"), &remote.commit)?;
+        }
+        ensure!(
+            *self.commit.get_or_insert(remote.commit.clone()) == remote.commit,
+            "the hub sent {name} of another commit"
+        );
+        Ok(Some(path))
+    }
+
+    fn snapshot(&self, commit: &str) -> PathBuf {
+        self.folder.join("snapshots").join(commit)
+    }
+
+    fn store(&self, client: &Client, remote: &Remote, path: &Path) -> Result<()> {
+        let blobs = self.folder.join("blobs");
+        for folder in [&self.locks, &blobs, &self.snapshot(&remote.commit)] {
+            file::create_folder(folder)?;
+        }
+        let lock_path = self.locks.join(format!("{}.lock", remote.etag));
+        let lock = File::create(&lock_path)
+            .with_context(|| format!("cannot write {}", lock_path.display()))?;
+        if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
+            crate::terminal::notice(
+                "waiting for another program that is downloading the same file",
+            );
+            lock.lock().with_context(|| format!("cannot lock {}", lock_path.display()))?;
+        }
+        if path.is_file() {
+            return Ok(());
+        }
+        let blob = blobs.join(&remote.etag);
+        if !blob.is_file() {
+            client.download(remote, &blob)?;
+        }
+        #[cfg(unix)]
+        if std::os::unix::fs::symlink(Path::new("../../blobs").join(&remote.etag), path).is_ok()
+            || path.is_file()
+        {
+            return Ok(());
+        }
+        // Without symbolic links, the snapshot holds the file itself.
+        fs::rename(&blob, path).with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn first_line(path: &Path) -> Option<String> {
+    Some(fs::read_to_string(path).ok()?.lines().next()?.trim().to_owned())
+}

@@ -1,0 +1,81 @@
+//! Question files on disk.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use anyorder_shared::{Example, format};
+use serde::Serialize;
+
+use super::file;
+use crate::terminal;
+
+const NOTICES_PER_FILE: usize = 5;
+
+/// The rows of one or more files.
+#[derive(Default)]
+pub struct Questions {
+    pub rows: Vec<Row>,
+    pub sources: Vec<Source>,
+}
+
+pub struct Row {
+    /// For messages: `quiz.csv: line 3`.
+    pub origin: String,
+    pub example: Example,
+}
+
+/// A file, as the record of a run names it.
+#[derive(Serialize)]
+pub struct Source {
+    /// Without its folder, which would mean nothing on another machine.
+    name: String,
+    sha256: String,
+    rows: usize,
+}
+
+impl Questions {
+    pub fn read(paths: &[PathBuf]) -> Result<Self> {
+        let mut questions = Self::default();
+        for path in paths {
+            let bytes = file::read(path)?;
+            let shown = path.display();
+            let content = format::read(&bytes).with_context(|| shown.to_string())?;
+            for notice in content.notices.iter().take(NOTICES_PER_FILE) {
+                terminal::notice(format_args!("{shown}: {notice}"));
+            }
+            if content.notices.len() > NOTICES_PER_FILE {
+                terminal::notice(format_args!(
+                    "{shown}: and {} more",
+                    content.notices.len() - NOTICES_PER_FILE
+                ));
+            }
+            questions.sources.push(Source {
+                name: path.file_name().unwrap_or_default().to_string_lossy().into(),
+                sha256: file::sha256(&bytes),
+                rows: content.rows.len(),
+            });
+            let located = |row: format::Row| Row {
+                origin: format!("{shown}: line {}", row.line),
+                example: row.example,
+            };
+            questions.rows.extend(content.rows.into_iter().map(located));
+        }
+        Ok(questions)
+    }
+
+    /// Keeps a seeded sample of `limit` rows, in their order.
+    pub fn sample(mut self, limit: Option<usize>, seed: u64) -> Self {
+        if let Some(limit) = limit {
+            self.rows = split_off_sample(&mut self.rows, limit, seed);
+        }
+        self
+    }
+}
+
+/// Removes a seeded sample of `size` items. Both parts keep their order.
+pub fn split_off_sample<T>(items: &mut Vec<T>, size: usize, seed: u64) -> Vec<T> {
+    let mut is_chosen: Vec<bool> = (0..items.len()).map(|index| index < size).collect();
+    fastrand::Rng::with_seed(seed).shuffle(&mut is_chosen);
+    let mut is_chosen = is_chosen.into_iter();
+    items.extract_if(.., |_| is_chosen.next() == Some(true)).collect()
+}

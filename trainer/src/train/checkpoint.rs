@@ -1,0 +1,85 @@
+//! A run's state as one safetensors file, so that one rename replaces all of it.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, ensure};
+use anyorder_shared::Manifest;
+use safetensors::{Dtype, SafeTensors, tensor::TensorView};
+use serde::{Deserialize, Serialize};
+
+use super::{State, Validation};
+
+const VERSION: u32 = 1;
+const METADATA_KEY: &str = "anyorder";
+const TENSORS: [&str; 3] = ["values", "first_moment", "second_moment"];
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    version: u32,
+    manifest: Manifest,
+    step: usize,
+    validations: Vec<Validation>,
+}
+
+pub struct Checkpoint<'a> {
+    header: Header,
+    tensors: SafeTensors<'a>,
+}
+
+impl<'a> Checkpoint<'a> {
+    pub fn encode(state: &State, manifest: &Manifest) -> Result<Vec<u8>> {
+        let header = Header {
+            version: VERSION,
+            manifest: manifest.clone(),
+            step: state.step,
+            validations: state.validations.clone(),
+        };
+        let [first, second] = &state.optimizer.moments;
+        let lists = [state.adapter.values(), first, second];
+        let bytes = lists
+            .map(|list| list.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>());
+        let views: Result<Vec<_>, _> = bytes
+            .iter()
+            .map(|bytes| TensorView::new(Dtype::F32, vec![bytes.len() / 4], bytes))
+            .collect();
+        let metadata = HashMap::from([(METADATA_KEY.into(), serde_json::to_string(&header)?)]);
+        Ok(safetensors::serialize(TENSORS.into_iter().zip(views?), Some(metadata))?)
+    }
+
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let (_, metadata) = SafeTensors::read_metadata(bytes).context("it is damaged")?;
+        let header = metadata.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY));
+        let header: serde_json::Value =
+            serde_json::from_str(header.context("anyorder did not write it")?)?;
+        ensure!(
+            header["version"] == VERSION,
+            "format version {} needs a newer anyorder",
+            header["version"]
+        );
+        Ok(Self {
+            header: serde_json::from_value(header)?,
+            tensors: SafeTensors::deserialize(bytes)?,
+        })
+    }
+
+    /// Describes the run that this checkpoint belongs to.
+    pub fn manifest(&self) -> &Manifest {
+        &self.header.manifest
+    }
+
+    pub fn restore(self, state: &mut State) -> Result<()> {
+        let [first, second] = &mut state.optimizer.moments;
+        for (name, list) in TENSORS.into_iter().zip([state.adapter.values_mut(), first, second]) {
+            let view = self.tensors.tensor(name)?;
+            ensure!(
+                view.dtype() == Dtype::F32 && view.shape() == [list.len()],
+                "its `{name}` do not fit the adapter"
+            );
+            for (value, &bytes) in list.iter_mut().zip(view.data().as_chunks().0) {
+                *value = f32::from_le_bytes(bytes);
+            }
+        }
+        (state.step, state.validations) = (self.header.step, self.header.validations);
+        Ok(())
+    }
+}
