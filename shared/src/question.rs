@@ -77,12 +77,8 @@ pub struct Example {
 
 impl Example {
     pub fn new(question: Question, answer: Option<usize>) -> Result<Self> {
-        let count = question.options.len();
-        if let Some(answer) = answer.filter(|&answer| answer >= count) {
-            return Err(Error::Question(format!(
-                "the answer is {answer}, but the {count} options are numbered 0 to {}",
-                count - 1
-            )));
+        if let Some(answer) = answer {
+            check_answer(answer, question.options.len())?;
         }
         Ok(Self { id: None, subject: None, question, answer })
     }
@@ -101,6 +97,16 @@ impl Example {
         let options = &self.question.options;
         Some(options.get(option) == options.get(self.answer?))
     }
+}
+
+pub(crate) fn check_answer(answer: usize, count: usize) -> Result<()> {
+    if answer >= count {
+        let last = count.saturating_sub(1);
+        return Err(Error::Question(format!(
+            "the answer is {answer}, but the options are numbered 0 to {last}"
+        )));
+    }
+    Ok(())
 }
 
 #[cfg(test)]

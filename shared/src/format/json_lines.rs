@@ -7,8 +7,12 @@ use super::{Draft, QuestionFile, Reason, key};
 use crate::{Error, Result};
 
 pub fn recognises(text: &str) -> bool {
-    let start = text.trim_start();
-    start.strip_prefix('[').unwrap_or(start).trim_start().starts_with('{')
+    let opens_object = |text: &str| {
+        text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'))
+    };
+    // A comment or a Markdown fence may come first. It is then refused as the line that it is.
+    opens_object(text.trim_start().trim_start_matches('['))
+        || text.lines().take(5).any(opens_object)
 }
 
 pub fn read(text: &str, file: &mut QuestionFile) -> Result<()> {
@@ -25,14 +29,14 @@ pub fn read(text: &str, file: &mut QuestionFile) -> Result<()> {
 struct Own {
     question: String,
     options: Vec<String>,
-    #[serde(default)]
+    #[serde(default, alias = "answerkey")]
     answer: Value,
 }
 
 #[derive(Deserialize)]
 struct Arc {
     question: Stem,
-    #[serde(default, rename = "answerkey")]
+    #[serde(default, rename = "answerkey", alias = "answer")]
     key: Value,
 }
 

@@ -20,7 +20,7 @@ impl Draft {
         let by_text = self.options.iter().position(|option| option.trim() == key);
         match (by_label, by_text) {
             (Some(label), Some(text)) if self.options[label].trim() != key => {
-                self.notice = Some(format!(
+                self.notices.push(format!(
                     "the answer {key:?} was read as a label, though it is also the text of option {}",
                     text + 1
                 ));

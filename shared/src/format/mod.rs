@@ -5,6 +5,7 @@ mod key;
 mod table;
 mod text;
 
+use crate::question::check_answer;
 use crate::{Error, Example, Question, Result};
 
 /// What a question file holds.
@@ -47,7 +48,7 @@ struct Draft {
     question: String,
     options: Vec<String>,
     answer: Option<usize>,
-    notice: Option<String>,
+    notices: Vec<String>,
 }
 
 /// Why a row cannot be read. The line is added in one place.
@@ -66,9 +67,10 @@ impl QuestionFile {
 
 impl Draft {
     fn finish(mut self, notices: &mut Vec<String>) -> Result<Example, Reason> {
-        notices.extend(self.notice);
+        notices.append(&mut self.notices);
         let is_empty = |option: &String| option.trim().is_empty();
-        if let Some(answer) = self.answer.filter(|&answer| answer < self.options.len()) {
+        if let Some(answer) = self.answer {
+            check_answer(answer, self.options.len()).map_err(|error| error.to_string())?;
             if is_empty(&self.options[answer]) {
                 return Err(format!("the right answer, option {}, is empty", answer + 1));
             }

@@ -78,15 +78,51 @@ fn a_letter_that_is_also_a_text_is_a_label() {
 }
 
 #[test]
+fn what_may_be_a_misreading_gets_a_notice() {
+    let cases = [
+        (
+            "q,a,b,A\nHot, usually?,a,b,A",
+            "line 2: read as 3 options and an answer, where most rows have 2",
+        ),
+        ("q,a,b,c,A\nq,a,b,c,A\nVitamin?,K,D,B,", "line 3: read as 2 options"),
+        ("question,A,B,Remarks,answer\nq,a,b,none,A", "the column \"Remarks\" is not used"),
+        (
+            "question,option1,option2,answer\nq,a,b,1",
+            "the answers were read as the option columns' numbers",
+        ),
+    ];
+    for (file, expected) in cases {
+        assert!(notices(file).concat().starts_with(expected), "{:?}", notices(file));
+    }
+}
+
+#[test]
+fn either_name_of_the_answer_is_read() {
+    assert_eq!(
+        rows(r#"{"question": "q", "options": ["a", "b"], "answerKey": "B"}"#)[0]["answer"],
+        1
+    );
+}
+
+#[test]
 fn refusals_name_the_line_and_the_cause() {
-    let cases: [(&[u8], &str); 14] = [
+    let cases: [(&[u8], &str); _] = [
+        (b"0,What is 2+2?,3,4,B", "line 1: the first cell is the number 0"),
+        (
+            b"q,a,b,A\n\"open?,a,b,A\nq,a,b,A\n\"q, too\",a,b,A",
+            "line 2: a quotation mark is out of place",
+        ),
+        (b"Sky?, red, \"green, pale\", blue, C", "line 1: a quotation mark"),
+        (b"\"Hamlet\" is by?\ta\tb\tA", "line 1: a quotation mark"),
+        (b"prompt,A,B,answer\nq,a,b,A", "no column named \"question\""),
+        (b"```\n{\"question\": \"q\"}", "line 1: not a whole JSON object"),
         (b"", "the file has no questions"),
         (b"just some prose", "neither JSON Lines nor a table"),
         (b"PK\x03\x04\0\0", "not plain text"),
         (b"q,a,b,A\n\n\nq,a,,B", "line 4: the right answer, option 2, is empty"),
         (b"q,a,b,A\nq,a,b,c,E", "line 2: the answer \"E\" is neither"),
         (b"q,3,2,1,2", "line 1: the answer \"2\" could be an option's number or its text"),
-        (b"question,A,B,notes,answer\nq,a,b,n,A", "line 1: the column \"notes\""),
+        (b"question,A,B,answer,x\nq,a,b,A,note", "line 1: the option columns must be named"),
         (b"question,A,B,answer\nq,1,000,2,A", "line 2: the cell \"A\" is in column 5"),
         (b"q,\xc3\xa9,b,A\nq,\xe9,b,A", "line 2: the text is not UTF-8 here"),
         (br#"[{"question": "q"}]"#, "JSON array"),

@@ -34,7 +34,10 @@ impl<B: Kernels> Decoder<B> {
             )));
         }
         let final_norm = loader.norm(&in_body(names.final_norm))?;
-        let head = if config.tied_head {
+        // transformers does not tie a head that is stored with values of its own.
+        let is_tied = config.tied_head
+            && (!weights.contains(HEAD) || weights.are_equal(HEAD, loader.stored_name(&table)));
+        let head = if is_tied {
             token_embeddings.clone()
         } else {
             loader.matrix(HEAD, [vocabulary, hidden])?

@@ -36,6 +36,10 @@ impl<'a> Weights<'a> {
         self.tensors.contains_key(name)
     }
 
+    pub(crate) fn are_equal(&self, name: &str, other: &str) -> bool {
+        self.tensors.get(name) == self.tensors.get(other)
+    }
+
     pub(crate) fn read(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         let fault = |what: String| Error::Weights(format!("the tensor `{name}` {what}"));
         let view = self.tensors.get(name).ok_or_else(|| fault("is missing".into()))?;

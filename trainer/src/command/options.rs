@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use anyorder_shared::{Method, Prompting, Template};
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
@@ -63,17 +63,28 @@ pub struct PromptOptions {
 
 impl PromptOptions {
     pub fn prompting(&self, adapter: Option<&AdapterFiles>) -> Result<Prompting> {
-        let trained_with = adapter.and_then(|adapter| Some(adapter.manifest.as_ref()?.template));
-        let wanted = self.template.or(trained_with).unwrap_or_default();
-        let prompting = Prompting::new(self.method, wanted)?.keep_order(self.keep_order);
+        let manifest = adapter.and_then(|adapter| adapter.manifest.as_ref());
+        let trained = manifest.map(|manifest| (manifest.method, manifest.template));
+        let wanted = self.template.or(trained.map(|(_, template)| template)).unwrap_or_default();
+        let prompting = match (Prompting::new(self.method, wanted), trained) {
+            (Err(error), Some((method, _))) if self.template.is_none() => {
+                bail!(
+                    "the adapter was trained with the {wanted} template, so give `--method {method}`: {error}"
+                )
+            }
+            (prompting, _) => prompting?.keep_order(self.keep_order),
+        };
         if prompting.template() != wanted {
             terminal::notice(format_args!(
                 "{} has its own wording, so the {wanted} template is not used",
                 self.method
             ));
-        } else if let Some(trained_with) = trained_with.filter(|&template| template != wanted) {
+        }
+        if let Some((method, template)) =
+            trained.filter(|&trained| trained != (self.method, prompting.template()))
+        {
             terminal::notice(format_args!(
-                "the adapter was trained with the {trained_with} template, not {wanted}"
+                "the adapter was trained for {method} with the {template} template"
             ));
         }
         Ok(prompting)

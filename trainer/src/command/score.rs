@@ -16,7 +16,8 @@ use crate::terminal::{self, inert};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   anyorder score \"Which gas do plants take in?\" oxygen \"carbon dioxide\" helium
-  anyorder score --data quiz.jsonl --method standard --adapter none --json")]
+  anyorder score --data quiz.jsonl --method standard --adapter none --json
+  anyorder score --method cloze -- \"Which is colder?\" \"-5 °C\" \"3 °C\"")]
 pub struct Score {
     /// The question
     #[arg(required_unless_present = "data", conflicts_with = "data")]

@@ -112,7 +112,7 @@ impl Train {
         };
 
         let holdout = if self.validation.is_empty() { self.holdout } else { 0.0 };
-        let record = json!({
+        let mut record = json!({
             "data": data.sources,
             "validation": validation.sources,
             "holdout": holdout,
@@ -122,6 +122,10 @@ impl Train {
             "start_adapter_sha256": start.as_ref().map(|start| file::sha256(&start.weights)),
             "settings": settings,
         });
+        if start.is_some() {
+            // The factors keep the shapes that they came with.
+            record["settings"]["lora"].take();
+        }
         let prompter = Prompter::new(&files.config, &files.tokenizer, prompting);
         let dataset =
             Dataset::new(data, validation, holdout, prompter, settings.recipe, self.run.seed)?;

@@ -37,6 +37,10 @@ impl AdapterFiles {
     pub fn read(folder: &Path) -> Result<Self> {
         let read = || {
             ensure!(folder.is_dir(), "there is no such folder");
+            ensure!(
+                !folder.join(crate::train::CHECKPOINT).exists(),
+                "its training is not finished; `anyorder train --resume` continues it"
+            );
             let [config, weights] = [Adapter::CONFIG_FILE, Adapter::WEIGHTS_FILE].map(|name| {
                 ensure!(folder.join(name).exists(), "the folder has no {name}");
                 file::read(&folder.join(name))

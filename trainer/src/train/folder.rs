@@ -12,7 +12,7 @@ use super::checkpoint::Checkpoint;
 use crate::store::file;
 use crate::terminal;
 
-const CHECKPOINT: &str = "checkpoint.safetensors";
+pub const CHECKPOINT: &str = "checkpoint.safetensors";
 
 pub struct Folder {
     path: PathBuf,

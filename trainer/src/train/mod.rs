@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use dataset::Dataset;
 use dataset::Item;
-pub use folder::{Folder, Found};
+pub use folder::{CHECKPOINT, Folder, Found};
 pub use loss::Loss;
 use optimizer::Optimizer;
 pub use recipe::{Recipe, Settings};
