@@ -1,0 +1,3 @@
+fn main() {
+    wasm_bindgen_futures::spawn_local(anyorder_web::worker::run());
+}

@@ -1,0 +1,76 @@
+//! The loaded model, with and without the site's adapter.
+
+use anyorder_shared::{
+    Adapter, Cpu, Model, ModelConfig, Prompt, Prompter, Prompting, Result, Template, Tokenizer,
+    Weights,
+};
+use burn_wgpu::{Wgpu, WgpuDevice, graphics::WebGpu};
+
+use super::fetch::Files;
+use crate::message::{Device, Outcome, Query, Setting};
+
+pub struct Engine {
+    config: ModelConfig,
+    tokenizer: Tokenizer,
+    base: Variant,
+    adapted: Option<Variant>,
+}
+
+struct Variant {
+    model: Model,
+    template: Template,
+}
+
+impl Engine {
+    pub async fn load(files: Files, device: &Device) -> Result<Self> {
+        let site = &files.site;
+        let config = ModelConfig::parse(files.bytes(&site.model.config))?;
+        let tokenizer = Tokenizer::parse(files.bytes(&site.model.tokenizer))?;
+        let weights = Weights::parse(
+            site.model.shards.iter().map(|shard| (shard.path.as_str(), files.bytes(shard))),
+        )?;
+        let model = match device {
+            Device::Cpu { .. } => Model::load::<Cpu>(&config, &weights, &Default::default())?,
+            Device::WebGpu => {
+                let gpu = WgpuDevice::default();
+                burn_wgpu::init_setup_async::<WebGpu>(&gpu, Default::default()).await;
+                Model::load::<Wgpu>(&config, &weights, &gpu)?
+            }
+        };
+        let mut adapted = None;
+        if let Some(source) = &site.adapter {
+            let mut adapter = Adapter::from_peft(
+                &config,
+                files.bytes(&source.config),
+                files.bytes(&source.weights),
+            )?;
+            let mut template = Template::default();
+            if let Some(manifest) = &source.manifest {
+                (adapter, template) = (adapter.bound_to(manifest), manifest.template);
+            }
+            adapted = Some(Variant { model: model.with_adapter(&adapter)?, template });
+        }
+        Ok(Self {
+            config,
+            tokenizer,
+            base: Variant { model, template: Template::default() },
+            adapted,
+        })
+    }
+
+    pub fn prompt(&self, Query { question, setting }: &Query) -> Result<Prompt> {
+        let prompting = Prompting::new(setting.method, self.variant(*setting).template)?
+            .keep_order(setting.keep_order);
+        Prompter::new(&self.config, &self.tokenizer, prompting).prompt(question)
+    }
+
+    pub async fn score(&self, prompt: Prompt, setting: Setting) -> Result<Outcome> {
+        let started = js_sys::Date::now();
+        let scores = self.variant(setting).model.score(&[prompt], |_| ()).await?.remove(0);
+        Ok(Outcome { scores, milliseconds: js_sys::Date::now() - started })
+    }
+
+    fn variant(&self, setting: Setting) -> &Variant {
+        self.adapted.as_ref().filter(|_| setting.uses_adapter).unwrap_or(&self.base)
+    }
+}
