@@ -1,0 +1,85 @@
+//! Tiny random models against transformers and PEFT. scripts/make_fixtures.py made the expected values.
+
+use crate::support::*;
+
+fn check_scores(device: &str, model: &str, variant: &str, prompting: &str, tolerance: f64) {
+    let (method, template) = prompting.split_once(' ').unwrap();
+    let mut command =
+        anyorder(&format!("score --device {device} --method {method} --template {template}"));
+    if variant == "adapted" {
+        command = command.path("--adapter", tiny(model).join("adapter"));
+    }
+    let rows = command.path("--model", tiny(model)).path("--data", questions()).json();
+    let what = format!("{device}, {model}, {variant}, {prompting}");
+    assert_close(&column(&rows, "scores"), &expected(model)[variant][prompting], tolerance, &what);
+}
+
+/// A dozen steps cover the loss, its gradient, clipping, AdamW and the schedule.
+fn check_training(device: &str, model: &str, loss: &str, share: f64) {
+    let expected = &expected(model)["training"][loss];
+    let (lr, epochs) = (&expected["lr"], expected["losses"].as_array().unwrap().len());
+    let out = scratch();
+    let steps =
+        anyorder(&format!("train --device {device} --loss {loss} --lr {lr} --epochs {epochs}"))
+            .words("--dropout 0 --holdout 0 --gradient-norms")
+            .path("--model", tiny(model))
+            .path("--adapter", tiny(model).join("adapter"))
+            .path("--data", questions())
+            .path("--out", &out)
+            .json();
+    let what = format!("{device}, {model}, {loss}");
+    assert_gradient_norms(&steps[0]["gradient_norms"], &expected["gradient_norms"], share, &what);
+    assert_close(
+        &column(&steps, "loss"),
+        &expected["losses"],
+        share * expected["losses"][0].as_f64().unwrap(),
+        &what,
+    );
+}
+
+#[test]
+fn scores_on_the_cpu() {
+    for model in TINY_MODELS {
+        for variant in ["base", "adapted"] {
+            for prompting in expected(model)[variant].as_object().unwrap().keys() {
+                check_scores("cpu", model, variant, prompting, 1e-4);
+            }
+        }
+    }
+}
+
+#[test]
+fn training_on_the_cpu() {
+    for model in TINY_MODELS {
+        for loss in ["margin", "answer", "softmax"] {
+            check_training("cpu", model, loss, 1e-3);
+        }
+    }
+}
+
+fn check_gpu(device: &str, score_tolerance: f64, gradient_share: f64) {
+    let probe =
+        anyorder(&format!("score q a b --device {device}")).path("--model", tiny("llama")).finish();
+    let is_absent = |message: &&String| {
+        ["no CUDA driver", "built without"].iter().any(|cause| message.contains(cause))
+    };
+    if let Some(message) = probe.as_ref().err().filter(is_absent) {
+        return skip(message.trim());
+    }
+    for model in TINY_MODELS {
+        check_scores(device, model, "adapted", "sbp list", score_tolerance);
+        check_training(device, model, "softmax", gradient_share);
+    }
+}
+
+/// Runs on a software adapter where there is no GPU.
+#[test]
+fn scores_and_training_on_wgpu() {
+    check_gpu("wgpu", 1e-4, 1e-3);
+}
+
+/// CUDA may multiply in TF32, which has 10 bits of mantissa.
+#[test]
+fn scores_and_training_on_cuda() {
+    check_gpu("cuda", 3e-2, 3e-2);
+}

@@ -1,0 +1,132 @@
+//! The real models against the reference material, and the bundled adapter against its targets.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::support::*;
+
+const SETTINGS: [(&str, &str); 5] = [
+    ("standard", "--method standard"),
+    ("sbp", "--method sbp"),
+    ("cloze", "--method cloze"),
+    ("letters", "--method standard --template letters"),
+    ("sbp_paper", "--method sbp --template paper"),
+];
+
+fn check_scores(file: &Path, settings: &[(&str, &str)], with_model: impl Fn(Anyorder) -> Anyorder) {
+    let reference = read_json_lines(file);
+    for (name, options) in settings {
+        let rows = with_model(anyorder("score")).words(options).path("--data", file).json();
+        for (ours, theirs) in [("scores", "mean"), ("sums", "sum")] {
+            let expected = reference.iter().map(|row| row[name][theirs].clone()).collect();
+            assert_close(&column(&rows, ours), &expected, 1e-3, &format!("{name} {ours}"));
+        }
+    }
+}
+
+#[test]
+fn smollm2_scores() {
+    let Some(material) = reference_material() else { return };
+    let file = material.join("reference/SmolLM2-135M-Instruct.jsonl");
+    check_scores(&file, &SETTINGS, |command| command.path("--model", SMOL));
+}
+
+#[test]
+fn gpt2_scores() {
+    let Some(material) = reference_material() else { return };
+    check_scores(&material.join("reference/gpt2.jsonl"), &SETTINGS, |command| {
+        command.path("--model", GPT2)
+    });
+}
+
+#[test]
+fn adapter_scores() {
+    let Some(material) = reference_material() else { return };
+    let adapter = material.join("reference/adapter");
+    check_scores(&adapter.join("scores.jsonl"), &SETTINGS[..2], |command| {
+        command.path("--adapter", &adapter)
+    });
+}
+
+/// Also on the GPUs that `ANYORDER_TEST_GPUS` lists, as in `cuda,wgpu`.
+#[test]
+fn margin_step() {
+    let Some(material) = reference_material() else { return };
+    let adapter = material.join("reference/adapter");
+    let expected = read_json(&adapter.join("margin_step.json"));
+    let folder = scratch();
+    let data = folder.path().join("four.jsonl");
+    let rows = read_json_lines(&adapter.join("scores.jsonl"));
+    fs::write(&data, rows[..4].iter().map(|row| format!("{row}\n")).collect::<String>()).unwrap();
+
+    let gpus = std::env::var("ANYORDER_TEST_GPUS").unwrap_or_default();
+    for (device, share) in gpus.split_terminator(',').map(|gpu| (gpu, 0.03)).chain([("cpu", 0.01)])
+    {
+        let steps = anyorder(&format!(
+            "train --device {device} --loss margin --dropout 0 --epochs 1 --gradient-norms"
+        ))
+        .path("--adapter", &adapter)
+        .path("--data", &data)
+        .path("--out", folder.path().join(device))
+        .json();
+        assert_close(
+            &steps[0]["loss"],
+            &expected["loss"],
+            share * expected["loss"].as_f64().unwrap(),
+            device,
+        );
+        assert_gradient_norms(
+            &steps[0]["gradient_norms"],
+            &expected["gradient_norms"],
+            share,
+            device,
+        );
+    }
+}
+
+#[test]
+fn smollm2_is_invariant_under_sbp_and_not_under_standard() {
+    let spread = |options: &str| {
+        crate::invariance::spread_across_orders(
+            &["ice", "steam", "a rock"],
+            anyorder("score").words(options),
+        )
+    };
+    assert_eq!(spread("--method sbp"), 0.0);
+    assert!(spread("--method sbp --keep-order") <= 1e-4);
+    assert!(spread("--method standard") > 1e-4);
+}
+
+/// The bundled adapter's accuracy on a file of the public data, or on a sample of it.
+fn accuracy(file: &Path, options: &str) -> f64 {
+    let rows = anyorder("score").words(options).path("--data", file).json();
+    let text =
+        |row: &Value, field: &str| row["options"][row[field].as_u64().unwrap() as usize].clone();
+    rows.iter().filter(|row| text(row, "choice") == text(row, "answer")).count() as f64
+        / rows.len() as f64
+}
+
+#[test]
+fn the_bundled_adapter_is_far_better_than_none() {
+    let Some(material) = reference_material() else { return };
+    let file = material.join("data/arc/ARC-Easy-Dev.jsonl");
+    assert!(accuracy(&file, "--limit 100") > accuracy(&file, "--limit 100 --adapter none") + 0.2);
+}
+
+#[test]
+#[ignore = "scores 4,769 questions; run it when the bundled adapter changes"]
+fn the_bundled_adapter_meets_its_targets() {
+    let Some(material) = reference_material() else { return };
+    let targets = [
+        ("arc/ARC-Challenge-Test", 0.37),
+        ("arc/ARC-Easy-Test", 0.66),
+        ("csqa/dev_rand_split", 0.42),
+    ];
+    for (name, target) in targets {
+        let reached = accuracy(&material.join(format!("data/{name}.jsonl")), "");
+        println!("{name}: {reached:.4}");
+        assert!(reached >= target, "{name}: {reached}");
+    }
+}

@@ -1,0 +1,32 @@
+//! `anyorder serve`, without a browser.
+
+use std::fs;
+
+use crate::support::*;
+
+#[test]
+fn only_the_site_and_the_models_files_are_served() {
+    let folder = scratch();
+    let site = folder.path().join("site");
+    let serve = || anyorder("serve").path("--model", tiny("llama")).path("--site", &site);
+    serve().words("--port 0").fails_with("the web app is not built");
+    fs::create_dir(&site).unwrap();
+    fs::write(site.join("index.html"), "the page").unwrap();
+    fs::write(folder.path().join("private"), "not the page").unwrap();
+
+    let mut server = serve().words("--port 0").start();
+    let address = server.text_after("Serving at ");
+    let port = address.strip_prefix("http://127.0.0.1:").unwrap().trim_end_matches('/');
+    let get = |path: &str| ureq::get(format!("{address}{path}"));
+    let body = |path: &str| get(path).call().unwrap().body_mut().read_to_vec().unwrap();
+    assert_eq!(body("?device=cpu"), b"the page");
+    assert_eq!(body("model/config.json"), fs::read(tiny("llama").join("config.json")).unwrap());
+    for path in ["../private", "model/expected.json", "absent.js"] {
+        assert!(matches!(get(path).call(), Err(ureq::Error::StatusCode(404))), "{path}");
+    }
+    assert!(matches!(
+        get("").header("host", "elsewhere.example").call(),
+        Err(ureq::Error::StatusCode(403))
+    ));
+    serve().words(&format!("--port {port}")).fails_with("choose another with `--port`");
+}

@@ -1,0 +1,115 @@
+//! Running the binary.
+
+use std::ffi::OsStr;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use serde_json::Value;
+
+use super::json_lines;
+
+pub struct Anyorder(Command);
+
+pub struct Finished {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// `words` are split at spaces.
+pub fn anyorder(words: &str) -> Anyorder {
+    let binary = std::env::current_exe().unwrap().parent().unwrap().with_file_name("anyorder");
+    Anyorder(Command::new(binary)).words(words)
+}
+
+impl Anyorder {
+    pub fn words(self, words: &str) -> Self {
+        self.arguments(words.split_whitespace())
+    }
+
+    pub fn arguments(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.0.args(arguments);
+        self
+    }
+
+    pub fn path(self, flag: &str, path: impl AsRef<Path>) -> Self {
+        self.words(flag).arguments([path.as_ref()])
+    }
+
+    pub fn variable(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.0.env(name, value);
+        self
+    }
+
+    /// Tests mean the CPU unless they name a device, whatever this machine has.
+    fn command(&mut self) -> &mut Command {
+        if !self.0.get_args().any(|argument| argument == "--device" || argument == "serve") {
+            self.0.args(["--device", "cpu"]);
+        }
+        &mut self.0
+    }
+
+    /// The error is the message of a failure with exit status 1. A panic fails the test.
+    #[track_caller]
+    pub fn finish(mut self) -> Result<Finished, String> {
+        let output = self.command().output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        match output.status.code() {
+            Some(0) => Ok(Finished { stdout, stderr }),
+            Some(1) => Err(stderr),
+            _ => panic!("{:?} ended with {}: {stderr}", self.0, output.status),
+        }
+    }
+
+    #[track_caller]
+    pub fn succeeds(self) -> Finished {
+        self.finish().unwrap()
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Vec<Value> {
+        json_lines(&self.words("--json").succeeds().stdout)
+    }
+
+    #[track_caller]
+    pub fn fails_with(self, cause: &str) {
+        let message =
+            self.finish().err().unwrap_or_else(|| panic!("it succeeded, in spite of: {cause}"));
+        assert!(message.contains(cause), "`{cause}` is not in: {message}");
+    }
+
+    pub fn start(mut self) -> Running {
+        Running::start(self.command())
+    }
+}
+
+/// A process that is killed when this is dropped.
+pub struct Running {
+    child: Child,
+    stdout: BufReader<ChildStdout>,
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let mut child = (command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn())
+            .unwrap_or_else(|error| {
+                panic!("cannot start {command:?}: {error}; scripts/test installs what is needed")
+            });
+        Self { stdout: BufReader::new(child.stdout.take().unwrap()), child }
+    }
+
+    /// Waits for a line of output that holds `marker`, and returns what follows it.
+    pub fn text_after(&mut self, marker: &str) -> String {
+        let mut lines = (&mut self.stdout).lines().map(Result::unwrap);
+        let found = lines.find_map(|line| Some(line.split_once(marker)?.1.to_owned()));
+        found.unwrap_or_else(|| panic!("the process ended without printing `{marker}`"))
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+}

@@ -1,0 +1,126 @@
+//! What the tests share.
+
+mod command;
+pub mod mock_hub;
+pub mod page;
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+pub use command::{Anyorder, Running, anyorder};
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const TINY_MODELS: [&str; 3] = ["llama", "llama-unusual", "gpt2"];
+pub const SMOL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
+pub const GPT2: &str = "openai-community/gpt2";
+
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+pub fn tiny(name: &str) -> PathBuf {
+    checkout().join("tests/fixtures/models").join(name)
+}
+
+pub fn questions() -> PathBuf {
+    checkout().join("tests/fixtures/questions.jsonl")
+}
+
+/// What transformers and PEFT gave for a tiny model.
+pub fn expected(model: &str) -> Value {
+    read_json(&tiny(model).join("expected.json"))
+}
+
+/// The folder of reference scores and public data, which is not part of the project.
+pub fn reference_material() -> Option<PathBuf> {
+    let folder = std::env::var_os("ANYORDER_REFERENCE")
+        .map_or_else(|| checkout().join("../shared"), PathBuf::from);
+    if !folder.join("reference").is_dir() {
+        skip("it needs the reference material in ../shared or ANYORDER_REFERENCE");
+        return None;
+    }
+    Some(folder)
+}
+
+/// Writes past the harness's capture, which would hide the message of a test that passes.
+pub fn skip(reason: &str) {
+    let thread = std::thread::current();
+    writeln!(std::io::stderr(), "SKIPPED {}: {reason}", thread.name().unwrap()).unwrap();
+}
+
+pub fn scratch() -> TempDir {
+    tempfile::tempdir().unwrap()
+}
+
+/// A scratch copy of the files in `folder`, to damage.
+pub fn copy_of(folder: &Path) -> TempDir {
+    let copy = scratch();
+    for entry in fs::read_dir(folder).unwrap().flatten().filter(|entry| entry.path().is_file()) {
+        fs::copy(entry.path(), copy.path().join(entry.file_name())).unwrap();
+    }
+    copy
+}
+
+pub fn read_json(path: &Path) -> Value {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+pub fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+pub fn read_json_lines(path: &Path) -> Vec<Value> {
+    json_lines(&fs::read_to_string(path).unwrap())
+}
+
+/// Sets the fields of `changes` in a JSON file.
+pub fn edit_json(path: &Path, changes: Value) {
+    let mut content = read_json(path);
+    content.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    fs::write(path, content.to_string()).unwrap();
+}
+
+/// Stores each tensor of a safetensors file under the names that `names` gives it.
+pub fn rename_tensors(path: &Path, names: impl Fn(&str) -> Vec<String>) {
+    let bytes = fs::read(path).unwrap();
+    let tensors = safetensors::SafeTensors::deserialize(&bytes).unwrap().tensors();
+    let renamed = tensors
+        .iter()
+        .flat_map(|(name, view)| names(name).into_iter().map(move |name| (name, view)));
+    fs::write(path, safetensors::serialize(renamed, None).unwrap()).unwrap();
+}
+
+/// One field of every row.
+pub fn column(rows: &[Value], field: &str) -> Value {
+    rows.iter().map(|row| row[field].clone()).collect()
+}
+
+/// The largest difference between two numbers, or two nested lists of one shape.
+pub fn largest_gap(a: &Value, b: &Value) -> f64 {
+    match (a, b) {
+        (Value::Array(a), Value::Array(b)) => {
+            assert!(!a.is_empty() && a.len() == b.len(), "{a:?} against {b:?}");
+            a.iter().zip(b).map(|(a, b)| largest_gap(a, b)).fold(0.0, f64::max)
+        }
+        _ => (a.as_f64().unwrap() - b.as_f64().unwrap()).abs(),
+    }
+}
+
+#[track_caller]
+pub fn assert_close(actual: &Value, expected: &Value, tolerance: f64, what: &str) {
+    let gap = largest_gap(actual, expected);
+    println!("{what}: {gap:.1e}");
+    assert!(gap <= tolerance, "{what}: off by {gap:e}\n{actual}\n{expected}");
+}
+
+/// Every factor's gradient norm must be within `share` of the expected one.
+#[track_caller]
+pub fn assert_gradient_norms(actual: &Value, expected: &Value, share: f64, what: &str) {
+    let expected = expected.as_object().unwrap();
+    assert_eq!(actual.as_object().unwrap().len(), expected.len());
+    let ratios =
+        expected.iter().map(|(name, norm)| actual[name].as_f64().unwrap() / norm.as_f64().unwrap());
+    assert_close(&ratios.collect(), &vec![1.0; expected.len()].into(), share, what);
+}
