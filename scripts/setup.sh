@@ -1,0 +1,86 @@
+# shellcheck shell=bash
+# Finds or installs the tools that the other scripts need; they source this file.
+# Whatever is installed goes into $ANYORDER_TOOLS, and is announced first.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+TOOLS=${ANYORDER_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/anyorder/tools}
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$ROOT/target}
+export PATH=$TOOLS/bin:$PATH
+WASM=wasm32-unknown-unknown
+cd "$ROOT" || exit 1
+
+say() { printf '\033[1m==> %s\033[0m\n' "$*" >&2; }
+fail() { printf 'error: %s\n' "$*" >&2 && exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+have cargo || fail "Rust 1.95 or later is needed; install it with rustup"
+
+# Runs a command with a compiler that has the wasm target, and a target folder of its own.
+with_wasm() {
+  PATH=$WASM_TOOLCHAIN$PATH CARGO_TARGET_DIR=$CARGO_TARGET_DIR/wasm "$@"
+}
+
+need_wasm_target() {
+  WASM_TOOLCHAIN=
+  [[ -d $(rustc --print target-libdir --target $WASM) ]] && return
+  if [[ ! -d $TOOLS/conda/lib/rustlib/$WASM ]]; then
+    say "Adding the $WASM target to your Rust toolchain"
+    if have rustup && within_a_minute rustup target add $WASM; then
+      return
+    fi
+    have micromamba || fail "rustup could not add $WASM. Add it yourself, or install micromamba, and this script will take it from conda-forge"
+    say "That failed; installing Rust 1.96 with that target, and trunk, from conda-forge into $TOOLS/conda"
+    micromamba create --yes --quiet --prefix "$TOOLS/conda" --channel conda-forge \
+      rust=1.96.0 rust-std-$WASM=1.96.0 trunk=0.21
+  fi
+  WASM_TOOLCHAIN=$TOOLS/conda/bin:
+}
+
+within_a_minute() {
+  if have timeout; then timeout 60 "$@"; else "$@"; fi
+}
+
+# A registry mirror may lack a version that the tool's own lock file names.
+install_crate() {
+  say "Building $1 $2 into $TOOLS (a few minutes, once)"
+  local install=(cargo install --debug --force --root "$TOOLS" --target-dir "$TOOLS/build" "$1" --version "$2" --bin "$3")
+  "${install[@]}" --locked || "${install[@]}"
+  rm -rf "$TOOLS/build"
+}
+
+need_web_tools() {
+  need_wasm_target
+  with_wasm trunk --version 2>/dev/null | grep -q ' 0\.21\.' || install_crate trunk '^0.21' trunk
+  local version
+  version=$(awk -F'"' '$0 == "name = \"wasm-bindgen\"" { getline; print $2 }' Cargo.lock)
+  [[ $(wasm-bindgen --version 2>/dev/null) == "wasm-bindgen $version" ]] ||
+    install_crate wasm-bindgen-cli "$version" wasm-bindgen
+}
+
+# A browser and a Vulkan driver have no private install, so these go into the system.
+need_browser() {
+  local missing=()
+  have chromedriver || missing+=(chromium chromium-driver)
+  if [[ $(uname) == Linux ]] && ! compgen -G '/usr/share/vulkan/icd.d/*' >/dev/null; then
+    missing+=(libvulkan1 mesa-vulkan-drivers)
+  fi
+  ((${#missing[@]})) || return 0
+  if ! have apt-get || [[ $(id -u) != 0 ]]; then
+    fail "the tests need these system packages; install them and run this again: ${missing[*]}"
+  fi
+  say "Installing with apt, into the system: ${missing[*]}"
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Sets PYTHON_BIN to a folder with python and the packages of scripts/requirements.txt.
+need_python() {
+  PYTHON_BIN=$TOOLS/python/bin
+  cmp -s scripts/requirements.txt "$TOOLS/python/requirements.txt" && return
+  have python3 || fail "Python 3.11 or later is needed, to check adapters against PEFT"
+  say "Installing PyTorch, transformers, PEFT and linters into $TOOLS/python (up to 6 GB, once)"
+  python3 -m venv "$TOOLS/python"
+  "$PYTHON_BIN/pip" install --quiet uv
+  "$PYTHON_BIN/uv" pip install --quiet --no-cache --python "$PYTHON_BIN/python" -r scripts/requirements.txt
+  cp scripts/requirements.txt "$TOOLS/python/"
+}
