@@ -66,7 +66,7 @@ need_browser() {
   fi
   ((${#missing[@]})) || return 0
   if ! have apt-get || [[ $(id -u) != 0 ]]; then
-    fail "the tests need these system packages; install them and run this again: ${missing[*]}"
+    fail "these system packages are needed; install them and run this again: ${missing[*]}"
   fi
   say "Installing with apt, into the system: ${missing[*]}"
   apt-get update -qq
@@ -81,6 +81,40 @@ need_python() {
   say "Installing PyTorch, transformers, PEFT and linters into $TOOLS/python (up to 6 GB, once)"
   python3 -m venv "$TOOLS/python"
   "$PYTHON_BIN/pip" install --quiet uv
-  "$PYTHON_BIN/uv" pip install --quiet --no-cache --python "$PYTHON_BIN/python" -r scripts/requirements.txt
+  pip_install -r scripts/requirements.txt
   cp scripts/requirements.txt "$TOOLS/python/"
+}
+
+pip_install() {
+  "$PYTHON_BIN/uv" pip install --quiet --no-cache --python "$PYTHON_BIN/python" "$@"
+}
+
+# What only the benchmark needs of Python: writing a model as GGUF and as ONNX.
+need_converters() {
+  local wanted=scripts/benchmark/requirements.txt installed=$TOOLS/python/benchmark-requirements.txt
+  cmp -s $wanted "$installed" && return
+  say "Installing the GGUF and ONNX writers into $TOOLS/python"
+  pip_install -r scripts/requirements.txt -r $wanted
+  cp $wanted "$installed"
+}
+
+# Sets WHY_NO_LLAMA where it cannot be had. benchmark/peers/libllama.py has this build's structs.
+need_llama() {
+  local build=9222
+  compgen -G "$TOOLS/llama/conda-meta/llama.cpp-$build-*" >/dev/null && return
+  have micromamba || { export WHY_NO_LLAMA="micromamba, which installs it, is missing" && return; }
+  say "Installing llama.cpp from conda-forge into $TOOLS/llama (about 1 GB, once)"
+  micromamba create --yes --quiet --prefix "$TOOLS/llama" --channel conda-forge "llama.cpp=$build=cpu*" >&2 ||
+    export WHY_NO_LLAMA="micromamba could not install build $build"
+}
+
+# Installs npm packages, given with exact versions, into the folder $1 of the tools.
+need_npm() {
+  local folder=$TOOLS/$1 packages=("${@:2}")
+  [[ $(cat "$folder/installed" 2>/dev/null) == "${packages[*]}" ]] && return
+  have npm || fail "Node.js and npm are needed, for ${packages[*]}"
+  say "Installing into $folder: ${packages[*]}"
+  mkdir -p "$folder"
+  npm install --prefix "$folder" --loglevel error --no-audit --no-fund --ignore-scripts "${packages[@]}" >&2
+  echo "${packages[*]}" >"$folder/installed"
 }

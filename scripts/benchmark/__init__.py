@@ -1,0 +1,1 @@
+"""Times anyorder beside its peers. `scripts/bench` sets up the tools and runs this."""

@@ -1,0 +1,1 @@
+"""What anyorder is compared with. Each peer runs as a process of its own."""
