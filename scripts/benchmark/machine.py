@@ -32,7 +32,9 @@ def describe(options: Namespace) -> dict[str, str]:
     versions.append(f"torch {torch.__version__}")
     versions += [f"{name} {version(name)}" for name in ("transformers", "peft", "numpy")]
     if "llama" in options.only and not options.no_llama:
-        versions += [path.stem for path in options.tools.glob("llama/conda-meta/llama.cpp-*")]
+        build = next(options.tools.glob("llama/conda-meta/llama.cpp-*")).stem
+        found = run(python("peers.libllama", options.tools / "llama"), threads=1).lines[0]
+        facts["llama.cpp"] = f"{build}, whose own kernels have {found['features'].strip(' |')}"
     if "browser" in options.only:
         package = options.tools / "onnx/node_modules/onnxruntime-web/package.json"
         versions.append(f"onnxruntime-web {json.loads(package.read_text())['version']}")

@@ -13,14 +13,14 @@ SIZES = {
     "question": {"cpu": 8, "wgpu": 32},
     "file": {"cpu": 32, "cuda": 2048},
     "vote": {"cpu": 2, "wgpu": 16},
-    "train": {"cpu": 4, "cuda": 64},
+    "train": {"cpu": 5, "cuda": 64},
     "train-64": {"cuda": 16},
     "start": {"cpu": 1},
     "warm-up": {"cuda": 1},
     "file-growth": {"cpu": 16},
     "train-growth": {"cpu": 2},
     "llama": {"cpu": 8},
-    "browser": {"cpu": 4},
+    "browser": {"cpu": 5},
 }
 
 

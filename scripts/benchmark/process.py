@@ -74,10 +74,11 @@ def first_line(*command: object) -> str:
 
 
 @contextmanager
-def server(command: Command, announcement: str) -> Iterator[str]:
+def server(command: Command, announcement: str, quiet: bool = False) -> Iterator[str]:
     """Yields the rest of the line in which the server announces its address."""
     words = list(map(str, command))
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as child:
+    log = subprocess.DEVNULL if quiet else None
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=log, text=True) as child:
         try:
             assert child.stdout
             line = next((line for line in child.stdout if announcement in line), None)

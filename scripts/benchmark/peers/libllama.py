@@ -1,5 +1,10 @@
-"""The part of llama.h that scoring needs. The structs are those of the build in setup.sh."""
+"""The part of llama.h that scoring needs. The structs are those of the build in setup.sh.
 
+Run as a program on the installation's folder, it prints the instruction sets that the build uses.
+"""
+
+import json
+import sys
 from ctypes import (
     CDLL,
     POINTER,
@@ -65,6 +70,7 @@ SIGNATURES: dict[str, list[Any]] = {
     "ggml_backend_reg_by_name": [c_void_p, c_char_p],
     "ggml_backend_unload": [None, c_void_p],
     "llama_backend_init": [None],
+    "llama_print_system_info": [c_char_p],
     "llama_model_default_params": [ModelParams],
     "llama_model_load_from_file": [c_void_p, c_char_p, ModelParams],
     "llama_model_get_vocab": [c_void_p, c_void_p],
@@ -80,9 +86,15 @@ SIGNATURES: dict[str, list[Any]] = {
 
 
 def load(prefix: Path) -> CDLL:
-    library = CDLL(str(next((prefix / "lib").glob("libllama.[sd]*[ob]"))))
+    library = CDLL(
+        str(prefix / "lib" / f"libllama.{'dylib' if sys.platform == 'darwin' else 'so'}")
+    )
     for name, (result, *arguments) in SIGNATURES.items():
         function = getattr(library, name)
         function.restype, function.argtypes = result, arguments
     library.llama_backend_init()
     return library
+
+
+if __name__ == "__main__":
+    print(json.dumps({"features": load(Path(sys.argv[1])).llama_print_system_info().decode()}))

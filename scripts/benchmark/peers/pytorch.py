@@ -15,7 +15,7 @@ from transformers import AutoModelForCausalLM
 from benchmark.batch import collate, log_probs, option_scores
 from benchmark.layout import Layout, layouts
 
-# On a CPU, larger batches gain nothing and lose time to padding and the cache.
+# On a CPU, larger batches are slower: they have more padding, and outgrow the cache.
 BATCH_TOKENS = {"cpu": 768, "cuda": 16_384}
 
 

@@ -47,7 +47,7 @@ def in_onnxruntime(subject: Subject, task: Task) -> Run:
     (site / "runtime").symlink_to(subject.options.tools / "onnx/node_modules/onnxruntime-web/dist")
     inputs = list(map(feeds, [*layouts(subject.tokenizer, WARM_UP, "sbp"), *task.layouts]))
     serve: Command = [sys.executable, "-u", "-m", "http.server", "-b", "127.0.0.1", "-d", site, 0]
-    with server(serve, "Serving HTTP on 127.0.0.1 port ") as announced:
+    with server(serve, "Serving HTTP on 127.0.0.1 port ", quiet=True) as announced:
         try:
             page = f"http://127.0.0.1:{announced.split()[0]}/"
             _, *passes = chromium.call(page, "onnxruntime.js", inputs)

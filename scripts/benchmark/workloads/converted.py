@@ -21,7 +21,7 @@ def converted(subject: Subject, converter: str) -> Path:
     ]:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
-    folder = Path(subject.options.tools, "models", f"{subject.name}-{digest.hexdigest()[:16]}")
+    folder = Path(subject.options.tools, "models", f"{converter}-{digest.hexdigest()[:16]}")
     if not folder.exists():
         say(f"Converting {subject.name} into {folder} (once)")
         unfinished = folder.with_name(f"{folder.name}.partial")
