@@ -7,11 +7,11 @@
 use std::rc::Rc;
 
 use burn::backend::Autodiff;
-use burn::tensor::backend::{AutodiffBackend, Backend};
-use burn::tensor::{Tensor, TensorData};
+use burn::tensor::Tensor;
 
-use crate::kernel::Kernels;
-use crate::model::{Batch, Decoder, passes};
+use crate::kernel::{Kernels, Packing, upload};
+use crate::model::{Batch, Decoder, Lora};
+use crate::prompt::Showing;
 use crate::scorer::{Pending, read_back};
 use crate::{Adapter, Error, Model, ModelConfig, Prompt, Result, Scores, Weights};
 
@@ -25,16 +25,13 @@ pub struct Learner {
 type Slopes<'a> = &'a mut dyn FnMut(usize, &Scores) -> Vec<f64>;
 
 impl Learner {
-    pub fn load<B: Backend>(
+    pub fn load<K: Kernels>(
         config: &ModelConfig,
         weights: &Weights,
-        device: &B::Device,
-    ) -> Result<Self>
-    where
-        Autodiff<B>: Kernels<Device = B::Device>,
-    {
-        let decoder = Rc::new(Decoder::<Autodiff<B>>::load(config, weights, device)?);
-        Ok(Self { model: Model::over(decoder.clone()), decoder })
+        device: &K::Device,
+    ) -> Result<Self> {
+        let decoder = Rc::new(Decoder::<K>::load(config, weights, device)?);
+        Ok(Self { model: Model::over(decoder.clone(), Lora::default()), decoder })
     }
 
     /// The base model, for validation.
@@ -71,33 +68,36 @@ trait Differentiate {
     fn gradient<'a>(&'a self, step: Step<'a>, slopes: Slopes<'a>) -> Pending<'a, Vec<f32>>;
 }
 
-impl<B: Kernels + AutodiffBackend> Differentiate for Decoder<B> {
+impl<K: Kernels> Differentiate for Decoder<K> {
     fn gradient<'a>(&'a self, step: Step<'a>, slopes: Slopes<'a>) -> Pending<'a, Vec<f32>> {
         Box::pin(async move {
             let lora = self.accept(step.adapter)?;
-            let layouts: Vec<_> = step.prompts.iter().map(|prompt| prompt.layout()).collect();
+            let showings: Vec<_> =
+                step.prompts.iter().map(|prompt| only_showing(prompt)).collect::<Result<_>>()?;
+            let layouts = showings.iter().map(|showing| &showing.layout);
             let mut random = fastrand::Rng::with_seed(step.seed);
-            B::seed(&self.device, step.seed);
             let mut total = vec![0.0; step.adapter.values().len()];
 
-            for pass in passes(&layouts, B::PACKING) {
-                let members: Vec<_> = pass.iter().map(|&index| layouts[index]).collect();
-                let batch = Batch::new(&members, B::PACKING);
-                let (tracked, factors) = lora.tracked(step.adapter, step.dropout, &mut random);
+            let mut pending = 0..showings.len();
+            let Packing { rows_per_training_pass, multiple, .. } = K::PACKING;
+            for batch in Batch::passes(layouts, rows_per_training_pass, multiple) {
+                let (tracked, factors) =
+                    lora.tracked::<Autodiff<K>>(step.adapter, step.dropout, &mut random);
                 let log_probs = self.forward(&batch, &tracked)?;
 
                 let values = read_back(log_probs.clone().inner()).await?;
-                let mut weights = Vec::new();
-                for (&index, own) in pass.iter().zip(batch.by_layout(&values)) {
-                    let prompt = step.prompts[index];
-                    weights.extend(readout_slopes(
-                        prompt,
-                        &slopes(index, &Scores::read(prompt, own)?),
-                    ));
+                let mut weights = vec![0.0; values.len()];
+                let members = batch.by_layout(&values).zip(&batch.readouts).zip(&mut pending);
+                for ((own, targets), index) in members {
+                    let showing = showings[index];
+                    let scores = Scores::read(step.prompts[index].question(), showing, &own)?;
+                    // A score is the mean of its readouts, so each gets an equal part of its slope.
+                    for (range, slope) in showing.readouts_by_option().zip(slopes(index, &scores)) {
+                        let part = (slope / range.len() as f64) as f32;
+                        targets[range].iter().for_each(|&target| weights[target] += part);
+                    }
                 }
-                weights.resize(values.len(), 0.0);
-                let weights =
-                    Tensor::from_data(TensorData::new(weights, [values.len(), 1]), &self.device);
+                let weights = upload(weights, [values.len(), 1], &self.device);
 
                 let gradients = (log_probs * weights).sum().backward();
                 let flat: Option<Vec<_>> = (factors.iter())
@@ -113,12 +113,9 @@ impl<B: Kernels + AutodiffBackend> Differentiate for Decoder<B> {
     }
 }
 
-/// A score is the mean of its readouts, so each gets an equal part of the score's slope.
-fn readout_slopes(prompt: &Prompt, option_slopes: &[f64]) -> Vec<f32> {
-    let mut slopes = vec![0.0; prompt.layout().readouts().count()];
-    for (range, slope) in prompt.readouts_by_option().zip(option_slopes) {
-        let part = (slope / range.len() as f64) as f32;
-        slopes[range].iter_mut().for_each(|sum| *sum += part);
+fn only_showing(prompt: &Prompt) -> Result<&Showing> {
+    match prompt.showings() {
+        [showing] => Ok(showing),
+        _ => Err(Error::Prompting("a prompt of several orders cannot be trained on".into())),
     }
-    slopes
 }

@@ -46,7 +46,7 @@ pub use layout::{Layout, Token};
 #[cfg(feature = "train")]
 pub use learner::Learner;
 pub use method::{Method, Prompting};
-pub use model::{ModelConfig, Weights};
+pub use model::{ModelConfig, Precision, Weights};
 pub use permutation::Permutation;
 pub use prompt::{Prompt, Prompter};
 pub use question::{Example, Question};

@@ -4,7 +4,10 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Template};
+use crate::{Error, Permutation, Result, Template};
+
+/// `vote` asks every order of up to six options.
+const MAX_ORDERS: usize = 720;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,6 +18,7 @@ pub enum Method {
     Sbp,
     Cloze,
     Sorted,
+    Vote,
 }
 
 /// Where a method puts the options.
@@ -29,7 +33,7 @@ pub(crate) enum Placement {
 }
 
 impl Method {
-    pub const ALL: &[Self] = &[Self::Standard, Self::Sbp, Self::Cloze, Self::Sorted];
+    pub const ALL: &[Self] = &[Self::Standard, Self::Sbp, Self::Cloze, Self::Sorted, Self::Vote];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -37,6 +41,7 @@ impl Method {
             Self::Sbp => "sbp",
             Self::Cloze => "cloze",
             Self::Sorted => "sorted",
+            Self::Vote => "vote",
         }
     }
 
@@ -46,6 +51,7 @@ impl Method {
             Self::Sbp => "Set-Based Prompting: options side by side, unaware of each other",
             Self::Cloze => "No options shown; each is scored as the answer",
             Self::Sorted => "Standard, with the options sorted by text",
+            Self::Vote => "Standard in every order, with the probabilities averaged",
         }
     }
 
@@ -56,7 +62,7 @@ impl Method {
 
     pub(crate) fn placement(self) -> Placement {
         match self {
-            Self::Standard | Self::Sorted => Placement::Sequence,
+            Self::Standard | Self::Sorted | Self::Vote => Placement::Sequence,
             Self::Sbp => Placement::Parallel,
             Self::Cloze => Placement::Hidden,
         }
@@ -84,6 +90,7 @@ pub struct Prompting {
     method: Method,
     template: Template,
     keep_order: bool,
+    seed: u64,
 }
 
 impl Prompting {
@@ -102,7 +109,7 @@ impl Prompting {
             (Placement::Hidden, _) => Template::List,
             _ => template,
         };
-        Ok(Self { method, template, keep_order: false })
+        Ok(Self { method, template, keep_order: false, seed: 0 })
     }
 
     /// Attention adds its keys in memory order, so invariant methods sort the options to be exact
@@ -113,6 +120,11 @@ impl Prompting {
         Self { keep_order, ..self }
     }
 
+    /// Fixes the sample of orders that `vote` takes for more than six options.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
     pub fn method(self) -> Method {
         self.method
     }
@@ -121,7 +133,22 @@ impl Prompting {
         self.template
     }
 
-    pub(crate) fn sorts(self) -> bool {
-        self.method == Method::Sorted || (self.method.is_invariant() && !self.keep_order)
+    /// The orders in which the options are shown to the model.
+    pub(crate) fn orders(self, options: &[String]) -> Vec<Permutation> {
+        let (count, sorted) = (options.len(), Permutation::sorting(options));
+        let keeps_order = self.keep_order && self.method != Method::Sorted;
+        let first = match self.method.is_invariant() && !keeps_order {
+            true => sorted.clone(),
+            false => Permutation::identity(count),
+        };
+        match self.method {
+            // A sample is invariant only if it is drawn from the sorted options' orders.
+            Method::Vote if Permutation::all(count).nth(MAX_ORDERS).is_some() => {
+                let sample = Permutation::sample(count, MAX_ORDERS, self.seed);
+                sample.map(|order| sorted.then(&order)).collect()
+            }
+            Method::Vote => Permutation::all(count).map(|order| first.then(&order)).collect(),
+            _ => vec![first],
+        }
     }
 }

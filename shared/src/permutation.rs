@@ -1,5 +1,7 @@
 //! The only code that translates between slots and options.
 
+use std::collections::BTreeSet;
+
 /// An order of options: which option is shown in each slot.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Permutation {
@@ -21,6 +23,23 @@ impl Permutation {
     /// All `count!` orders, the identity first.
     pub fn all(count: usize) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(Self::identity(count)), Self::successor)
+    }
+
+    /// `size` distinct orders, in lexicographic sequence. There must be as many.
+    pub(crate) fn sample(count: usize, size: usize, seed: u64) -> impl Iterator<Item = Self> {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut sample = BTreeSet::new();
+        while sample.len() < size {
+            // Unlike a shuffle, this draws alike where `usize` has 32 bits, as in a browser.
+            let keys: Vec<_> = (0..count).map(|_| random.u64(..)).collect();
+            sample.insert(Self::sorting(&keys).option_in_slot);
+        }
+        sample.into_iter().map(|option_in_slot| Self { option_in_slot })
+    }
+
+    /// This order, with its slots then arranged by `next`.
+    pub(crate) fn then(&self, next: &Self) -> Self {
+        Self { option_in_slot: next.arrange(&self.option_in_slot) }
     }
 
     /// The next order in lexicographic sequence.

@@ -14,9 +14,7 @@ const MAX_TOKENS: usize = 16_384;
 #[derive(Debug, Clone)]
 pub struct Prompt {
     question: Question,
-    layout: Layout,
-    /// For each option, its answer's index in the layout.
-    answer_of_option: Vec<usize>,
+    showings: Vec<Showing>,
 }
 
 impl Prompt {
@@ -24,12 +22,32 @@ impl Prompt {
         &self.question
     }
 
-    pub fn layout(&self) -> &Layout {
-        &self.layout
+    /// One for each order that is shown to the model. Only `vote` shows more than one.
+    pub fn layouts(&self) -> impl Iterator<Item = &Layout> {
+        self.showings.iter().map(|showing| &showing.layout)
     }
 
+    /// In all layouts together.
+    pub fn token_count(&self) -> usize {
+        self.layouts().map(|layout| layout.tokens().len()).sum()
+    }
+
+    pub(crate) fn showings(&self) -> &[Showing] {
+        &self.showings
+    }
+}
+
+/// A question with its options in one order.
+#[derive(Debug, Clone)]
+pub(crate) struct Showing {
+    pub layout: Layout,
+    /// For each option, its answer's index in the layout.
+    answer_of_option: Vec<usize>,
+}
+
+impl Showing {
     /// For each option, where its answer's tokens lie among the layout's readouts.
-    pub(crate) fn readouts_by_option(&self) -> impl Iterator<Item = Range<usize>> {
+    pub fn readouts_by_option(&self) -> impl Iterator<Item = Range<usize>> {
         let mut end = 0;
         let by_answer: Vec<_> = (self.layout.answers().iter())
             .map(|answer| {
@@ -56,12 +74,13 @@ impl<'a> Prompter<'a> {
 
     /// Fails with [`Error::TooLong`] rather than cut anything.
     pub fn prompt(&self, question: &Question) -> Result<Prompt> {
-        let order = if self.prompting.sorts() {
-            Permutation::sorting(question.options())
-        } else {
-            Permutation::identity(question.options().len())
-        };
-        let shown = question.reordered(&order);
+        let orders = self.prompting.orders(question.options());
+        let showings = orders.iter().map(|order| self.show(question, order));
+        Ok(Prompt { question: question.clone(), showings: showings.collect::<Result<_>>()? })
+    }
+
+    fn show(&self, question: &Question, order: &Permutation) -> Result<Showing> {
+        let shown = question.reordered(order);
         let placement = self.prompting.method().placement();
         let pieces = match placement {
             Placement::Hidden => Pieces::cloze(&shown)?,
@@ -92,11 +111,7 @@ impl<'a> Prompter<'a> {
         let layout = Layout::new(&sets, &answers);
         within(layout.positions(), self.config.context)?;
         within(layout.tokens().len(), MAX_TOKENS)?;
-        Ok(Prompt {
-            question: question.clone(),
-            layout,
-            answer_of_option: order.restore(&answer_in_slot),
-        })
+        Ok(Showing { layout, answer_of_option: order.restore(&answer_in_slot) })
     }
 
     fn nonempty_piece(&self, text: &str) -> Result<Vec<u32>> {

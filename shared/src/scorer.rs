@@ -1,78 +1,89 @@
 //! A loaded model, with its backend's type erased.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::pin::Pin;
 use std::rc::Rc;
 
 use burn::tensor::{Tensor, backend::Backend};
 
 use crate::kernel::{Kernels, Packing};
-use crate::model::{Batch, Decoder, Lora, passes};
+use crate::model::{Batch, Decoder, Lora};
 use crate::{Adapter, Error, Layout, ModelConfig, Prompt, Result, Scores, Weights};
 
 /// A model on a device, with or without an adapter. Clones share the weights.
 #[derive(Clone)]
-pub struct Model(Rc<dyn Engine>);
+pub struct Model {
+    engine: Rc<dyn Engine>,
+    memory: Option<Rc<LogProbs>>,
+}
+
+/// The value at each readout of each layout that has run.
+type LogProbs = RefCell<HashMap<Layout, Vec<f32>>>;
 
 impl Model {
-    pub fn load<B: Kernels>(
+    pub fn load<K: Kernels>(
         config: &ModelConfig,
         weights: &Weights,
-        device: &B::Device,
+        device: &K::Device,
     ) -> Result<Self> {
-        Ok(Self::over(Rc::new(Decoder::<B>::load(config, weights, device)?)))
+        Ok(Self::over(Rc::new(Decoder::<K>::load(config, weights, device)?), Lora::default()))
     }
 
-    pub(crate) fn over<B: Kernels>(decoder: Rc<Decoder<B>>) -> Self {
-        Self(Rc::new(Loaded { decoder, lora: Lora::default() }))
+    pub(crate) fn over<K: Kernels>(decoder: Rc<Decoder<K>>, lora: Lora<K>) -> Self {
+        Self { engine: Rc::new(Loaded { decoder, lora }), memory: None }
     }
 
     /// The same base weights under `adapter`, in place of any adapter that this model has.
     pub fn with_adapter(&self, adapter: &Adapter) -> Result<Self> {
-        self.0.with_adapter(adapter)
+        self.engine.with_adapter(adapter)
+    }
+
+    /// Keeps the result of every layout, a few kilobytes each. Under an invariant method, another
+    /// order of a question then needs no pass. [`Model::with_adapter`] does not carry this over.
+    pub fn remembering(self) -> Self {
+        Self { memory: Some(Rc::default()), ..self }
     }
 
     /// Tells the base weights from those of another model of the same shape.
     pub fn fingerprint(&self) -> &str {
-        self.0.fingerprint()
+        self.engine.fingerprint()
     }
 
-    /// Scores prompts in passes of similar length. After each pass, `progress` is told the share
+    /// Scores prompts in as few passes as fit the device. After each pass, `progress` is told the share
     /// of the work that is done.
     pub async fn score(
         &self,
         prompts: &[Prompt],
         mut progress: impl FnMut(f64),
     ) -> Result<Vec<Scores>> {
-        // Rounding depends on a layout's neighbours in its pass. Running equal layouts only once
-        // keeps the orders of a question identical to the bit even within one call.
-        let mut index_of_layout: HashMap<&Layout, usize> = HashMap::new();
-        let mut layouts = Vec::new();
-        for layout in prompts.iter().map(Prompt::layout) {
-            index_of_layout.entry(layout).or_insert_with(|| {
-                layouts.push(layout);
-                layouts.len() - 1
-            });
-        }
+        // On a GPU, rounding may depend on the shape of a pass. Running equal layouts only once
+        // keeps the orders of a question identical to the bit there too.
+        let known = self.memory.clone().unwrap_or_default();
+        let mut seen = HashSet::new();
+        let layouts: Vec<&Layout> = (prompts.iter().flat_map(Prompt::layouts))
+            .filter(|layout| !known.borrow().contains_key(layout) && seen.insert(*layout))
+            .collect();
 
-        let tokens =
-            |layouts: &[&Layout]| layouts.iter().map(|layout| layout.tokens().len()).sum::<usize>();
-        let (mut done, total) = (0, tokens(&layouts));
-        let mut log_probs = vec![Vec::new(); layouts.len()];
-        let packing = self.0.packing();
-        for pass in passes(&layouts, packing) {
-            let members: Vec<_> = pass.iter().map(|&index| layouts[index]).collect();
-            let batch = Batch::new(&members, packing);
-            let values = self.0.run(&batch).await?;
-            for (&index, own) in pass.iter().zip(batch.by_layout(&values)) {
-                log_probs[index] = own.to_vec();
+        let total: usize = layouts.iter().map(|layout| layout.tokens().len()).sum();
+        let (mut done, mut pending) = (0, layouts.iter().copied());
+        let Packing { rows_per_pass, multiple, .. } = self.engine.packing();
+        for batch in Batch::passes(pending.clone(), rows_per_pass, multiple) {
+            let values = self.engine.run(&batch).await?;
+            for (own, layout) in batch.by_layout(&values).zip(&mut pending) {
+                done += layout.tokens().len();
+                known.borrow_mut().insert(layout.clone(), own);
             }
-            done += tokens(&members);
             progress(done as f64 / total as f64);
         }
-        (prompts.iter())
-            .map(|prompt| Scores::read(prompt, &log_probs[index_of_layout[prompt.layout()]]))
-            .collect()
+
+        let known = known.borrow();
+        let read = |prompt: &Prompt| {
+            let by_order = (prompt.showings().iter())
+                .map(|showing| Scores::read(prompt.question(), showing, &known[&showing.layout]));
+            Ok(Scores::vote(prompt.question(), by_order.collect::<Result<_>>()?))
+        };
+        prompts.iter().map(read).collect()
     }
 }
 
@@ -85,14 +96,14 @@ trait Engine {
     fn run<'a>(&'a self, batch: &'a Batch) -> Pending<'a, Vec<f32>>;
 }
 
-struct Loaded<B: Kernels> {
-    decoder: Rc<Decoder<B>>,
-    lora: Lora<B>,
+struct Loaded<K: Kernels> {
+    decoder: Rc<Decoder<K>>,
+    lora: Lora<K>,
 }
 
-impl<B: Kernels> Engine for Loaded<B> {
+impl<K: Kernels> Engine for Loaded<K> {
     fn packing(&self) -> Packing {
-        B::PACKING
+        K::PACKING
     }
 
     fn fingerprint(&self) -> &str {
@@ -101,7 +112,7 @@ impl<B: Kernels> Engine for Loaded<B> {
 
     fn with_adapter(&self, adapter: &Adapter) -> Result<Model> {
         let lora = self.decoder.accept(adapter)?;
-        Ok(Model(Rc::new(Self { decoder: self.decoder.clone(), lora })))
+        Ok(Model::over(self.decoder.clone(), lora))
     }
 
     fn run<'a>(&'a self, batch: &'a Batch) -> Pending<'a, Vec<f32>> {

@@ -4,15 +4,17 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Prompt, Result};
+use crate::prompt::Showing;
+use crate::{Error, Question, Result};
 
 /// One question's result. Every list is in the question's own option order.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Scores {
-    /// The mean log-probability of each answer's tokens.
+    /// The mean log-probability of each answer's tokens. Under `vote`, the logarithm of its mean
+    /// probability over the orders.
     pub scores: Vec<f64>,
-    /// The sum of the same log-probabilities.
+    /// The sum of the tokens' log-probabilities. Under `vote`, its mean over the orders.
     pub sums: Vec<f64>,
     /// How many tokens each answer has.
     pub token_counts: Vec<usize>,
@@ -23,22 +25,42 @@ pub struct Scores {
 }
 
 impl Scores {
-    /// `log_probs` has a value for each readout of the prompt's layout.
-    pub(crate) fn read(prompt: &Prompt, log_probs: &[f32]) -> Result<Self> {
+    /// `log_probs` has a value for each readout of the showing's layout.
+    pub(crate) fn read(question: &Question, showing: &Showing, log_probs: &[f32]) -> Result<Self> {
         if !log_probs.iter().all(|value| value.is_finite()) {
             return Err(Error::NotFinite);
         }
-        let (sums, token_counts) = (prompt.readouts_by_option())
+        let (sums, token_counts) = (showing.readouts_by_option())
             .map(|range| {
                 (log_probs[range.clone()].iter().copied().map(f64::from).sum::<f64>(), range.len())
             })
             .unzip();
-        Ok(Self::new(prompt.question().options(), sums, token_counts))
+        Ok(Self::from_sums(question.options(), sums, token_counts))
     }
 
-    fn new(options: &[String], sums: Vec<f64>, token_counts: Vec<usize>) -> Self {
-        let scores: Vec<f64> =
-            sums.iter().zip(&token_counts).map(|(sum, &count)| sum / count as f64).collect();
+    /// One result from those of one or more orders.
+    pub(crate) fn vote(question: &Question, mut by_order: Vec<Self>) -> Self {
+        if by_order.len() == 1 {
+            return by_order.remove(0);
+        }
+        let options = question.options();
+        let mean = |list: fn(&Self) -> &[f64]| {
+            let total = |option| by_order.iter().map(|order| list(order)[option]).sum::<f64>();
+            (0..options.len())
+                .map(|option| total(option) / by_order.len() as f64)
+                .collect::<Vec<_>>()
+        };
+        let probabilities = mean(|order| &order.probabilities).into_iter();
+        let scores = probabilities.map(|mean| mean.max(f64::MIN_POSITIVE).ln()).collect();
+        Self::new(options, scores, mean(|order| &order.sums), by_order[0].token_counts.clone())
+    }
+
+    fn from_sums(options: &[String], sums: Vec<f64>, token_counts: Vec<usize>) -> Self {
+        let means = sums.iter().zip(&token_counts).map(|(sum, &count)| sum / count as f64);
+        Self::new(options, means.collect(), sums, token_counts)
+    }
+
+    fn new(options: &[String], scores: Vec<f64>, sums: Vec<f64>, token_counts: Vec<usize>) -> Self {
         // Best first. Adding in this order also keeps the probabilities invariant to the bit.
         let mut ranking: Vec<usize> = (0..options.len()).collect();
         ranking.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]).then(options[a].cmp(&options[b])));
@@ -66,7 +88,7 @@ mod tests {
 
     fn scores(options: &[&str], sums: &[f64]) -> Scores {
         let options: Vec<String> = options.iter().map(|&option| option.into()).collect();
-        Scores::new(&options, sums.to_vec(), vec![1; sums.len()])
+        Scores::from_sums(&options, sums.to_vec(), vec![1; sums.len()])
     }
 
     #[test]

@@ -61,11 +61,14 @@ async fn check_tiny_model(page: &Page, model: &str) {
     let after = check_panel(page, "standard", QUESTION, base(), 1e-4).await;
     assert!(largest_gap(&reversed(&after["scores"]), &standard["scores"]) > 1e-2);
     assert_eq!(reversed(&page.result("sbp").await["scores"]), sbp["scores"]);
+    assert!(page.text("#standard .time").await.ends_with(" ms"));
+    assert!(page.text("#sbp .time").await.starts_with("No new pass"));
 
     page.click("#keep-order").await;
     page.click("#standard option[value=adapter]").await;
     check_panel(page, "standard", QUESTION, adapted(), 1e-4).await;
     assert_close(&reversed(&page.result("sbp").await["scores"]), &sbp["scores"], 1e-4, "unsorted");
+    assert!(page.text("#sbp .time").await.ends_with(" ms"));
 }
 
 #[tokio::test]

@@ -50,7 +50,31 @@ fn the_readable_form_marks_the_choice_and_counts_the_right_ones() {
 fn a_question_scores_the_same_alone_and_among_longer_ones() {
     let together = score("").path("--data", questions()).json();
     let alone = score("").arguments(["Does glass conduct electricity?", "yes", "no"]).json();
-    assert_close(&alone[0]["scores"], &together[1]["scores"], 1e-4, "alone");
+    assert_eq!(alone[0]["scores"], together[1]["scores"]);
+}
+
+/// Questions with one text share the rows of their common tokens, and a long file is scored in parts.
+#[test]
+fn no_bit_depends_on_the_other_questions_or_on_the_threads() {
+    let line = |number: usize| {
+        let options =
+            [format!("the {}", number % 7), format!("the {number}"), "a".repeat(number % 5 + 1)];
+        format!("{}\n", json!({"question": "Which of these is it?", "options": options}))
+    };
+    let folder = scratch();
+    let run = |numbers: Vec<usize>, threads: &str| {
+        let data = folder.path().join("data.jsonl");
+        fs::write(&data, numbers.into_iter().map(line).collect::<String>()).unwrap();
+        score("").variable("RAYON_NUM_THREADS", threads).path("--data", data).json()
+    };
+    let forwards = run((0..1500).collect(), "1");
+    let backwards = run((0..1500).rev().collect(), "3");
+    assert!(forwards.len() == 1500 && forwards.iter().eq(backwards.iter().rev()));
+}
+
+#[test]
+fn bf16_is_refused_off_cuda() {
+    score("Which? a b --precision bf16").fails_with("runs on `--device cuda` only");
 }
 
 #[test]

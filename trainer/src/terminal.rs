@@ -58,12 +58,6 @@ pub fn progress_bar(label: &str, length: u64, detail: &str) -> ProgressBar {
     bar
 }
 
-/// A bar, as a function to call with the share of the work that is done.
-pub fn share_bar(label: &str) -> impl FnMut(f64) + use<> {
-    let bar = progress_bar(label, 1000, "{percent}%  {elapsed} gone, {eta} left");
-    move |share| bar.set_position((share * 1000.0) as u64)
-}
-
 /// `1 question`, `2 questions`
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

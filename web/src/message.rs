@@ -22,6 +22,8 @@ pub struct Setting {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
     pub scores: Scores,
+    /// 0 if the model had already seen this very layout.
+    pub passes: usize,
     pub milliseconds: f64,
 }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use safetensors::{Dtype, tensor::TensorView};
 
 use super::peft_config::{BASE_MODEL, PeftConfig};
+use crate::kernel::Stored;
 use crate::{Adapter, Error, ModelConfig, Result, Weights};
 
 impl Adapter {
@@ -53,7 +54,10 @@ impl Adapter {
                     }
                 };
             let read = |name, shape: [usize; 2]| {
-                weights.read(name, &shape).map_err(|error| misfit(error.to_string()))
+                weights
+                    .matrix(name, &shape)
+                    .map(Stored::to_vec)
+                    .map_err(|error| misfit(error.to_string()))
             };
             let factors =
                 [read(down, [rank, projection.inputs])?, read(up, [projection.outputs, rank])?];

@@ -1,96 +1,111 @@
-//! The operations that the decoder is made of.
+//! The operations that the decoder is made of, tuned for the CPU and for GPUs.
 //!
-//! Each has a plain version in tensor operations, which any burn backend runs and differentiates.
-//! The CPU replaces them with tuned ones, and the plain versions are what those are tested against.
+//! Each comes with a hand-written backward pass, which keeps few activations and makes no gradient
+//! for frozen weights. `plain.rs` states them in tensor operations, and `tests.rs` holds every
+//! device to that.
 
+#[cfg(feature = "train")]
+mod autodiff;
 mod cpu;
+mod dropout;
+#[cfg(feature = "gpu")]
+mod gpu;
+mod graph;
 mod inputs;
+#[cfg(all(test, feature = "train"))]
 mod plain;
+mod stored;
+#[cfg(all(test, feature = "train"))]
+mod tests;
 
 use burn::tensor::{Tensor, backend::Backend};
 
+use crate::{Precision, Result};
+pub(crate) use dropout::Dropout;
+pub(crate) use graph::{Graph, Traced};
 pub(crate) use inputs::{
-    Dropout, Frozen, LowRank, Packing, Rotation, Sequence, Visibility, indices,
+    Adaptation, Frozen, Packing, Query, Rotation, Sequence, Targets, indices, upload,
 };
+pub(crate) use stored::{Element, Stored};
 
 /// The CPU, with SIMD; natively also with threads.
 pub type Cpu = burn_flex::Flex;
 
-/// A burn backend that the model runs on: [`Cpu`] and, by feature, `Wgpu` and `Cuda`.
+/// A burn backend that the model runs on: [`Cpu`] and, with the `gpu` feature, `Wgpu` and `Cuda`.
 ///
 /// Its items are this crate's own business.
 pub trait Kernels: Backend {
+    /// A frozen matrix, `[outputs, inputs]`. Clones share its values.
     #[doc(hidden)]
-    const PACKING: Packing = Packing::GPU;
+    type Weight: Clone + Send + Sync;
 
-    /// `input Wᵀ + bias + scale (dropout(input) Aᵀ) Bᵀ`
+    /// Who sees whom in a pass.
+    #[doc(hidden)]
+    type Visibility;
+
+    #[doc(hidden)]
+    const PACKING: Packing;
+
+    #[doc(hidden)]
+    fn weight(stored: Stored, precision: Precision, device: &Self::Device) -> Result<Self::Weight>;
+
+    #[doc(hidden)]
+    fn visibility(sequences: &[Sequence], device: &Self::Device) -> Self::Visibility;
+
+    /// The table's rows at `indices`.
+    #[doc(hidden)]
+    fn embed(table: &Self::Weight, indices: &[usize]) -> Tensor<Self, 2>;
+
+    /// `input Wᵀ + bias`
     ///
     /// # Shapes
-    /// `[tokens, inputs]` to `[tokens, outputs]`
+    /// `[rows, inputs]` to `[rows, outputs]`
     #[doc(hidden)]
-    fn project(
-        input: Tensor<Self, 2>,
+    fn project(input: Tensor<Self, 2>, frozen: &Frozen<Self>) -> Traced<Self, 1>;
+
+    /// `input Wᵀ + bias + scale (dropout(input) downᵀ) upᵀ`
+    ///
+    /// # Shapes
+    /// `[rows, inputs]`, `[rank, inputs]` and `[outputs, rank]` to `[rows, outputs]`
+    #[doc(hidden)]
+    fn adapt(
+        input_down_up: [Tensor<Self, 2>; 3],
         frozen: &Frozen<Self>,
-        low_rank: Option<&LowRank<Self>>,
-    ) -> Tensor<Self, 2> {
-        plain::project(input, frozen, low_rank)
-    }
+        adaptation: Adaptation,
+    ) -> Traced<Self, 3>;
 
     /// # Shapes
-    /// `input` is `[tokens, hidden]` and `weight` is `[1, hidden]`.
+    /// `input` is `[rows, hidden]` and `weight` is `[1, hidden]`.
     #[doc(hidden)]
-    fn rms_norm(input: Tensor<Self, 2>, weight: &Tensor<Self, 2>, epsilon: f32) -> Tensor<Self, 2> {
-        plain::rms_norm(input, weight, epsilon)
-    }
+    fn rms_norm(input: Tensor<Self, 2>, weight: &Tensor<Self, 2>, epsilon: f32) -> Traced<Self, 1>;
 
     /// Rotates channel `i` of each head with channel `i + head_dim / 2`, as Hugging Face weights expect.
     ///
     /// # Shapes
-    /// `[tokens, heads * head_dim]`
+    /// `[rows, heads * head_dim]`
     #[doc(hidden)]
-    fn rotate(input: Tensor<Self, 2>, rotation: &Rotation<Self>) -> Tensor<Self, 2> {
-        plain::rotate(input, rotation)
-    }
+    fn rotate(input: Tensor<Self, 2>, rotation: &Rotation<Self>) -> Traced<Self, 1>;
 
     /// Scaled dot-product attention. Consecutive query heads share a key and value head.
     ///
     /// # Shapes
-    /// Queries and the result are `[tokens, heads * head_dim]`; keys and values are
-    /// `[tokens, key_value_heads * head_dim]`.
+    /// Queries and the result are `[rows, heads * head_dim]`; keys and values are
+    /// `[rows, key_value_heads * head_dim]`.
     #[doc(hidden)]
     fn attend(
         query_key_value: [Tensor<Self, 2>; 3],
         head_dim: usize,
-        visibility: &Visibility<Self>,
-    ) -> Tensor<Self, 2> {
-        plain::attend(query_key_value, head_dim, visibility)
-    }
+        visibility: &Self::Visibility,
+    ) -> Traced<Self, 3>;
 
     /// `silu(gate) * up`
     #[doc(hidden)]
-    fn swiglu(gate: Tensor<Self, 2>, up: Tensor<Self, 2>) -> Tensor<Self, 2> {
-        plain::swiglu(gate, up)
-    }
+    fn swiglu(gate_up: [Tensor<Self, 2>; 2]) -> Traced<Self, 2>;
 
-    /// Each row's log-probability of its target, over the whole vocabulary.
+    /// The log-softmax of each row, at that row's targets only.
     ///
     /// # Shapes
-    /// `[readouts, hidden]` and `[vocabulary, hidden]` to `[readouts, 1]`
+    /// `[readers, vocabulary]` to `[targets, 1]`
     #[doc(hidden)]
-    fn target_log_probs(
-        hidden: Tensor<Self, 2>,
-        head: &Tensor<Self, 2>,
-        targets: &[usize],
-    ) -> Tensor<Self, 2> {
-        plain::target_log_probs(hidden, head, targets)
-    }
+    fn log_probs(logits: Tensor<Self, 2>, targets: &Targets) -> Traced<Self, 1>;
 }
-
-#[cfg(feature = "wgpu")]
-impl Kernels for burn_wgpu::Wgpu {}
-#[cfg(all(feature = "wgpu", feature = "train"))]
-impl Kernels for burn::backend::Autodiff<burn_wgpu::Wgpu> {}
-#[cfg(feature = "cuda")]
-impl Kernels for burn_cuda::Cuda {}
-#[cfg(all(feature = "cuda", feature = "train"))]
-impl Kernels for burn::backend::Autodiff<burn_cuda::Cuda> {}

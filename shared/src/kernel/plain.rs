@@ -1,95 +1,77 @@
-//! The operations of [`Kernels`](super::Kernels) in plain tensor operations.
+//! What each operation of [`Kernels`](super::Kernels) means, in plain tensor operations that burn
+//! differentiates. The tuned versions are tested against these.
 
+use burn::backend::Autodiff;
+use burn::tensor::Tensor;
 use burn::tensor::activation::{log_softmax, silu, softmax};
-use burn::tensor::{Distribution, Tensor, backend::Backend};
 
-use super::{Frozen, LowRank, Rotation, Visibility, indices};
+use super::{Adaptation, Cpu, Rotation, Sequence, Targets, indices, upload};
 
-pub fn project<B: Backend>(
-    input: Tensor<B, 2>,
-    frozen: &Frozen<B>,
-    low_rank: Option<&LowRank<B>>,
-) -> Tensor<B, 2> {
-    let mut output = input.clone().matmul(frozen.weight.clone().transpose());
-    if let Some(bias) = &frozen.bias {
-        output = output + bias.clone();
+pub type Plain = Tensor<Autodiff<Cpu>, 2>;
+
+pub fn project(input: Plain, weight: Plain, bias: Option<Plain>) -> Plain {
+    let product = input.matmul(weight.transpose());
+    bias.into_iter().fold(product, |sum, bias| sum + bias)
+}
+
+/// What LoRA adds to [`project`].
+pub fn low_rank([mut input, down, up]: [Plain; 3], adaptation: Adaptation) -> Plain {
+    if let Some(dropout) = adaptation.dropout {
+        let [rows, columns] = input.dims();
+        let mask = (0..rows).flat_map(|row| (0..columns).map(dropout.row(row)));
+        input = input * upload(mask.collect(), [rows, columns], &Default::default());
     }
-    let Some(low_rank) = low_rank else {
-        return output;
-    };
-    let (kept, scale) = match low_rank.dropout {
-        Some(dropout) => {
-            let keep = 1.0 - dropout.rate;
-            let mask = input.random_like(Distribution::Bernoulli(keep.into()));
-            (input * mask, low_rank.scale / keep)
-        }
-        None => (input, low_rank.scale),
-    };
-    let narrow = kept.matmul(low_rank.down.clone().transpose()) * scale;
-    output + narrow.matmul(low_rank.up.clone().transpose())
+    input.matmul(down.transpose()).matmul(up.transpose()) * adaptation.scale
 }
 
-pub fn rms_norm<B: Backend>(
-    input: Tensor<B, 2>,
-    weight: &Tensor<B, 2>,
-    epsilon: f32,
-) -> Tensor<B, 2> {
+pub fn rms_norm(input: Plain, weight: Plain, epsilon: f32) -> Plain {
     let mean_square = (input.clone() * input.clone()).mean_dim(1);
-    input / (mean_square + epsilon).sqrt() * weight.clone()
+    input / (mean_square + epsilon).sqrt() * weight
 }
 
-pub fn rotate<B: Backend>(input: Tensor<B, 2>, rotation: &Rotation<B>) -> Tensor<B, 2> {
-    let [tokens, width] = input.dims();
+pub fn rotate(input: Plain, rotation: Rotation<Autodiff<Cpu>>) -> Plain {
+    let [rows, width] = input.dims();
     let half = rotation.cos.dims()[1];
-    let [cos, sin] =
-        [&rotation.cos, &rotation.sin].map(|table| table.clone().reshape([tokens, 1, half]));
-    let heads = input.reshape([tokens, width / (2 * half), 2 * half]);
+    let [cos, sin] = [rotation.cos, rotation.sin].map(|table| table.reshape([rows, 1, half]));
+    let heads = input.reshape([rows, width / (2 * half), 2 * half]);
     let [first, second] = [0, half].map(|start| heads.clone().narrow(2, start, half));
     let halves = vec![
         first.clone() * cos.clone() - second.clone() * sin.clone(),
         second * cos + first * sin,
     ];
-    Tensor::cat(halves, 2).reshape([tokens, width])
+    Tensor::cat(halves, 2).reshape([rows, width])
 }
 
-/// The sequences must be padded to one length.
-pub fn attend<B: Backend>(
-    query_key_value: [Tensor<B, 2>; 3],
-    head_dim: usize,
-    visibility: &Visibility<B>,
-) -> Tensor<B, 2> {
-    let [tokens, width] = query_key_value[0].dims();
-    let bias = visibility.bias(&query_key_value[0].device());
-    let [batch, _, seq, _] = bias.dims();
-    let (heads, key_value_heads) = (width / head_dim, query_key_value[1].dims()[1] / head_dim);
-
-    // The query heads of a group are stacked as extra rows, so keys and values are never copied.
-    let [query, key, value] = query_key_value.map(|flat| {
-        let heads = flat.dims()[1] / head_dim;
-        let rows = heads / key_value_heads * seq;
-        (flat.reshape([batch, seq, heads, head_dim]).swap_dims(1, 2)).reshape([
-            batch,
-            key_value_heads,
-            rows,
-            head_dim,
-        ])
+pub fn attend([query, key, value]: [Plain; 3], head_dim: usize, sequences: &[Sequence]) -> Plain {
+    let [rows, width] = query.dims();
+    let mut times_seen = vec![0.0; rows * rows];
+    for sequence in sequences {
+        for query in &sequence.queries {
+            for token in query.sight.clone().into_iter().flatten() {
+                times_seen[query.row * rows + sequence.rows[token]] += 1.0;
+            }
+        }
+    }
+    let bias: Plain = upload(times_seen, [rows, rows], &Default::default()).log();
+    let group = width / key.dims()[1];
+    let heads = (0..width / head_dim).map(|head| {
+        let part = |all: &Plain, head| all.clone().narrow(1, head * head_dim, head_dim);
+        let scores = part(&query, head).matmul(part(&key, head / group).transpose());
+        softmax(scores / (head_dim as f32).sqrt() + bias.clone(), 1)
+            .matmul(part(&value, head / group))
     });
-    let grouped = [batch, key_value_heads, heads / key_value_heads * seq, seq];
-    let scores = (query / (head_dim as f32).sqrt()).matmul(key.transpose());
-    let weights = softmax(scores.reshape([batch, heads, seq, seq]) + bias, 3);
-    let mixed = weights.reshape(grouped).matmul(value);
-    (mixed.reshape([batch, heads, seq, head_dim]).swap_dims(1, 2)).reshape([tokens, width])
+    Tensor::cat(heads.collect(), 1)
 }
 
-pub fn swiglu<B: Backend>(gate: Tensor<B, 2>, up: Tensor<B, 2>) -> Tensor<B, 2> {
+pub fn swiglu([gate, up]: [Plain; 2]) -> Plain {
     silu(gate) * up
 }
 
-pub fn target_log_probs<B: Backend>(
-    hidden: Tensor<B, 2>,
-    head: &Tensor<B, 2>,
-    targets: &[usize],
-) -> Tensor<B, 2> {
-    let targets = indices(targets, &hidden.device()).unsqueeze_dim(1);
-    log_softmax(hidden.matmul(head.clone().transpose()), 1).gather(1, targets)
+pub fn log_probs(logits: Plain, targets: &Targets) -> Plain {
+    let [readers, vocabulary] = logits.dims();
+    let of_reader =
+        |reader| targets.ids[targets.of(reader)].iter().map(move |id| reader * vocabulary + id);
+    let places: Vec<_> = (0..readers).flat_map(of_reader).collect();
+    let all = log_softmax(logits, 1).reshape([readers * vocabulary, 1]);
+    all.select(0, indices(&places, &Default::default()))
 }

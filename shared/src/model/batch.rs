@@ -1,107 +1,170 @@
-//! Layouts packed into the flat token list of one pass.
+//! Layouts packed into the rows of one pass.
+//!
+//! Tokens with one id after equal tokens have equal activations, so they share a row: the question
+//! in all orders of its options, the bullet that starts each option, answers that start alike.
+
+use std::collections::HashMap;
 
 use crate::Layout;
-use crate::kernel::{Packing, Sequence};
+use crate::kernel::{Query, Sequence, Targets};
 
 /// Device-independent input of one pass. Padding is token 0 at position 0.
 pub(crate) struct Batch {
-    pub ids: Vec<u32>,
+    /// By row.
+    pub ids: Vec<usize>,
     pub positions: Vec<usize>,
     pub sequences: Vec<Sequence>,
-    /// The tokens at which a log-probability is read, and the token ids that are read there.
+    /// The rows at which log-probabilities are read.
     pub readers: Vec<usize>,
-    pub targets: Vec<u32>,
-    /// How many readouts each layout has. Any beyond these are padding.
-    readout_counts: Vec<usize>,
+    pub targets: Targets,
+    /// For each layout, the index among the targets of each of its readouts.
+    pub readouts: Vec<Vec<usize>>,
 }
 
 impl Batch {
-    pub fn new(layouts: &[&Layout], packing: Packing) -> Self {
-        let longest = layouts.iter().map(|layout| layout.tokens().len()).max().unwrap_or(0);
-        let mut batch = Self {
-            ids: Vec::new(),
-            positions: Vec::new(),
-            sequences: Vec::new(),
-            readers: Vec::new(),
-            targets: Vec::new(),
-            readout_counts: layouts.iter().map(|layout| layout.readouts().count()).collect(),
-        };
-        for layout in layouts {
-            let start = batch.ids.len();
-            let width = packing.width(layout.tokens().len(), longest);
-            batch.ids.extend(layout.tokens().iter().map(|token| token.id));
-            batch.ids.resize(start + width, 0);
-            batch.positions.extend(layout.tokens().iter().map(|token| token.position));
-            batch.positions.resize(start + width, 0);
-            batch.readers.extend(layout.readouts().map(|readout| start + readout.at));
-            batch.targets.extend(layout.readouts().map(|readout| readout.target));
-
-            // Padding sees itself: a row of attention with nothing to see would turn to NaN.
-            let mut sights = layout.sights();
-            sights.extend((sights.len()..width).map(|index| [0..0, index..index + 1]));
-            batch.sequences.push(Sequence { start, sights });
-        }
-        let readouts = packing.width(batch.readers.len(), batch.readers.len());
-        batch.readers.resize(readouts, 0);
-        batch.targets.resize(readouts, 0);
-        batch
+    /// Packs `layouts` in their order, into passes of at most `max_rows` rows; a longer layout has
+    /// a pass of its own. Rows and readers are padded to a multiple of `multiple`.
+    pub fn passes<'a>(
+        layouts: impl IntoIterator<Item = &'a Layout>,
+        max_rows: usize,
+        multiple: usize,
+    ) -> impl Iterator<Item = Self> {
+        let mut layouts = layouts.into_iter().peekable();
+        std::iter::from_fn(move || {
+            let mut packer = Packer::default();
+            packer.push(layouts.next()?);
+            while let Some(layout) =
+                layouts.next_if(|layout| packer.ids.len() + layout.tokens().len() <= max_rows)
+            {
+                packer.push(layout);
+            }
+            Some(packer.finish(multiple))
+        })
     }
 
-    /// Splits a value per readout into each layout's share.
-    pub fn by_layout<'a>(&self, mut values: &'a [f32]) -> impl Iterator<Item = &'a [f32]> {
-        self.readout_counts.iter().map(move |&count| {
-            let (own, rest) = values.split_at(count);
-            values = rest;
-            own
-        })
+    /// From a value per target to each layout's value per readout.
+    pub fn by_layout(&self, values: &[f32]) -> impl Iterator<Item = Vec<f32>> {
+        self.readouts.iter().map(|own| own.iter().map(|&target| values[target]).collect())
     }
 }
 
-/// Groups layouts of similar length into passes that fit the packing's budget, as indices.
-pub(crate) fn passes(layouts: &[&Layout], packing: Packing) -> Vec<Vec<usize>> {
-    let length = |index: usize| layouts[index].tokens().len();
-    let mut longest_first: Vec<usize> = (0..layouts.len()).collect();
-    longest_first.sort_by_key(|&index| std::cmp::Reverse(length(index)));
+#[derive(Default)]
+struct Packer {
+    ids: Vec<usize>,
+    positions: Vec<usize>,
+    sequences: Vec<Sequence>,
+    /// By a token's id and the rows that directly precede it, which fix all that it sees.
+    row_of_token: HashMap<(u32, Vec<usize>), usize>,
+    /// For each layout, its readouts as a row and a token id.
+    readouts: Vec<Vec<(usize, usize)>>,
+}
 
-    let mut passes: Vec<Vec<usize>> = Vec::new();
-    let mut used = 0;
-    for index in longest_first {
-        let width_in = |pass: &[usize]| packing.width(length(index), length(pass[0]));
-        match passes.last_mut() {
-            Some(pass) if used + width_in(pass) <= packing.tokens_per_pass => {
-                used += width_in(pass);
-                pass.push(index);
+impl Packer {
+    fn push(&mut self, layout: &Layout) {
+        let mut sequence = Sequence { rows: Vec::new(), queries: Vec::new() };
+        let sights = layout.sights();
+        let mut earlier_ends = Vec::new();
+        for set in layout.tokens().chunk_by(|a, b| a.set == b.set) {
+            let mut ends = Vec::new();
+            for branch in set.chunk_by(|a, b| a.branch == b.branch) {
+                let mut preceding = earlier_ends.clone();
+                for token in branch {
+                    let next = self.ids.len();
+                    let row = *self.row_of_token.entry((token.id, preceding)).or_insert(next);
+                    if row == next {
+                        self.ids.push(token.id as usize);
+                        self.positions.push(token.position);
+                        let sight = sights[sequence.rows.len()].clone();
+                        sequence.queries.push(Query { row, sight });
+                    }
+                    sequence.rows.push(row);
+                    preceding = vec![row];
+                }
+                ends.extend(preceding);
             }
-            _ => {
-                used = width_in(&[index]);
-                passes.push(vec![index]);
-            }
+            earlier_ends = ends;
+        }
+        let readouts = layout.readouts();
+        let readouts = readouts.map(|readout| (sequence.rows[readout.at], readout.target as usize));
+        self.readouts.push(readouts.collect());
+        if !sequence.queries.is_empty() {
+            self.sequences.push(sequence);
         }
     }
-    passes
+
+    fn finish(self, multiple: usize) -> Batch {
+        let Self { mut ids, mut positions, mut sequences, readouts, .. } = self;
+        let rows = ids.len().next_multiple_of(multiple);
+        // Padding sees itself: a row of attention with nothing to see would turn to NaN.
+        sequences.extend((ids.len()..rows).map(|row| Sequence {
+            rows: vec![row],
+            queries: vec![Query { row, sight: [0..0, 0..1] }],
+        }));
+        ids.resize(rows, 0);
+        positions.resize(rows, 0);
+
+        let mut distinct = readouts.concat();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let (mut readers, mut targets): (Vec<_>, Vec<_>) = (distinct.chunk_by(|a, b| a.0 == b.0))
+            .map(|at_row| (at_row[0].0, at_row.iter().map(|&(_, id)| id).collect()))
+            .unzip();
+        readers.resize(readers.len().next_multiple_of(multiple), 0);
+        targets.resize(readers.len(), Vec::new());
+        let index = |readout| distinct.partition_point(|other| other < readout);
+        let readouts = readouts.iter().map(|own| own.iter().map(index).collect()).collect();
+        Batch { ids, positions, sequences, readers, targets: Targets::new(&targets), readouts }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Permutation;
 
-    fn of_length(tokens: usize) -> Layout {
-        Layout::new(&[vec![vec![1; tokens]]], &[vec![2]])
+    fn one_pass(layouts: &[Layout], multiple: usize) -> Batch {
+        Batch::passes(layouts, usize::MAX, multiple).next().unwrap()
     }
 
     #[test]
-    fn passes_group_by_length_and_keep_an_oversized_layout() {
-        let layouts = [3, 20, 5, 4, 5].map(of_length);
-        let packing = Packing { tokens_per_pass: 10, pad_to_multiple: None };
-        assert_eq!(passes(&layouts.each_ref(), packing), [vec![1], vec![2, 4], vec![3, 0]]);
+    fn passes_keep_the_order_and_an_oversized_layout() {
+        let layouts = [(1, 3), (2, 20), (3, 5), (4, 4), (5, 5)]
+            .map(|(id, tokens)| Layout::new(&[vec![vec![id; tokens]]], &[vec![9]]));
+        let rows: Vec<_> = Batch::passes(&layouts, 10, 1).map(|batch| batch.ids.len()).collect();
+        assert_eq!(rows, [3, 20, 9, 5]);
     }
 
     #[test]
-    fn padded_batches_have_equal_rows_and_hide_their_padding() {
-        let layouts = [5, 2].map(of_length);
-        let packing = Packing { tokens_per_pass: 64, pad_to_multiple: Some(4) };
-        let batch = Batch::new(&layouts.each_ref(), packing);
-        assert_eq!((batch.ids.len(), &batch.readers[..]), (16, &[4, 9, 0, 0][..]));
-        assert_eq!(batch.by_layout(&[1.0, 2.0, 3.0, 4.0]).collect::<Vec<_>>(), [[1.0], [2.0]]);
+    fn the_orders_of_four_options_make_a_tree() {
+        let ordered = |order: Permutation| {
+            let sets = [vec![vec![1; 10]], vec![order.arrange(&[2, 3, 4, 5])], vec![vec![6]]];
+            Layout::new(&sets, &[vec![2], vec![3]])
+        };
+        let batch = one_pass(&Permutation::all(4).map(ordered).collect::<Vec<_>>(), 1);
+        assert_eq!((batch.ids.len(), batch.readers.len()), (10 + (4 + 12 + 24 + 24) + 24, 24));
+    }
+
+    #[test]
+    fn branches_share_their_start_and_are_still_seen_one_by_one() {
+        let sets = [vec![vec![1]], vec![vec![2, 3], vec![2, 4]], vec![vec![5]]];
+        let batch = one_pass(&[Layout::new(&sets, &[vec![6, 7], vec![6, 8]])], 1);
+        assert_eq!(batch.ids, [1, 2, 3, 4, 5, 6]);
+        assert_eq!(batch.sequences[0].rows, [0, 1, 2, 1, 3, 4, 5, 5]);
+        assert_eq!((&batch.readers[..], &batch.targets.ids[..]), (&[4, 5][..], &[6, 7, 8][..]));
+        assert_eq!(batch.by_layout(&[0.1, 0.2, 0.3]).next().unwrap(), [0.1, 0.2, 0.1, 0.3]);
+    }
+
+    #[test]
+    fn equal_ids_after_different_sets_are_different_rows() {
+        let layouts = [vec![vec![2], vec![3]], vec![vec![2, 3]], vec![vec![3]]]
+            .map(|options| Layout::new(&[vec![vec![1]], options, vec![vec![5]]], &[vec![6]]));
+        assert_eq!(one_pass(&layouts, 1).readers.len(), 3);
+    }
+
+    #[test]
+    fn padding_rounds_up_rows_and_readers_and_adds_no_target() {
+        let batch = one_pass(&[Layout::new(&[vec![vec![1; 5]]], &[vec![2]])], 4);
+        assert_eq!((batch.ids.len(), &batch.readers[..]), (8, &[4, 0, 0, 0][..]));
+        assert_eq!(batch.targets.bounds, [0, 1, 1, 1, 1]);
     }
 }

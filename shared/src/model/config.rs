@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::family::FAMILIES;
-use crate::{Error, Result};
+use crate::{Error, Precision, Result};
 
 /// The architecture that a Hugging Face `config.json` describes.
 #[derive(Debug, Clone)]
@@ -24,6 +24,7 @@ pub struct ModelConfig {
     /// Whether the output head is the token embedding table.
     pub(crate) tied_head: bool,
     pub(crate) names: &'static Names,
+    pub(crate) precision: Precision,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -122,6 +123,11 @@ impl ModelConfig {
             )));
         }
         Ok(config)
+    }
+
+    /// Without this a model runs in f32, whatever type its files hold.
+    pub fn with_precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
     }
 
     pub(crate) fn block_module(&self, layer: usize, name: &str) -> String {

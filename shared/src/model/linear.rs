@@ -2,66 +2,75 @@
 
 use std::collections::HashMap;
 
-use burn::tensor::{Tensor, TensorData};
+use burn::tensor::{Tensor, backend::Backend};
 
 use crate::Adapter;
-#[cfg(feature = "train")]
-use crate::kernel::Dropout;
-use crate::kernel::{Frozen, Kernels, LowRank};
+use crate::kernel::{Adaptation, Frozen, Graph, Kernels, upload};
 
-pub(super) struct Linear<B: Kernels> {
+pub(super) struct Linear<K: Kernels> {
     pub module: String,
-    pub frozen: Frozen<B>,
+    pub frozen: Frozen<K>,
 }
 
-impl<B: Kernels> Linear<B> {
-    pub fn forward(&self, input: Tensor<B, 2>, lora: &Lora<B>) -> Tensor<B, 2> {
-        B::project(input, &self.frozen, lora.by_module.get(&self.module))
+impl<K: Kernels> Linear<K> {
+    pub fn forward<G: Graph<K>>(&self, input: Tensor<G, 2>, lora: &Lora<G>) -> Tensor<G, 2> {
+        match lora.by_module.get(&self.module).cloned() {
+            None => G::apply([input], |[input]| K::project(input, &self.frozen)),
+            Some(LowRank { factors: [down, up], adaptation }) => {
+                G::apply([input, down, up], |inputs| K::adapt(inputs, &self.frozen, adaptation))
+            }
+        }
     }
 }
 
 /// An adapter's factors by module. The default adapts nothing.
 #[derive(Default)]
-pub(crate) struct Lora<B: Kernels> {
+pub(crate) struct Lora<B: Backend> {
     by_module: HashMap<String, LowRank<B>>,
 }
 
-impl<B: Kernels> Lora<B> {
+#[derive(Clone)]
+struct LowRank<B: Backend> {
+    /// A, `[rank, inputs]`, and B, `[outputs, rank]`
+    factors: [Tensor<B, 2>; 2],
+    adaptation: Adaptation,
+}
+
+impl<B: Backend> Lora<B> {
     pub fn upload(adapter: &Adapter, device: &B::Device) -> Self {
         let by_module = (adapter.modules().iter())
             .map(|module| {
-                let [down, up] = module.factors().map(|factor| {
-                    let values = adapter.values()[factor.range].to_vec();
-                    Tensor::from_data(TensorData::new(values, factor.shape), device)
+                let factors = module.factors().map(|factor| {
+                    upload(adapter.values()[factor.range].to_vec(), factor.shape, device)
                 });
-                let low_rank = LowRank { down, up, scale: module.scale, dropout: None };
-                (module.projection.module.clone(), low_rank)
+                let adaptation = Adaptation { scale: module.scale, dropout: None };
+                (module.projection.module.clone(), LowRank { factors, adaptation })
             })
             .collect();
         Self { by_module }
     }
+}
 
+#[cfg(feature = "train")]
+impl<K: Kernels> Lora<K> {
     /// Tracks the factors for a backward pass, with a dropout mask of its own for each module.
     /// Also returns them, in the order of the adapter's values.
-    #[cfg(feature = "train")]
-    pub fn tracked(
+    pub fn tracked<G: Graph<K>>(
         &self,
         adapter: &Adapter,
         rate: f32,
         random: &mut fastrand::Rng,
-    ) -> (Self, Vec<Tensor<B, 2>>) {
-        let mut tracked = Self::default();
-        let mut factors = Vec::new();
+    ) -> (Lora<G>, Vec<Tensor<G, 2>>) {
+        let mut tracked = Lora::default();
+        let mut in_order = Vec::new();
         for name in adapter.modules().iter().map(|module| &module.projection.module) {
-            let plain = &self.by_module[name];
-            let [down, up] =
-                [&plain.down, &plain.up].map(|factor| factor.clone().detach().require_grad());
-            factors.extend([down.clone(), up.clone()]);
-            let dropout = (rate > 0.0).then(|| Dropout { rate, seed: random.u32(..) });
-            tracked
-                .by_module
-                .insert(name.clone(), LowRank { down, up, scale: plain.scale, dropout });
+            let LowRank { factors, mut adaptation } = self.by_module[name].clone();
+            let factors = factors.map(|factor| G::constant(factor).require_grad());
+            in_order.extend(factors.clone());
+            adaptation.dropout =
+                (rate > 0.0).then(|| crate::kernel::Dropout::new(rate, random.u32(..)));
+            tracked.by_module.insert(name.clone(), LowRank { factors, adaptation });
         }
-        (tracked, factors)
+        (tracked, in_order)
     }
 }

@@ -1,19 +1,20 @@
 //! Building the decoder from a checkpoint.
 
-use burn::tensor::{Tensor, TensorData};
+use burn::tensor::Tensor;
 
 use super::config::{AttentionInput, MlpInput, NormKind, Positions};
 use super::decoder::{Block, Norm};
 use super::linear::Linear;
 use super::{Decoder, Projection};
-use crate::kernel::{Frozen, Kernels};
+use crate::kernel::{Frozen, Kernels, Stored, upload};
 use crate::{Error, ModelConfig, Result, Weights};
 
 const HEAD: &str = "lm_head.weight";
 
-impl<B: Kernels> Decoder<B> {
-    pub fn load(config: &ModelConfig, weights: &Weights, device: &B::Device) -> Result<Self> {
-        let mut loader = Loader { config, weights, device, fingerprint: Fingerprint::default() };
+impl<K: Kernels> Decoder<K> {
+    pub fn load(config: &ModelConfig, weights: &Weights, device: &K::Device) -> Result<Self> {
+        let mut loader =
+            Loader::<K> { config, weights, device, fingerprint: Fingerprint::default() };
         let ModelConfig { names, vocabulary, context, hidden, .. } = *config;
         let in_body = |name| format!("{}.{name}", names.body);
 
@@ -50,20 +51,20 @@ impl<B: Kernels> Decoder<B> {
             position_embeddings,
             blocks,
             final_norm,
-            head,
+            head: Frozen { weight: head, bias: None },
         })
     }
 }
 
-struct Loader<'a, B: Kernels> {
+struct Loader<'a, K: Kernels> {
     config: &'a ModelConfig,
     weights: &'a Weights<'a>,
-    device: &'a B::Device,
+    device: &'a K::Device,
     fingerprint: Fingerprint,
 }
 
-impl<B: Kernels> Loader<'_, B> {
-    fn block(&mut self, layer: usize) -> Result<Block<B>> {
+impl<'a, K: Kernels> Loader<'a, K> {
+    fn block(&mut self, layer: usize) -> Result<Block<K>> {
         let config = self.config;
         let projections = config.block_projections(layer);
         Ok(Block {
@@ -88,17 +89,12 @@ impl<B: Kernels> Loader<'_, B> {
         })
     }
 
-    fn linear(&mut self, projection: Projection) -> Result<Linear<B>> {
+    fn linear(&mut self, projection: Projection) -> Result<Linear<K>> {
         let Projection { module, inputs, outputs, in_attention } = projection;
         let name = format!("{module}.weight");
         let weight = if self.config.names.transposed_weights {
-            let stored = self.read(&name, &[inputs, outputs])?;
-            let values = (0..outputs)
-                .flat_map(|output| stored.iter().skip(output).step_by(outputs).copied());
-            Tensor::from_data(
-                TensorData::new(values.collect::<Vec<f32>>(), [outputs, inputs]),
-                self.device,
-            )
+            let stored = self.read(&name, &[inputs, outputs])?.transposed();
+            K::weight(stored, self.config.precision, self.device)?
         } else {
             self.matrix(&name, [outputs, inputs])?
         };
@@ -107,7 +103,7 @@ impl<B: Kernels> Loader<'_, B> {
         Ok(Linear { module, frozen: Frozen { weight, bias } })
     }
 
-    fn norm(&mut self, module: &str) -> Result<Norm<B>> {
+    fn norm(&mut self, module: &str) -> Result<Norm<K>> {
         let hidden = self.config.hidden;
         let has_bias = self.config.norm == NormKind::Layer;
         Ok(Norm {
@@ -117,21 +113,18 @@ impl<B: Kernels> Loader<'_, B> {
         })
     }
 
-    fn matrix(&mut self, name: &str, shape: [usize; 2]) -> Result<Tensor<B, 2>> {
-        Ok(Tensor::from_data(TensorData::new(self.read(name, &shape)?, shape), self.device))
+    fn matrix(&mut self, name: &str, shape: [usize; 2]) -> Result<K::Weight> {
+        K::weight(self.read(name, &shape)?, self.config.precision, self.device)
     }
 
-    fn row(&mut self, name: &str, length: usize) -> Result<Tensor<B, 2>> {
-        Ok(Tensor::from_data(
-            TensorData::new(self.read(name, &[length])?, [1, length]),
-            self.device,
-        ))
+    fn row(&mut self, name: &str, length: usize) -> Result<Tensor<K, 2>> {
+        Ok(upload(self.read(name, &[length])?.to_vec(), [1, length], self.device))
     }
 
-    fn read(&mut self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
-        let values = self.weights.read(self.stored_name(name), shape)?;
-        self.fingerprint.add(&values);
-        Ok(values)
+    fn read(&mut self, name: &str, shape: &[usize]) -> Result<Stored<'a>> {
+        let stored = self.weights.matrix(self.stored_name(name), shape)?;
+        self.fingerprint.add(stored);
+        Ok(stored)
     }
 
     /// A checkpoint that was saved without its head has no body prefix either.
@@ -156,8 +149,8 @@ impl Default for Fingerprint {
 }
 
 impl Fingerprint {
-    fn add(&mut self, values: &[f32]) {
-        for byte in values.iter().take(64).flat_map(|value| value.to_le_bytes()) {
+    fn add(&mut self, stored: Stored) {
+        for byte in stored.values().take(64).flat_map(f32::to_le_bytes) {
             self.0 = (self.0 ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         }
     }

@@ -6,12 +6,14 @@ mod decoder;
 mod family;
 mod linear;
 mod load;
+mod precision;
 mod rotary;
 mod weights;
 
-pub(crate) use batch::{Batch, passes};
+pub(crate) use batch::Batch;
 pub use config::ModelConfig;
 pub(crate) use config::Projection;
 pub(crate) use decoder::Decoder;
 pub(crate) use linear::Lora;
+pub use precision::Precision;
 pub use weights::Weights;

@@ -1,10 +1,10 @@
-//! Safetensors files: validated once, then read tensor by tensor as f32.
+//! Safetensors files: validated once, then lent tensor by tensor.
 
 use std::collections::BTreeMap;
 
-use half::{bf16, f16};
 use safetensors::{Dtype, SafeTensorError, SafeTensors, tensor::TensorView};
 
+use crate::kernel::{Element, Stored};
 use crate::{Error, Result};
 
 /// The tensors of one or more safetensors files, borrowed from their bytes.
@@ -40,7 +40,8 @@ impl<'a> Weights<'a> {
         self.tensors.get(name) == self.tensors.get(other)
     }
 
-    pub(crate) fn read(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+    /// A vector counts as one row.
+    pub(crate) fn matrix(&self, name: &str, shape: &[usize]) -> Result<Stored<'a>> {
         let fault = |what: String| Error::Weights(format!("the tensor `{name}` {what}"));
         let view = self.tensors.get(name).ok_or_else(|| fault("is missing".into()))?;
         if view.shape() != shape {
@@ -49,18 +50,17 @@ impl<'a> Weights<'a> {
                 view.shape()
             )));
         }
-        let bytes = view.data();
-        match view.dtype() {
-            Dtype::F32 => Ok(decode(bytes, f32::from_le_bytes)),
-            Dtype::F16 => Ok(decode(bytes, |pair| f16::from_le_bytes(pair).to_f32())),
-            Dtype::BF16 => Ok(decode(bytes, |pair| bf16::from_le_bytes(pair).to_f32())),
-            other => Err(fault(format!("is {other}; only F32, F16 and BF16 are supported"))),
-        }
+        let element = match view.dtype() {
+            Dtype::F32 => Element::F32,
+            Dtype::F16 => Element::F16,
+            Dtype::BF16 => Element::Bf16,
+            other => {
+                return Err(fault(format!("is {other}; only F32, F16 and BF16 are supported")));
+            }
+        };
+        let (rows, columns) = shape.split_at(shape.len() - 1);
+        Ok(Stored::new(element, view.data(), [rows.iter().product(), columns[0]]))
     }
-}
-
-fn decode<const WIDTH: usize>(bytes: &[u8], value: impl Fn([u8; WIDTH]) -> f32) -> Vec<f32> {
-    bytes.as_chunks().0.iter().map(|&chunk| value(chunk)).collect()
 }
 
 fn diagnose(bytes: &[u8], error: &SafeTensorError) -> String {

@@ -2,7 +2,9 @@
 
 mod options;
 mod score;
+mod scorer;
 mod serve;
+mod time;
 mod train;
 
 use anyhow::Result;
@@ -21,6 +23,8 @@ enum Command {
     Score(score::Score),
     Train(train::Train),
     Serve(serve::Serve),
+    #[command(hide = true)]
+    Time(time::Time),
 }
 
 impl Cli {
@@ -29,6 +33,7 @@ impl Cli {
             Command::Score(command) => command.run(),
             Command::Train(command) => command.run(),
             Command::Serve(command) => command.run(),
+            Command::Time(command) => command.run(),
         }
     }
 }

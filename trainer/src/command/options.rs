@@ -9,10 +9,11 @@ use anyorder_shared::{Method, Prompting, Template};
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
+use crate::device::{self, Device};
 use crate::store::adapter::AdapterFiles;
 use crate::store::model::{self, ModelFiles};
 use crate::store::questions::Questions;
-use crate::{device, terminal};
+use crate::terminal;
 
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
@@ -96,7 +97,11 @@ impl PromptOptions {
 pub struct RunOptions {
     /// Where the model runs
     #[arg(long, value_enum, default_value = "auto")]
-    pub device: device::Choice,
+    device: device::Choice,
+
+    /// What the large products are rounded to
+    #[arg(long, value_enum, default_value = "f32")]
+    precision: device::Rounding,
 
     /// Use a seeded sample of N rows, not the first N
     #[arg(long, value_name = "N", requires = "data")]
@@ -112,6 +117,10 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
+    pub fn device(&self) -> Result<Device> {
+        Device::open(self.device, self.precision)
+    }
+
     pub fn questions(&self, paths: &[PathBuf]) -> Result<Questions> {
         Ok(Questions::read(paths)?.sample(self.limit.map(NonZeroUsize::get), self.seed))
     }

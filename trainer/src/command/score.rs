@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use anyorder_shared::{Example, Prompter, Question, Scores};
+use anyhow::Result;
+use anyorder_shared::{Example, Question, Scores};
 use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
 use serde::Serialize;
 
 use super::options::{ModelOptions, PromptOptions, RunOptions};
-use crate::device::Device;
+use super::scorer::Scorer;
 use crate::store::questions::Row;
 use crate::terminal::{self, inert};
 
@@ -49,7 +49,6 @@ struct Record<'a> {
 
 impl Score {
     pub fn run(self) -> Result<()> {
-        // Cheap checks come first, so that a typo is not found after a download.
         let rows = match &self.question {
             Some(text) => {
                 let example = Example::new(Question::new(text, &self.options)?, None)?;
@@ -57,44 +56,28 @@ impl Score {
             }
             None => self.run.questions(&self.data)?.rows,
         };
-        let adapter_files = self.model.adapter_or_bundled()?;
-        let prompting = self.prompt.prompting(adapter_files.as_ref())?;
-        let device = Device::open(self.run.device)?;
-        let files = self.model.model()?;
-        let adapter = adapter_files.as_ref().map(|adapter| adapter.parse(&files)).transpose()?;
-        let prompter = Prompter::new(&files.config, &files.tokenizer, prompting);
-        let prompts: Vec<_> = (rows.iter())
-            .map(|row| prompter.prompt(row.example.question()).with_context(|| row.origin.clone()))
-            .collect::<Result<_>>()?;
+        let scorer = Scorer::open(&self.model, &self.prompt, &self.run)?;
+        let tokens = scorer.count_tokens(&rows)? as u64;
+        let bar =
+            terminal::progress_bar("Scoring", tokens, "{percent}%  {elapsed} gone, {eta} left");
+        let mut grades = Vec::new();
+        let show = |Row { example, .. }: &Row, scores: Scores| {
+            grades.extend(example.is_right(scores.choice));
+            let record = Record { example, scores: &scores };
+            let text =
+                if self.run.json { serde_json::to_string(&record)? } else { record.readable() };
+            bar.suspend(|| terminal::print(text))
+        };
+        scorer.score(&rows, |done| bar.set_position(done as u64), show)?;
+        drop(bar);
 
-        let mut model = files.load(|config, weights| device.load_model(config, weights))?;
-        if let Some((adapter, source)) = adapter.zip(adapter_files.as_ref()) {
-            model = model.with_adapter(&adapter).with_context(|| source.unusable())?;
-        }
-        let results = pollster::block_on(model.score(&prompts, terminal::share_bar("Scoring")))?;
-
-        let records: Vec<_> = rows
-            .iter()
-            .zip(&results)
-            .map(|(row, scores)| Record { example: &row.example, scores })
-            .collect();
-        let setting = format!(
-            "{} · {} template · {} · adapter: {} · {device}",
-            prompting.method(),
-            prompting.template(),
-            files.name,
-            adapter_files.as_ref().map_or("none", |adapter| &adapter.name),
-        );
+        let accuracy = accuracy(&grades, rows.len());
         if self.run.json {
-            records
-                .iter()
-                .try_for_each(|record| terminal::print(serde_json::to_string(record)?))?;
-            accuracy(&records).into_iter().chain([setting]).for_each(terminal::status);
+            accuracy.into_iter().chain([scorer.setting]).for_each(terminal::status);
             return Ok(());
         }
-        records.iter().try_for_each(|record| terminal::print(record.readable()))?;
-        accuracy(&records).into_iter().try_for_each(|line| terminal::print(style(line).bold()))?;
-        terminal::print(style(setting).dim())
+        accuracy.into_iter().try_for_each(|line| terminal::print(style(line).bold()))?;
+        terminal::print(style(scorer.setting).dim())
     }
 }
 
@@ -136,11 +119,9 @@ impl Record<'_> {
 }
 
 /// `None` where no row has an answer.
-fn accuracy(records: &[Record]) -> Option<String> {
-    let grades: Vec<bool> =
-        records.iter().filter_map(|record| record.example.is_right(record.scores.choice)).collect();
+fn accuracy(grades: &[bool], rows: usize) -> Option<String> {
     let right = grades.iter().filter(|&&is_right| is_right).count();
-    let ungraded = match records.len() - grades.len() {
+    let ungraded = match rows - grades.len() {
         0 => String::new(),
         count => format!("; {} without an answer", terminal::count(count, "more row")),
     };

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use anyorder_shared::{Adapter, Manifest, Prompter};
+use anyorder_shared::{Adapter, Manifest, Method, Prompter};
 use serde_json::json;
 
 use super::options::{ModelOptions, PromptOptions, RunOptions};
-use crate::device::Device;
 use crate::store::file;
 use crate::store::questions::Questions;
 use crate::terminal;
@@ -104,7 +103,11 @@ impl Train {
             "`--rank` cannot change the rank of the adapter that training starts from"
         );
         let prompting = self.prompt.prompting(start.as_ref())?;
-        let device = Device::open(self.run.device)?;
+        ensure!(
+            prompting.method() != Method::Vote,
+            "vote has no layout of its own to train on; train with `--method standard`, and vote with that adapter"
+        );
+        let device = self.run.device()?;
         let files = self.model.model()?;
         let adapter = match &start {
             Some(start) => start.parse(&files)?,

@@ -7,8 +7,8 @@ mod webgpu;
 
 use std::fmt;
 
-use anyhow::Result;
-use anyorder_shared::{Cpu, Learner, Model, ModelConfig, Weights};
+use anyhow::{Result, ensure};
+use anyorder_shared::{Cpu, Learner, Model, ModelConfig, Precision, Weights};
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Choice {
@@ -22,21 +22,37 @@ pub enum Choice {
     Cuda,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Rounding {
+    /// Single precision
+    F32,
+    /// Half the memory for the weights, and about two decimals in a score; CUDA only
+    Bf16,
+}
+
 pub enum Device {
     Cpu,
     #[cfg(feature = "wgpu")]
     Wgpu(String),
     #[cfg(feature = "cuda")]
-    Cuda(String),
+    Cuda(String, Precision),
 }
 
 impl Device {
-    pub fn open(choice: Choice) -> Result<Self> {
+    pub fn open(choice: Choice, rounding: Rounding) -> Result<Self> {
+        let is_f32 = rounding == Rounding::F32;
+        let precision = if is_f32 { Precision::F32 } else { Precision::Bf16 };
+        ensure!(
+            is_f32 || matches!(choice, Choice::Auto | Choice::Cuda),
+            "`--precision bf16` runs on `--device cuda` only"
+        );
         let device = match choice {
-            Choice::Auto => Self::cuda().or_else(|_| Self::wgpu(false)).unwrap_or(Self::Cpu),
+            Choice::Auto if is_f32 => {
+                Self::cuda(precision).or_else(|_| Self::wgpu(false)).unwrap_or(Self::Cpu)
+            }
             Choice::Cpu => Self::Cpu,
             Choice::Wgpu => Self::wgpu(true)?,
-            Choice::Cuda => Self::cuda()?,
+            Choice::Auto | Choice::Cuda => Self::cuda(precision)?,
         };
         if !matches!(device, Self::Cpu) {
             crate::terminal::notice(format_args!(
@@ -57,10 +73,13 @@ impl Device {
         anyhow::bail!("this anyorder was built without the `wgpu` feature")
     }
 
-    fn cuda() -> Result<Self> {
-        #[cfg(feature = "cuda")]
-        return cuda::find().map(Self::Cuda);
-        #[cfg(not(feature = "cuda"))]
+    #[cfg(feature = "cuda")]
+    fn cuda(precision: Precision) -> Result<Self> {
+        cuda::find().map(|name| Self::Cuda(name, precision))
+    }
+
+    #[cfg(not(feature = "cuda"))]
+    fn cuda(_precision: Precision) -> Result<Self> {
         anyhow::bail!("this anyorder was built without the `cuda` feature")
     }
 
@@ -74,7 +93,11 @@ impl Device {
             #[cfg(feature = "wgpu")]
             Self::Wgpu(_) => Model::load::<burn_wgpu::Wgpu>(config, weights, &Default::default()),
             #[cfg(feature = "cuda")]
-            Self::Cuda(_) => Model::load::<burn_cuda::Cuda>(config, weights, &Default::default()),
+            Self::Cuda(_, precision) => Model::load::<burn_cuda::Cuda>(
+                &config.clone().with_precision(*precision),
+                weights,
+                &Default::default(),
+            ),
         }
     }
 
@@ -88,7 +111,11 @@ impl Device {
             #[cfg(feature = "wgpu")]
             Self::Wgpu(_) => Learner::load::<burn_wgpu::Wgpu>(config, weights, &Default::default()),
             #[cfg(feature = "cuda")]
-            Self::Cuda(_) => Learner::load::<burn_cuda::Cuda>(config, weights, &Default::default()),
+            Self::Cuda(_, precision) => Learner::load::<burn_cuda::Cuda>(
+                &config.clone().with_precision(*precision),
+                weights,
+                &Default::default(),
+            ),
         }
     }
 }
@@ -100,7 +127,9 @@ impl fmt::Display for Device {
             #[cfg(feature = "wgpu")]
             Self::Wgpu(name) => write!(formatter, "wgpu ({name})"),
             #[cfg(feature = "cuda")]
-            Self::Cuda(name) => write!(formatter, "cuda ({name})"),
+            Self::Cuda(name, Precision::Bf16) => write!(formatter, "cuda ({name}) in bf16"),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(name, _) => write!(formatter, "cuda ({name})"),
         }
     }
 }

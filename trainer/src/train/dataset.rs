@@ -55,7 +55,7 @@ impl Dataset {
     }
 
     pub fn tokens(&self) -> usize {
-        self.training.iter().map(|item| item.prompt.layout().tokens().len()).sum()
+        self.training.iter().map(|item| item.prompt.token_count()).sum()
     }
 }
 
@@ -89,7 +89,7 @@ fn items(
             Err(error) => return Err(error).context(row.origin),
             Ok(_) if wrong.is_empty() => "no wrong option",
             Ok(prompt) => match recipe
-                .and_then(|recipe| recipe.objection(prompt.layout().tokens().len(), wrong.len()))
+                .and_then(|recipe| recipe.objection(prompt.token_count(), wrong.len()))
             {
                 Some(objection) => objection,
                 None => {

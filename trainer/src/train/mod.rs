@@ -151,7 +151,7 @@ impl Run<'_> {
         );
         ensure!(state.adapter.values().iter().all(|value| value.is_finite()), DIVERGED);
         state.step += 1;
-        let tokens = prompts.iter().map(|prompt| prompt.layout().tokens().len()).sum();
+        let tokens = prompts.iter().map(|prompt| prompt.token_count()).sum();
         Ok(Step { step: state.step, loss, lr, gradient_norm, tokens, gradient })
     }
 

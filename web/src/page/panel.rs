@@ -23,7 +23,10 @@ pub fn Panel(
     let body = move || match (query.get(), outcome.get()) {
         (Ok(query), Ok(outcome)) => {
             let verdict = link.answers.with(|answers| verdict(&query, answers));
-            let time = outcome.as_ref().map(|outcome| format!("{:.0} ms", outcome.milliseconds));
+            let time = outcome.as_ref().map(|outcome| match outcome.passes {
+                0 => "No new pass: the model has seen this prompt".into(),
+                _ => format!("{:.0} ms", outcome.milliseconds),
+            });
             view! {
                 <ol class="results">{rows(&query, outcome.as_ref())}</ol>
                 <p class="verdict" class:unsteady=verdict.is_unsteady>{verdict.text}</p>

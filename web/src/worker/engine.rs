@@ -48,12 +48,13 @@ impl Engine {
             if let Some(manifest) = &source.manifest {
                 (adapter, template) = (adapter.bound_to(manifest), manifest.template);
             }
-            adapted = Some(Variant { model: model.with_adapter(&adapter)?, template });
+            adapted =
+                Some(Variant { model: model.with_adapter(&adapter)?.remembering(), template });
         }
         Ok(Self {
             config,
             tokenizer,
-            base: Variant { model, template: Template::default() },
+            base: Variant { model: model.remembering(), template: Template::default() },
             adapted,
         })
     }
@@ -65,9 +66,9 @@ impl Engine {
     }
 
     pub async fn score(&self, prompt: Prompt, setting: Setting) -> Result<Outcome> {
-        let started = js_sys::Date::now();
-        let scores = self.variant(setting).model.score(&[prompt], |_| ()).await?.remove(0);
-        Ok(Outcome { scores, milliseconds: js_sys::Date::now() - started })
+        let (started, mut passes) = (js_sys::Date::now(), 0);
+        let scores = self.variant(setting).model.score(&[prompt], |_| passes += 1).await?.remove(0);
+        Ok(Outcome { scores, passes, milliseconds: js_sys::Date::now() - started })
     }
 
     fn variant(&self, setting: Setting) -> &Variant {

@@ -1,17 +1,19 @@
 //! Attention over unpadded sequences.
 //!
-//! Each head of each sequence is one task. Queries go in tiles, against only the keys up to the
-//! tile's end, so memory grows linearly with length. The backward pass recomputes the weights.
+//! Each key and value head of each sequence is one task. Queries go in tiles, against only the keys
+//! up to the tile's end, so memory grows linearly with length. The backward pass recomputes the
+//! weights.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::matrix::{View, add_product};
-use super::simd::{dot, softmax};
+use super::matrix::View;
+use super::product::pieces;
+use super::simd::{LANES, dot, softmax};
 use super::{Matrix, threads};
 use crate::kernel::Sequence;
 
-const QUERIES_PER_TILE: usize = 128;
+const QUERIES_PER_TILE: usize = 16;
 
 pub struct Attention {
     pub query: Matrix,
@@ -21,7 +23,7 @@ pub struct Attention {
     pub sequences: Arc<[Sequence]>,
 }
 
-/// One head of one sequence.
+/// One key and value head of one sequence. The query heads of its group count as extra rows.
 struct Task<'a> {
     attention: &'a Attention,
     sequence: &'a Sequence,
@@ -37,101 +39,114 @@ impl Attention {
             |task| (task.forward(), task),
         );
         for (mixed, task) in results {
-            task.add_into(&mut output, &mixed);
+            task.scatter(&mixed, &mut output, task.query_rows());
         }
         output
     }
 
     /// The slopes of the queries, keys and values.
     pub fn backward(&self, slope: &Matrix) -> [Matrix; 3] {
-        let mut totals = [&self.query, &self.key, &self.value]
+        let [mut query, mut key, mut value] = [&self.query, &self.key, &self.value]
             .map(|input| Matrix::zeros(input.rows, input.columns));
         let results = threads::map(
             self.tasks(),
             #[inline(always)]
             |task| (task.backward(slope), task),
         );
-        for (parts, task) in results {
-            for (total, part) in totals.iter_mut().zip(parts) {
-                task.add_into(total, &part);
-            }
+        for ([query_part, key_part, value_part], task) in results {
+            task.scatter(&query_part, &mut query, task.query_rows());
+            task.scatter(&key_part, &mut key, task.key_rows());
+            task.scatter(&value_part, &mut value, task.key_rows());
         }
-        totals
+        [query, key, value]
+    }
+
+    fn key_heads(&self) -> usize {
+        self.key.columns / self.head_dim
     }
 
     fn tasks(&self) -> Vec<Task<'_>> {
-        let heads = self.query.columns / self.head_dim;
         (self.sequences.iter())
             .flat_map(|sequence| {
-                (0..heads).map(move |head| Task { attention: self, sequence, head })
+                (0..self.key_heads()).map(move |head| Task { attention: self, sequence, head })
             })
             .collect()
     }
 }
 
 impl Task<'_> {
-    /// `[seq, head_dim]`
     #[inline(always)]
     fn forward(&self) -> Vec<f32> {
-        let mut mixed = self.zeros();
-        for tile in self.tiles() {
-            let values = self.part(&self.attention.value, 0..tile.end);
-            add_product(self.rows(&mut mixed, &tile), self.weights(&tile).view(), values, 1.0);
+        let Attention { query, key, value, head_dim, .. } = self.attention;
+        let queries = self.gather(query, self.query_rows());
+        let keys = self.flipped(&self.gather(key, self.key_rows()));
+        let values = self.gather(value, self.key_rows());
+
+        let mut mixed = vec![0.0; queries.len()];
+        for tile in pieces(0..self.sequence.queries.len(), QUERIES_PER_TILE) {
+            let (own, seen) = self.spans(&tile);
+            let weights = self.weights(tile, &queries[own.clone()], &keys);
+            let values = View::new(&values[seen], *head_dim);
+            let weights = weights.view().block(0..weights.rows, 0..values.shape()[0]);
+            weights.times(values).add_to(&mut mixed[own]);
         }
         mixed
     }
 
     #[inline(always)]
     fn backward(&self, slope: &Matrix) -> [Vec<f32>; 3] {
-        let Attention { query, key, value, .. } = self.attention;
-        let [mut query_slope, mut key_slope, mut value_slope] =
-            std::array::from_fn(|_| self.zeros());
-        for tile in self.tiles() {
-            let seen = 0..tile.end;
-            let weights = self.weights(&tile);
-            let slope = self.part(slope, tile.clone());
-            add_product(
-                self.rows(&mut value_slope, &seen),
-                weights.view().transposed(),
-                slope,
-                1.0,
-            );
+        let Attention { query, key, value, head_dim, .. } = self.attention;
+        let [queries, slopes] = [query, slope].map(|matrix| self.gather(matrix, self.query_rows()));
+        let [keys, values] = [key, value].map(|matrix| self.gather(matrix, self.key_rows()));
+        let [flipped_keys, flipped_values] = [&keys, &values].map(|rows| self.flipped(rows));
+        let heads = |values| View::new(values, *head_dim);
 
-            let mut score_slope = slope.times(self.part(value, seen.clone()).transposed(), 1.0);
-            for (slopes, weights) in
-                score_slope.values_mut().chunks_mut(tile.end).zip(weights.values().chunks(tile.end))
-            {
+        let [mut query_slope, mut key_slope, mut value_slope] =
+            [&queries, &keys, &values].map(|input| vec![0.0; input.len()]);
+        for tile in pieces(0..self.sequence.queries.len(), QUERIES_PER_TILE) {
+            let (own, seen) = self.spans(&tile);
+            let (queries, slopes) = (&queries[own.clone()], heads(&slopes[own.clone()]));
+            let weights = self.weights(tile, queries, &flipped_keys);
+            let values = flipped_values.view().block(0..*head_dim, 0..weights.columns);
+            let mut score_slope = slopes.times(values).to_matrix();
+            let rows = score_slope.values_mut().chunks_mut(weights.columns);
+            for (slopes, weights) in rows.zip(weights.values().chunks(weights.columns)) {
                 let mean = dot(slopes, weights);
                 for (slope, weight) in slopes.iter_mut().zip(weights) {
-                    *slope = weight * (*slope - mean);
+                    *slope = weight * (*slope - mean) * self.scale();
                 }
             }
-            let (scores, scale) = (score_slope.view(), self.scale());
-            add_product(
-                self.rows(&mut query_slope, &tile),
-                scores,
-                self.part(key, seen.clone()),
-                scale,
-            );
-            add_product(
-                self.rows(&mut key_slope, &seen),
-                scores.transposed(),
-                self.part(query, tile),
-                scale,
-            );
+
+            let [weights, scores] = [&weights, &score_slope]
+                .map(|matrix| matrix.view().block(0..matrix.rows, 0..seen.len() / head_dim));
+            weights.transposed().times(slopes).add_to(&mut value_slope[seen.clone()]);
+            scores.times(heads(&keys[seen.clone()])).add_to(&mut query_slope[own]);
+            scores.transposed().times(heads(queries)).add_to(&mut key_slope[seen]);
         }
         [query_slope, key_slope, value_slope]
     }
 
-    /// The attention weights of a tile of queries, `[tile.len(), tile.end]`.
+    /// The attention weights of a tile's queries, over the keys that it sees and some padding.
     #[inline(always)]
-    fn weights(&self, tile: &Range<usize>) -> Matrix {
-        let keys = self.part(&self.attention.key, 0..tile.end).transposed();
-        let mut weights = self.part(&self.attention.query, tile.clone()).times(keys, self.scale());
-        let sights = &self.sequence.sights[tile.clone()];
-        for (row, [earlier, own]) in weights.values_mut().chunks_mut(tile.end).zip(sights) {
-            row[earlier.end..own.start].fill(f32::NEG_INFINITY);
-            softmax(&mut row[..own.end]);
+    fn weights(&self, tile: Range<usize>, queries: &[f32], flipped_keys: &Matrix) -> Matrix {
+        let head_dim = self.attention.head_dim;
+        let width = self.keys_seen(&tile).next_multiple_of(LANES);
+        let keys = flipped_keys.view().block(0..head_dim, 0..width);
+        let mut weights = View::new(queries, head_dim).times(keys).scaled(self.scale()).to_matrix();
+        let group = weights.rows / tile.len();
+        for (index, row) in weights.values_mut().chunks_mut(width).enumerate() {
+            // With the gap closed, the sum rounds alike wherever the branch lies in its layout.
+            let [earlier, own] = &self.sequence.queries[tile.start + index / group].sight;
+            let (seen, has_gap) = (earlier.end + own.len(), earlier.end < own.start);
+            if has_gap {
+                row.copy_within(own.clone(), earlier.end);
+            }
+            row[seen..seen.next_multiple_of(LANES)].fill(f32::NEG_INFINITY);
+            softmax(&mut row[..seen.next_multiple_of(LANES)]);
+            if has_gap {
+                row.copy_within(earlier.end..seen, own.start);
+                row[earlier.end..own.start].fill(0.0);
+            }
             row[own.end..].fill(0.0);
         }
         weights
@@ -141,39 +156,52 @@ impl Task<'_> {
         1.0 / (self.attention.head_dim as f32).sqrt()
     }
 
-    fn tiles(&self) -> impl Iterator<Item = Range<usize>> {
-        let seq = self.sequence.sights.len();
-        (0..seq)
-            .step_by(QUERIES_PER_TILE)
-            .map(move |start| start..seq.min(start + QUERIES_PER_TILE))
+    fn keys_seen(&self, tile: &Range<usize>) -> usize {
+        self.sequence.queries[tile.end - 1].sight[1].end
     }
 
-    fn zeros(&self) -> Vec<f32> {
-        vec![0.0; self.sequence.sights.len() * self.attention.head_dim]
+    /// Where a tile's queries lie among the gathered ones, and where the keys that it sees do.
+    fn spans(&self, tile: &Range<usize>) -> (Range<usize>, Range<usize>) {
+        let width = self.columns(&self.attention.query).len();
+        (tile.start * width..tile.end * width, 0..self.keys_seen(tile) * self.attention.head_dim)
     }
 
-    fn rows<'a>(&self, values: &'a mut [f32], tokens: &Range<usize>) -> &'a mut [f32] {
-        &mut values[tokens.start * self.attention.head_dim..tokens.end * self.attention.head_dim]
+    fn query_rows(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.sequence.queries.iter().map(|query| query.row)
     }
 
-    /// This head's columns. Where `matrix` has fewer heads than the queries, a group shares one.
+    fn key_rows(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.sequence.rows.iter().copied()
+    }
+
+    /// This head's columns; among the queries, its whole group's.
     fn columns(&self, matrix: &Matrix) -> Range<usize> {
-        let Attention { query, head_dim, .. } = self.attention;
-        let head = self.head / (query.columns / matrix.columns);
-        head * head_dim..(head + 1) * head_dim
+        let width = matrix.columns / self.attention.key_heads();
+        self.head * width..(self.head + 1) * width
     }
 
-    fn part<'a>(&self, matrix: &'a Matrix, tokens: Range<usize>) -> View<'a> {
-        let start = self.sequence.start;
-        matrix.view().block(start + tokens.start..start + tokens.end, self.columns(matrix))
+    fn gather(&self, matrix: &Matrix, rows: impl ExactSizeIterator<Item = usize>) -> Vec<f32> {
+        let columns = self.columns(matrix);
+        let mut values = Vec::with_capacity(rows.len() * columns.len());
+        rows.for_each(|row| values.extend_from_slice(&matrix.row(row)[columns.clone()]));
+        values
     }
 
-    fn add_into(&self, total: &mut Matrix, part: &[f32]) {
+    /// `[seq, head_dim]` to `[head_dim, seq]`, padded to whole vectors.
+    fn flipped(&self, rows: &[f32]) -> Matrix {
+        let head_dim = self.attention.head_dim;
+        let width = self.sequence.rows.len().next_multiple_of(LANES);
+        let mut flipped = Matrix::zeros(head_dim, width);
+        View::new(rows, head_dim).transposed().copy_into(flipped.values_mut(), width);
+        flipped
+    }
+
+    fn scatter(&self, parts: &[f32], total: &mut Matrix, rows: impl Iterator<Item = usize>) {
         let (columns, width) = (self.columns(total), total.columns);
-        let rows = total.values_mut().chunks_mut(width).skip(self.sequence.start);
-        for (row, part) in rows.zip(part.chunks(columns.len())) {
-            for (sum, value) in row[columns.clone()].iter_mut().zip(part) {
-                *sum += value;
+        let total = total.values_mut();
+        for (row, parts) in rows.zip(parts.chunks(columns.len())) {
+            for (sum, part) in total[row * width..][columns.clone()].iter_mut().zip(parts) {
+                *sum += part;
             }
         }
     }

@@ -14,8 +14,8 @@ pub fn forward(gate: &Matrix, up: &Matrix) -> Matrix {
         gate.rows,
         gate.columns,
         #[inline(always)]
-        |token, output| {
-            for ((output, &gate), up) in output.iter_mut().zip(gate.row(token)).zip(up.row(token)) {
+        |row, output| {
+            for ((output, &gate), up) in output.iter_mut().zip(gate.row(row)).zip(up.row(row)) {
                 *output = gate * sigmoid(gate) * up;
             }
         },
@@ -28,8 +28,8 @@ pub fn backward(gate: &Matrix, up: &Matrix, slope: &Matrix) -> [Matrix; 2] {
         gate.rows,
         gate.columns,
         #[inline(always)]
-        |token, output| {
-            let inputs = gate.row(token).iter().zip(up.row(token)).zip(slope.row(token));
+        |row, output| {
+            let inputs = gate.row(row).iter().zip(up.row(row)).zip(slope.row(row));
             for (output, ((&gate, up), slope)) in output.iter_mut().zip(inputs) {
                 let open = sigmoid(gate);
                 *output = slope * up * open * (1.0 + gate * (1.0 - open));

@@ -1,45 +1,53 @@
-//! The output head, fused with its log-softmax.
+//! The log-softmax of the logits, at the targets only.
 
-use super::simd::softmax;
+use super::simd::{exp, log_sum_exp};
 use super::{Matrix, threads};
+use crate::kernel::Targets;
 
-/// A forward pass through the head, with what its backward pass needs.
 pub struct Head {
-    /// `[readouts, 1]`
-    pub log_probs: Matrix,
-    /// `[readouts, vocabulary]`
-    probabilities: Matrix,
-    /// `[vocabulary, hidden]`
-    weight: Matrix,
-    targets: Vec<usize>,
+    /// `[readers, vocabulary]`
+    logits: Matrix,
+    /// By reader.
+    log_sums: Vec<f32>,
+    targets: Targets,
 }
 
 impl Head {
-    pub fn forward(hidden: &Matrix, weight: Matrix, targets: &[usize]) -> Self {
-        let mut probabilities = hidden.view().times(weight.view().transposed(), 1.0);
-        let rows = probabilities.values_mut().chunks_mut(weight.rows).zip(targets).collect();
-        let log_probs = threads::map(
-            rows,
+    pub fn new(logits: Matrix, targets: Targets) -> Self {
+        let log_sums = threads::map(
+            (0..logits.rows).collect(),
             #[inline(always)]
-            |(logits, &target): (&mut [f32], &usize)| logits[target] - softmax(logits),
+            |reader| log_sum_exp(logits.row(reader)),
         );
-        Self {
-            log_probs: Matrix::new(log_probs, hidden.rows, 1),
-            probabilities,
-            weight,
-            targets: targets.to_vec(),
-        }
+        Self { logits, log_sums, targets }
     }
 
-    /// A log-probability rises towards its target's row of the head, and away from the expected row.
+    /// `[targets, 1]`
+    pub fn forward(&self) -> Matrix {
+        let of_reader = |reader| {
+            let ids = &self.targets.ids[self.targets.of(reader)];
+            ids.iter().map(move |&id| self.logits.row(reader)[id] - self.log_sums[reader])
+        };
+        Matrix::new((0..self.logits.rows).flat_map(of_reader).collect(), self.targets.ids.len(), 1)
+    }
+
+    /// A log-probability rises with its own logit, and falls with each logit by its probability.
     pub fn backward(&self, slope: &Matrix) -> Matrix {
-        let expected = self.probabilities.view().times(self.weight.view(), 1.0);
-        Matrix::from_rows(expected.rows, expected.columns, |readout, output| {
-            let rows = self.weight.row(self.targets[readout]).iter().zip(expected.row(readout));
-            let slope = slope.values()[readout];
-            for (output, (target, expected)) in output.iter_mut().zip(rows) {
-                *output = slope * (target - expected);
-            }
-        })
+        Matrix::from_rows(
+            self.logits.rows,
+            self.logits.columns,
+            #[inline(always)]
+            |reader, output| {
+                let own = self.targets.of(reader);
+                let (ids, slopes) = (&self.targets.ids[own.clone()], &slope.values()[own]);
+                let (total, log_sum) = (slopes.iter().sum::<f32>(), self.log_sums[reader]);
+                for (output, logit) in output.iter_mut().zip(self.logits.row(reader)) {
+                    *output = -total * exp(logit - log_sum);
+                }
+                for (&id, slope) in ids.iter().zip(slopes) {
+                    output[id] += slope;
+                }
+            },
+        )
     }
 }

@@ -1,11 +1,12 @@
-//! Host matrices and their products.
+//! Host matrices.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use burn::tensor::TensorData;
+use burn::tensor::{TensorData, TensorPrimitive};
 use burn_flex::FlexTensor;
 
-use super::threads;
+use super::{Activation, threads};
 
 /// An f32 matrix, row after row, that shares its storage with a tensor.
 #[derive(Clone)]
@@ -15,16 +16,16 @@ pub struct Matrix {
     pub columns: usize,
 }
 
-impl From<FlexTensor> for Matrix {
-    fn from(tensor: FlexTensor) -> Self {
-        let [rows, columns] = tensor.layout().shape().dims();
-        Self { tensor: tensor.to_contiguous(), rows, columns }
+impl From<Activation> for Matrix {
+    fn from(tensor: Activation) -> Self {
+        let [rows, columns] = tensor.dims();
+        Self { tensor: tensor.into_primitive().tensor().to_contiguous(), rows, columns }
     }
 }
 
-impl From<Matrix> for FlexTensor {
+impl From<Matrix> for Activation {
     fn from(matrix: Matrix) -> Self {
-        matrix.tensor
+        Self::from_primitive(TensorPrimitive::Float(matrix.tensor))
     }
 }
 
@@ -43,9 +44,21 @@ impl Matrix {
 
     /// Has `fill` write each row, in parallel. It gets the row's index.
     pub fn from_rows(rows: usize, columns: usize, fill: impl Fn(usize, &mut [f32]) + Sync) -> Self {
-        let mut matrix = Self::zeros(rows, columns);
-        threads::each_row(matrix.values_mut(), columns, fill);
-        matrix
+        let mut values = Vec::with_capacity(rows * columns);
+        threads::each_row(
+            &mut values.spare_capacity_mut()[..rows * columns],
+            columns,
+            // Zeroing a row here, where it is about to be written, costs almost nothing.
+            #[inline(always)]
+            |index, row| {
+                row.fill(MaybeUninit::new(0.0));
+                // SAFETY: the row has just been filled.
+                fill(index, unsafe { row.assume_init_mut() });
+            },
+        );
+        // SAFETY: `each_row` has visited every row.
+        unsafe { values.set_len(rows * columns) };
+        Self::new(values, rows, columns)
     }
 
     fn span(&self) -> Range<usize> {
@@ -71,86 +84,64 @@ impl Matrix {
     }
 }
 
-/// A borrowed matrix with any strides.
+/// A borrowed matrix with any strides. Every place in it lies within `values`.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     values: &'a [f32],
-    rows: usize,
-    columns: usize,
-    row_stride: usize,
-    column_stride: usize,
+    shape: [usize; 2],
+    strides: [usize; 2],
 }
 
 impl<'a> View<'a> {
     pub fn new(values: &'a [f32], columns: usize) -> Self {
-        Self {
-            values,
-            rows: values.len() / columns,
-            columns,
-            row_stride: columns,
-            column_stride: 1,
-        }
+        Self { values, shape: [values.len() / columns, columns], strides: [columns, 1] }
     }
 
-    pub fn transposed(self) -> Self {
-        Self {
-            rows: self.columns,
-            columns: self.rows,
-            row_stride: self.column_stride,
-            column_stride: self.row_stride,
-            ..self
-        }
+    /// A column of ones.
+    pub fn ones(rows: usize) -> Self {
+        Self { values: &[1.0], shape: [rows, 1], strides: [0, 0] }
     }
 
+    pub fn transposed(mut self) -> Self {
+        self.shape.reverse();
+        self.strides.reverse();
+        self
+    }
+
+    /// The block must not be empty.
+    #[inline(always)]
     pub fn block(self, rows: Range<usize>, columns: Range<usize>) -> Self {
-        assert!(rows.end <= self.rows && columns.end <= self.columns);
-        Self {
-            values: &self.values
-                [rows.start * self.row_stride + columns.start * self.column_stride..],
-            rows: rows.len(),
-            columns: columns.len(),
-            ..self
+        assert!(rows.end <= self.shape[0] && columns.end <= self.shape[1]);
+        let start = rows.start * self.strides[0] + columns.start * self.strides[1];
+        Self { values: &self.values[start..], shape: [rows.len(), columns.len()], ..self }
+    }
+
+    pub fn shape(self) -> [usize; 2] {
+        self.shape
+    }
+
+    pub fn strides(self) -> [usize; 2] {
+        self.strides
+    }
+
+    /// The values from the first place on.
+    pub fn storage(self) -> &'a [f32] {
+        self.values
+    }
+
+    /// Copies each row to the start of a row of `width` values.
+    pub fn copy_into(self, target: &mut [f32], width: usize) {
+        let [row_stride, column_stride] = self.strides;
+        for (row, target) in target.chunks_exact_mut(width).take(self.shape[0]).enumerate() {
+            for (column, value) in target[..self.shape[1]].iter_mut().enumerate() {
+                *value = self.values[row * row_stride + column * column_stride];
+            }
         }
     }
 
-    /// `scale * self * right`
-    pub fn times(self, right: View, scale: f32) -> Matrix {
-        let mut product = Matrix::zeros(self.rows, right.columns);
-        multiply(product.values_mut(), false, self, right, scale);
-        product
-    }
-}
-
-/// `sum += scale * left * right`
-pub fn add_product(sum: &mut [f32], left: View, right: View, scale: f32) {
-    multiply(sum, true, left, right, scale);
-}
-
-fn multiply(output: &mut [f32], accumulate: bool, left: View, right: View, scale: f32) {
-    assert_eq!((left.columns, output.len()), (right.rows, left.rows * right.columns));
-    // SAFETY: a `View` only ever addresses its own slice, `output` was just checked to hold the
-    // product, and being borrowed mutably it overlaps neither factor.
-    unsafe {
-        gemm::gemm(
-            left.rows,
-            right.columns,
-            left.columns,
-            output.as_mut_ptr(),
-            1,
-            right.columns as isize,
-            accumulate,
-            left.values.as_ptr(),
-            left.column_stride as isize,
-            left.row_stride as isize,
-            right.values.as_ptr(),
-            right.column_stride as isize,
-            right.row_stride as isize,
-            1.0,
-            scale,
-            false,
-            false,
-            false,
-            threads::for_products(),
-        );
+    pub fn to_matrix(self) -> Matrix {
+        let mut matrix = Matrix::zeros(self.shape[0], self.shape[1]);
+        self.copy_into(matrix.values_mut(), self.shape[1]);
+        matrix
     }
 }

@@ -1,142 +1,108 @@
-//! Tuned operations for the CPU.
+//! The operations on the CPU, each over plain [`Matrix`] values.
 //!
-//! Each works on plain [`Matrix`] values and comes with a hand-written backward pass, which keeps
-//! few activations and makes no gradient for frozen weights.
+//! A row's bits depend neither on the other rows of its pass nor on the number of threads.
 
 mod attention;
-#[cfg(feature = "train")]
-mod autodiff;
 mod gate;
 mod head;
 mod matrix;
 mod norm;
+mod packed;
+mod product;
 mod project;
 mod rotary;
 mod simd;
-#[cfg(all(test, feature = "train"))]
-mod tests;
 mod threads;
+mod tile;
+
+use std::sync::Arc;
 
 use burn::tensor::Tensor;
 
-use super::{Cpu, Frozen, Kernels, LowRank, Packing, Rotation, Visibility};
+use super::{
+    Adaptation, Cpu, Frozen, Kernels, Packing, Rotation, Sequence, Stored, Targets, Traced,
+};
+use crate::{Precision, Result};
 use matrix::Matrix;
-use project::{Factors, Projection};
+use project::{Factors, Projection, Weight};
 
-/// A backend whose tensors live in host memory.
-trait Host: burn::tensor::backend::Backend {
-    /// The tensor's values, without a copy.
-    fn matrix(tensor: &Tensor<Self, 2>) -> Matrix;
+type Activation = Tensor<Cpu, 2>;
 
-    /// Makes `output` the result of an operation on `inputs`. From the output's gradient,
-    /// `backward` gives theirs.
-    fn result<const N: usize>(
-        inputs: [&Tensor<Self, 2>; N],
-        output: Matrix,
-        backward: impl Fn(&Matrix) -> [Matrix; N] + Send + Sync + 'static,
-    ) -> Tensor<Self, 2>;
-}
+impl Kernels for Cpu {
+    type Weight = Arc<Weight>;
+    type Visibility = Arc<[Sequence]>;
 
-impl Host for Cpu {
-    fn matrix(tensor: &Tensor<Self, 2>) -> Matrix {
-        Matrix::from(tensor.clone().into_primitive().tensor())
+    const PACKING: Packing =
+        Packing { rows_per_pass: 1536, rows_per_training_pass: 768, multiple: 1 };
+
+    fn weight(stored: Stored, precision: Precision, _: &Self::Device) -> Result<Self::Weight> {
+        precision.require_f32("the CPU")?;
+        Ok(Arc::new(Weight::new(stored)))
     }
 
-    fn result<const N: usize>(
-        _: [&Tensor<Self, 2>; N],
-        output: Matrix,
-        _: impl Fn(&Matrix) -> [Matrix; N] + Send + Sync + 'static,
-    ) -> Tensor<Self, 2> {
-        Tensor::from_primitive(burn::tensor::TensorPrimitive::Float(output.into()))
+    fn visibility(sequences: &[Sequence], _: &Self::Device) -> Self::Visibility {
+        sequences.into()
     }
-}
 
-/// A blanket `impl<B: Host>` would collide with the GPUs' implementations.
-macro_rules! tuned_kernels {
-    ($backend:ty) => {
-        impl Kernels for $backend {
-            const PACKING: Packing = Packing::CPU;
+    fn embed(table: &Self::Weight, indices: &[usize]) -> Activation {
+        table.rows(indices).into()
+    }
 
-            fn project(
-                input: Tensor<Self, 2>,
-                frozen: &Frozen<Self>,
-                low_rank: Option<&LowRank<Self>>,
-            ) -> Tensor<Self, 2> {
-                project(&input, frozen, low_rank)
-            }
+    fn project(input: Activation, frozen: &Frozen<Self>) -> Traced<Self, 1> {
+        let projection = Projection::from(frozen);
+        Traced::new(projection.forward(&input.into(), None), move |slope| {
+            [projection.backward(&slope.into()).into()]
+        })
+    }
 
-            fn rms_norm(
-                input: Tensor<Self, 2>,
-                weight: &Tensor<Self, 2>,
-                epsilon: f32,
-            ) -> Tensor<Self, 2> {
-                let [rows, weight] = [&input, weight].map(Self::matrix);
-                let output = norm::forward(&rows, &weight, epsilon);
-                Self::result([&input], output, move |slope| {
-                    [norm::backward(&rows, &weight, epsilon, slope)]
-                })
-            }
+    fn adapt(
+        inputs: [Activation; 3],
+        frozen: &Frozen<Self>,
+        adaptation: Adaptation,
+    ) -> Traced<Self, 3> {
+        let (projection, factors) =
+            (Projection::from(frozen), Factors::new(inputs.map(Matrix::from), adaptation));
+        Traced::new(factors.forward(&projection), move |slope| {
+            factors.backward(&projection, &slope.into()).map(Into::into)
+        })
+    }
 
-            fn rotate(input: Tensor<Self, 2>, rotation: &Rotation<Self>) -> Tensor<Self, 2> {
-                let [rows, cos, sin] = [&input, &rotation.cos, &rotation.sin].map(Self::matrix);
-                let output = rotary::turn(&rows, &cos, &sin, 1.0);
-                Self::result([&input], output, move |slope| [rotary::turn(slope, &cos, &sin, -1.0)])
-            }
+    fn rms_norm(input: Activation, weight: &Activation, epsilon: f32) -> Traced<Self, 1> {
+        let [input, weight] = [input, weight.clone()].map(Matrix::from);
+        Traced::new(norm::forward(&input, &weight, epsilon), move |slope| {
+            [norm::backward(&input, &weight, epsilon, &slope.into()).into()]
+        })
+    }
 
-            fn attend(
-                inputs: [Tensor<Self, 2>; 3],
-                head_dim: usize,
-                visibility: &Visibility<Self>,
-            ) -> Tensor<Self, 2> {
-                let [query, key, value] = inputs.each_ref().map(Self::matrix);
-                let sequences = visibility.sequences.clone();
-                let attention = attention::Attention { query, key, value, head_dim, sequences };
-                Self::result(inputs.each_ref(), attention.forward(), move |slope| {
-                    attention.backward(slope)
-                })
-            }
+    fn rotate(input: Activation, rotation: &Rotation<Self>) -> Traced<Self, 1> {
+        let [cos, sin] = [rotation.cos.clone(), rotation.sin.clone()].map(Matrix::from);
+        Traced::new(rotary::turn(&input.into(), &cos, &sin, 1.0), move |slope| {
+            [rotary::turn(&slope.into(), &cos, &sin, -1.0).into()]
+        })
+    }
 
-            fn swiglu(gate: Tensor<Self, 2>, up: Tensor<Self, 2>) -> Tensor<Self, 2> {
-                let [gates, ups] = [&gate, &up].map(Self::matrix);
-                let output = gate::forward(&gates, &ups);
-                Self::result([&gate, &up], output, move |slope| gate::backward(&gates, &ups, slope))
-            }
+    fn attend(
+        inputs: [Activation; 3],
+        head_dim: usize,
+        visibility: &Self::Visibility,
+    ) -> Traced<Self, 3> {
+        let [query, key, value] = inputs.map(Matrix::from);
+        let attention =
+            attention::Attention { query, key, value, head_dim, sequences: visibility.clone() };
+        Traced::new(attention.forward(), move |slope| {
+            attention.backward(&slope.into()).map(Into::into)
+        })
+    }
 
-            fn target_log_probs(
-                hidden: Tensor<Self, 2>,
-                head: &Tensor<Self, 2>,
-                targets: &[usize],
-            ) -> Tensor<Self, 2> {
-                let head = head::Head::forward(&Self::matrix(&hidden), Self::matrix(head), targets);
-                Self::result([&hidden], head.log_probs.clone(), move |slope| [head.backward(slope)])
-            }
-        }
-    };
-}
+    fn swiglu(inputs: [Activation; 2]) -> Traced<Self, 2> {
+        let [gate, up] = inputs.map(Matrix::from);
+        Traced::new(gate::forward(&gate, &up), move |slope| {
+            gate::backward(&gate, &up, &slope.into()).map(Into::into)
+        })
+    }
 
-tuned_kernels!(Cpu);
-#[cfg(feature = "train")]
-tuned_kernels!(burn::backend::Autodiff<Cpu>);
-
-fn project<B: Host>(
-    input: &Tensor<B, 2>,
-    frozen: &Frozen<B>,
-    low_rank: Option<&LowRank<B>>,
-) -> Tensor<B, 2> {
-    let rows = B::matrix(input);
-    let projection =
-        Projection { weight: B::matrix(&frozen.weight), bias: frozen.bias.as_ref().map(B::matrix) };
-    let Some(LowRank { down, up, scale, dropout }) = low_rank else {
-        let output = projection.forward(&rows);
-        return B::result([input], output, move |slope| [projection.backward(slope)]);
-    };
-    let factors =
-        Factors { down: B::matrix(down), up: B::matrix(up), scale: *scale, dropout: *dropout };
-    let mut output = projection.forward(&rows);
-    let narrow = factors.add_to(&mut output, &rows);
-    B::result([input, down, up], output, move |slope| {
-        let mut input_slope = projection.backward(slope);
-        let [down_slope, up_slope] = factors.backward(&rows, &narrow, slope, &mut input_slope);
-        [input_slope, down_slope, up_slope]
-    })
+    fn log_probs(logits: Activation, targets: &Targets) -> Traced<Self, 1> {
+        let head = head::Head::new(logits.into(), targets.clone());
+        Traced::new(head.forward(), move |slope| [head.backward(&slope.into()).into()])
+    }
 }

@@ -13,8 +13,8 @@ pub fn forward(input: &Matrix, weight: &Matrix, epsilon: f32) -> Matrix {
         input.rows,
         input.columns,
         #[inline(always)]
-        |token, output| {
-            let row = input.row(token);
+        |index, output| {
+            let row = input.row(index);
             let scale = inverse_rms(row, epsilon);
             for ((output, value), weight) in output.iter_mut().zip(row).zip(weight.values()) {
                 *output = value * scale * weight;
@@ -28,11 +28,11 @@ pub fn backward(input: &Matrix, weight: &Matrix, epsilon: f32, slope: &Matrix) -
         input.rows,
         input.columns,
         #[inline(always)]
-        |token, output| {
-            let row = input.row(token);
+        |index, output| {
+            let row = input.row(index);
             let scale = inverse_rms(row, epsilon);
             for ((output, slope), weight) in
-                output.iter_mut().zip(slope.row(token)).zip(weight.values())
+                output.iter_mut().zip(slope.row(index)).zip(weight.values())
             {
                 *output = slope * weight * scale;
             }

@@ -9,9 +9,9 @@ pub fn turn(input: &Matrix, cos: &Matrix, sin: &Matrix, direction: f32) -> Matri
         input.rows,
         input.columns,
         #[inline(always)]
-        |token, output| {
-            let (cos, sin) = (cos.row(token), sin.row(token));
-            output.copy_from_slice(input.row(token));
+        |row, output| {
+            let (cos, sin) = (cos.row(row), sin.row(row));
+            output.copy_from_slice(input.row(row));
             for head in output.chunks_exact_mut(2 * half) {
                 let (first, second) = head.split_at_mut(half);
                 for (((x, y), cos), sin) in first.iter_mut().zip(second).zip(cos).zip(sin) {

@@ -4,7 +4,7 @@
 //! [`vectorised`] chose. Reductions use a fixed number of lanes, so their rounding does not
 //! depend on that choice.
 
-const LANES: usize = 16;
+pub const LANES: usize = 16;
 
 /// Runs `work`, which must be `#[inline(always)]`, with the widest SIMD that this processor has.
 #[inline(always)]
@@ -53,10 +53,12 @@ fn reduce(
     for (&a, &b) in a_tail.iter().zip(b_tail) {
         total = join(total, term(a, b));
     }
-    for lane in lanes {
-        total = join(total, lane);
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] = join(lanes[lane], lanes[lane + half]);
+        }
     }
-    total
+    join(total, lanes[0])
 }
 
 #[inline(always)]
@@ -64,19 +66,35 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     reduce(a, b, 0.0, |a, b| a * b, |sum, term| sum + term)
 }
 
-/// Turns `values` into their softmax, and returns the logarithm of the sum of their exponentials.
 #[inline(always)]
-pub fn softmax(values: &mut [f32]) -> f32 {
-    let largest = reduce(values, values, f32::MIN, |a, _| a, |a, b| if b > a { b } else { a });
+fn largest(values: &[f32]) -> f32 {
+    reduce(values, values, f32::MIN, |a, _| a, |a, b| if b > a { b } else { a })
+}
+
+#[inline(always)]
+pub fn log_sum_exp(values: &[f32]) -> f32 {
+    let largest = largest(values);
+    let sum = reduce(
+        values,
+        values,
+        0.0,
+        #[inline(always)]
+        |value, _| exp(value - largest),
+        |sum, term| sum + term,
+    );
+    largest + sum.ln()
+}
+
+#[inline(always)]
+pub fn softmax(values: &mut [f32]) {
+    let largest = largest(values);
     for value in values.iter_mut() {
         *value = exp(*value - largest);
     }
-    let sum = reduce(values, values, 0.0, |a, _| a, |sum, term| sum + term);
-    let share = 1.0 / sum;
+    let share = 1.0 / reduce(values, values, 0.0, |a, _| a, |sum, term| sum + term);
     for value in values.iter_mut() {
         *value *= share;
     }
-    largest + sum.ln()
 }
 
 #[cfg(test)]

@@ -5,10 +5,17 @@ use rayon::prelude::*;
 
 use super::simd::vectorised;
 
+pub fn count() -> usize {
+    #[cfg(feature = "threads")]
+    return rayon::current_num_threads();
+    #[cfg(not(feature = "threads"))]
+    1
+}
+
 /// Runs `work` on each item, compiled for the processor's widest SIMD.
 pub fn map<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
     #[cfg(feature = "threads")]
-    let items = items.into_par_iter();
+    let items = items.into_par_iter().with_max_len(1);
     #[cfg(not(feature = "threads"))]
     let items = items.into_iter();
     let run = |item| {
@@ -21,25 +28,16 @@ pub fn map<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec
 }
 
 /// Like [`map`], over rows and their indices.
-pub fn each_row(values: &mut [f32], columns: usize, work: impl Fn(usize, &mut [f32]) + Sync) {
+pub fn each_row<T: Send>(values: &mut [T], columns: usize, work: impl Fn(usize, &mut [T]) + Sync) {
     // Enough values for a task to outweigh handing it to a thread.
     let rows_per_task = 16_384_usize.div_ceil(columns);
     map(
         values.chunks_mut(rows_per_task * columns).enumerate().collect(),
         #[inline(always)]
-        |(task, rows): (usize, &mut [f32])| {
+        |(task, rows): (usize, &mut [T])| {
             for (index, row) in rows.chunks_mut(columns).enumerate() {
                 work(task * rows_per_task + index, row);
             }
         },
     );
-}
-
-/// A product gets the pool, unless it is already part of a parallel loop.
-pub fn for_products() -> gemm::Parallelism {
-    #[cfg(feature = "threads")]
-    if rayon::current_thread_index().is_none() {
-        return gemm::Parallelism::Rayon(0);
-    }
-    gemm::Parallelism::None
 }

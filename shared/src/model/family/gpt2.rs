@@ -69,5 +69,6 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
         mlp_bias: true,
         tied_head: config.tie_word_embeddings.unwrap_or(true),
         names: &NAMES,
+        precision: Default::default(),
     })
 }

@@ -76,5 +76,6 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
         mlp_bias: config.mlp_bias,
         tied_head: config.tie_word_embeddings,
         names: &NAMES,
+        precision: Default::default(),
     })
 }

@@ -1,0 +1,59 @@
+//! Joins hand-written backward passes to burn's autodiff graph.
+
+use std::{fmt, sync::Arc};
+
+use burn::backend::Autodiff;
+use burn::backend::autodiff::checkpoint::{base::Checkpointer, strategy::NoCheckpointing};
+use burn::backend::autodiff::grads::Gradients;
+use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
+use burn::tensor::{Tensor, TensorPrimitive};
+
+use super::graph::BackwardPass;
+use super::{Graph, Kernels, Traced};
+
+impl<K: Kernels> Graph<K> for Autodiff<K> {
+    fn constant(tensor: Tensor<K, 2>) -> Tensor<Self, 2> {
+        Tensor::from_inner(tensor)
+    }
+
+    fn apply<const N: usize>(
+        inputs: [Tensor<Self, 2>; N],
+        operation: impl FnOnce([Tensor<K, 2>; N]) -> Traced<K, N>,
+    ) -> Tensor<Self, 2> {
+        let nodes = inputs.each_ref().map(|input| input.clone().into_primitive().tensor().node);
+        let Traced { output, backward } = operation(inputs.map(Tensor::inner));
+        let output = output.into_primitive().tensor();
+        let prepared = <Custom as Backward<K, N>>::prepare::<NoCheckpointing>(Custom, nodes);
+        let primitive = match prepared.compute_bound().stateful() {
+            OpsKind::Tracked(step) => step.finish(Kept(backward.into()), output),
+            OpsKind::UnTracked(step) => step.finish(output),
+        };
+        Tensor::from_primitive(TensorPrimitive::Float(primitive))
+    }
+}
+
+#[derive(Debug)]
+struct Custom;
+
+#[derive(Clone)]
+struct Kept<K: Kernels, const N: usize>(Arc<BackwardPass<K, N>>);
+
+impl<K: Kernels, const N: usize> fmt::Debug for Kept<K, N> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a backward pass")
+    }
+}
+
+impl<K: Kernels, const N: usize> Backward<K, N> for Custom {
+    type State = Kept<K, N>;
+
+    fn backward(self, ops: Ops<Self::State, N>, gradients: &mut Gradients, _: &mut Checkpointer) {
+        let slope = TensorPrimitive::Float(gradients.consume::<K>(&ops.node));
+        let slopes = (ops.state.0)(Tensor::from_primitive(slope));
+        for (parent, slope) in ops.parents.into_iter().zip(slopes) {
+            if let Some(parent) = parent {
+                gradients.register::<K>(parent.id, slope.into_primitive().tensor());
+            }
+        }
+    }
+}

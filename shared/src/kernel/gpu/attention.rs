@@ -1,0 +1,255 @@
+//! Attention that visits only the keys which a row sees, and stores no weights.
+//!
+//! A unit keeps one head of one row in its registers. Its neighbours have the next rows, so they
+//! mostly read the same key at the same time. No sum uses atomics, so results repeat to the bit.
+
+use burn_cubecl::CubeRuntime;
+use cubecl::prelude::*;
+
+use super::launch::{CUBE, Matrix, get, set};
+use super::registers::{blend, dot, load, store, zeros};
+use super::visibility::Visibility;
+
+/// Small, since each unit needs many registers.
+const HEAD_CUBE: CubeDim = CubeDim::new_1d(64);
+
+pub struct Attention<R: CubeRuntime> {
+    pub output: Matrix<R>,
+    query_key_value: [Matrix<R>; 3],
+    /// `[rows, heads]`
+    log_sums: Matrix<R>,
+    heads: Heads,
+    visibility: Visibility<R>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Heads {
+    dim: usize,
+    /// Query heads per key and value head.
+    group: usize,
+}
+
+impl Heads {
+    fn scale(self) -> f32 {
+        1.0 / (self.dim as f32).sqrt()
+    }
+}
+
+impl<R: CubeRuntime> Attention<R> {
+    pub fn new(query_key_value: [Matrix<R>; 3], dim: usize, visibility: Visibility<R>) -> Self {
+        let [query, key, _] = &query_key_value;
+        let [rows, width] = query.shape();
+        let heads = Heads { dim, group: width / key.shape()[1] };
+        let [output, log_sums] = [width, width / dim].map(|columns| query.blank([rows, columns]));
+        mix::launch(
+            query.client(),
+            log_sums.unit_per_value(HEAD_CUBE),
+            HEAD_CUBE,
+            Inputs::arguments(&query_key_value, &visibility),
+            output.argument(),
+            log_sums.argument(),
+            heads,
+        );
+        Self { output, query_key_value, log_sums, heads, visibility }
+    }
+
+    /// The slopes of the queries, keys and values.
+    pub fn backward(&self, slope: &Matrix<R>) -> [Matrix<R>; 3] {
+        let Self { query_key_value, log_sums, visibility, .. } = self;
+        let [query_slope, means] = [slope, log_sums].map(|like| like.blank(like.shape()));
+        query_slopes::launch(
+            slope.client(),
+            log_sums.unit_per_value(HEAD_CUBE),
+            HEAD_CUBE,
+            Inputs::arguments(query_key_value, visibility),
+            self.output.argument(),
+            log_sums.argument(),
+            slope.argument(),
+            query_slope.argument(),
+            means.argument(),
+            self.heads,
+        );
+
+        // By token and not by row: a row that all sequences share would take one unit too long.
+        let parts = [(); 2].map(|()| slope.blank([visibility.tokens, slope.shape()[1]]));
+        let units = visibility.tokens * log_sums.shape()[1];
+        key_slopes::launch(
+            slope.client(),
+            cubecl::calculate_cube_count_elemwise(slope.client(), units, HEAD_CUBE),
+            HEAD_CUBE,
+            Inputs::arguments(query_key_value, visibility),
+            visibility.seers.argument(),
+            (log_sums.argument(), means.argument()),
+            slope.argument(),
+            parts[0].argument(),
+            parts[1].argument(),
+            self.heads,
+        );
+        let [key_slope, value_slope] = parts.map(|parts| {
+            let total = slope.blank(query_key_value[1].shape());
+            add_copies::launch(
+                slope.client(),
+                total.unit_per_value(CUBE),
+                CUBE,
+                parts.argument(),
+                visibility.copies.argument(),
+                visibility.copy_bounds.argument(),
+                total.argument(),
+                self.heads,
+            );
+            total
+        });
+        [query_slope, key_slope, value_slope]
+    }
+}
+
+#[derive(CubeLaunch, CubeType)]
+pub struct Inputs {
+    query: Tensor<f32>,
+    key: Tensor<f32>,
+    value: Tensor<f32>,
+    rows: Tensor<u32>,
+    sights: Tensor<u32>,
+}
+
+impl Inputs {
+    fn arguments<R: CubeRuntime>(
+        matrices: &[Matrix<R>; 3],
+        visibility: &Visibility<R>,
+    ) -> InputsLaunch<R> {
+        let [query, key, value] = matrices.each_ref().map(Matrix::argument);
+        InputsLaunch::new(
+            query,
+            key,
+            value,
+            visibility.rows.argument(),
+            visibility.sights.argument(),
+        )
+    }
+}
+
+#[cube(launch)]
+fn mix(
+    inputs: &Inputs,
+    output: &mut Tensor<f32>,
+    log_sums: &mut Tensor<f32>,
+    #[comptime] heads: Heads,
+) {
+    let (head, row) = (ABSOLUTE_POS / log_sums.shape(0), ABSOLUTE_POS % log_sums.shape(0));
+    if head >= log_sums.shape(1) {
+        terminate!();
+    }
+    let (dim, scale) = (comptime![heads.dim], comptime![heads.scale()].runtime());
+    let key_head = head / comptime![heads.group];
+    let query = load(&inputs.query, row, head, dim);
+    let mut mixed = zeros(dim);
+    // Finite, because shader compilers may assume that there are no infinities.
+    let mut largest = f32::new(-1e30f32);
+    let mut total = 0.0f32;
+    for range in 2 * row..2 * row + 2 {
+        for token in inputs.sights[2 * range]..inputs.sights[2 * range + 1] {
+            let seen = inputs.rows[token as usize] as usize;
+            let score = scale * dot(&query, &inputs.key, seen, key_head, dim);
+            let raised = max(largest, score);
+            let (kept, weight) = (f32::exp(largest - raised), f32::exp(score - raised));
+            blend(&mut mixed, kept, weight, &inputs.value, seen, key_head, dim);
+            total = total * kept + weight;
+            largest = raised;
+        }
+    }
+    store(&mixed, 1.0 / total, output, row, head, dim);
+    set(log_sums, row, head, largest + f32::ln(total));
+}
+
+/// Also gives `means`: the mean slope of each query's weights.
+#[cube(launch)]
+fn query_slopes(
+    inputs: &Inputs,
+    output: &Tensor<f32>,
+    log_sums: &Tensor<f32>,
+    slope: &Tensor<f32>,
+    query_slope: &mut Tensor<f32>,
+    means: &mut Tensor<f32>,
+    #[comptime] heads: Heads,
+) {
+    let (head, row) = (ABSOLUTE_POS / log_sums.shape(0), ABSOLUTE_POS % log_sums.shape(0));
+    if head >= log_sums.shape(1) {
+        terminate!();
+    }
+    let (dim, scale) = (comptime![heads.dim], comptime![heads.scale()].runtime());
+    let key_head = head / comptime![heads.group];
+    let query = load(&inputs.query, row, head, dim);
+    let own_slope = load(slope, row, head, dim);
+    let (log_sum, mean) = (get(log_sums, row, head), dot(&own_slope, output, row, head, dim));
+    let mut sum = zeros(dim);
+    for range in 2 * row..2 * row + 2 {
+        for token in inputs.sights[2 * range]..inputs.sights[2 * range + 1] {
+            let seen = inputs.rows[token as usize] as usize;
+            let weight = f32::exp(scale * dot(&query, &inputs.key, seen, key_head, dim) - log_sum);
+            let pull = weight * (dot(&own_slope, &inputs.value, seen, key_head, dim) - mean);
+            blend(&mut sum, 1.0, pull, &inputs.key, seen, key_head, dim);
+        }
+    }
+    store(&sum, scale, query_slope, row, head, dim);
+    set(means, row, head, mean);
+}
+
+/// The slopes of each token's key and value, apart for each query head.
+#[cube(launch)]
+fn key_slopes(
+    inputs: &Inputs,
+    seers: &Tensor<u32>,
+    log_sums_and_means: &(Tensor<f32>, Tensor<f32>),
+    slope: &Tensor<f32>,
+    key_parts: &mut Tensor<f32>,
+    value_parts: &mut Tensor<f32>,
+    #[comptime] heads: Heads,
+) {
+    let (log_sums, means) = log_sums_and_means;
+    let (head, token) = (ABSOLUTE_POS / key_parts.shape(0), ABSOLUTE_POS % key_parts.shape(0));
+    if head >= log_sums.shape(1) {
+        terminate!();
+    }
+    let (dim, scale) = (comptime![heads.dim], comptime![heads.scale()].runtime());
+    let (own, key_head) = (inputs.rows[token] as usize, head / comptime![heads.group]);
+    let key = load(&inputs.key, own, key_head, dim);
+    let value = load(&inputs.value, own, key_head, dim);
+    let mut key_sum = zeros(dim);
+    let mut value_sum = zeros(dim);
+    for row in seers[2 * token] as usize..seers[2 * token + 1] as usize {
+        let (at, sight) = (token as u32, 4 * row);
+        let is_earlier = at < inputs.sights[sight + 1];
+        if is_earlier || (inputs.sights[sight + 2] <= at && at < inputs.sights[sight + 3]) {
+            let score = scale * dot(&key, &inputs.query, row, head, dim);
+            let weight = f32::exp(score - get(log_sums, row, head));
+            let pull = weight * (dot(&value, slope, row, head, dim) - get(means, row, head));
+            blend(&mut key_sum, 1.0, pull, &inputs.query, row, head, dim);
+            blend(&mut value_sum, 1.0, weight, slope, row, head, dim);
+        }
+    }
+    store(&key_sum, scale, key_parts, token, head, dim);
+    store(&value_sum, 1.0, value_parts, token, head, dim);
+}
+
+/// Sums over the tokens of a row and the query heads of a group.
+#[cube(launch)]
+fn add_copies(
+    parts: &Tensor<f32>,
+    copies: &Tensor<u32>,
+    bounds: &Tensor<u32>,
+    total: &mut Tensor<f32>,
+    #[comptime] heads: Heads,
+) {
+    let (dim, group) = (comptime![heads.dim], comptime![heads.group]);
+    let (row, column) = (ABSOLUTE_POS / total.shape(1), ABSOLUTE_POS % total.shape(1));
+    if row < total.shape(0) {
+        let first = column / dim * group * dim + column % dim;
+        let mut sum = 0.0f32;
+        for copy in bounds[row]..bounds[row + 1] {
+            for member in 0..group {
+                sum += get(parts, copies[copy as usize] as usize, first + member * dim);
+            }
+        }
+        set(total, row, column, sum);
+    }
+}

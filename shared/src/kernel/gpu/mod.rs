@@ -1,0 +1,124 @@
+//! The operations on GPUs, in CubeCL, which compiles them to CUDA and to WGSL.
+//!
+//! A small model on a GPU waits for launches more than for arithmetic, so an operation is one
+//! kernel, or a few. Sizes are run-time arguments, so each is compiled once. Only the frozen
+//! products are burn's own.
+
+mod attention;
+mod gate;
+mod head;
+mod launch;
+mod norm;
+mod project;
+mod registers;
+mod rotary;
+mod visibility;
+
+use burn::tensor::backend::Backend;
+use burn::tensor::{DType, Tensor, TensorPrimitive};
+use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime};
+
+use super::{
+    Adaptation, Frozen, Kernels, Packing, Rotation, Sequence, Stored, Targets, Traced, indices,
+    upload,
+};
+use crate::{Precision, Result};
+use launch::Matrix;
+use project::{Factors, Projection};
+use visibility::Visibility;
+
+type Gpu<R, Bool> = CubeBackend<R, f32, i32, Bool>;
+
+impl<R: CubeRuntime, Bool: BoolElement> From<Tensor<Gpu<R, Bool>, 2>> for Matrix<R> {
+    fn from(tensor: Tensor<Gpu<R, Bool>, 2>) -> Self {
+        Self(tensor.into_primitive().tensor())
+    }
+}
+
+impl<R: CubeRuntime, Bool: BoolElement> From<Matrix<R>> for Tensor<Gpu<R, Bool>, 2> {
+    fn from(matrix: Matrix<R>) -> Self {
+        Self::from_primitive(TensorPrimitive::Float(matrix.0))
+    }
+}
+
+impl<R: CubeRuntime, Bool: BoolElement> Kernels for Gpu<R, Bool> {
+    type Weight = Tensor<Self, 2>;
+    type Visibility = Visibility<R>;
+
+    /// burn compiles its product anew for each alignment of the operands; round sizes keep those few.
+    const PACKING: Packing =
+        Packing { rows_per_pass: 4096, rows_per_training_pass: 2048, multiple: 64 };
+
+    fn weight(stored: Stored, precision: Precision, device: &Self::Device) -> Result<Self::Weight> {
+        let weight = upload(stored.to_vec(), stored.shape, device);
+        if precision == Precision::Bf16 && Self::supports_dtype(device, DType::BF16) {
+            return Ok(weight.cast(DType::BF16));
+        }
+        precision.require_f32("this GPU").map(|()| weight)
+    }
+
+    fn visibility(sequences: &[Sequence], device: &Self::Device) -> Self::Visibility {
+        Visibility::new(sequences, device)
+    }
+
+    fn embed(table: &Self::Weight, rows: &[usize]) -> Tensor<Self, 2> {
+        table.clone().select(0, indices(rows, &table.device())).cast(DType::F32)
+    }
+
+    fn project(input: Tensor<Self, 2>, frozen: &Frozen<Self>) -> Traced<Self, 1> {
+        let projection = Projection::from(frozen);
+        Traced::new(projection.forward(&input.into()), move |slope| {
+            [projection.backward(&slope.into()).into()]
+        })
+    }
+
+    fn adapt(
+        inputs: [Tensor<Self, 2>; 3],
+        frozen: &Frozen<Self>,
+        adaptation: Adaptation,
+    ) -> Traced<Self, 3> {
+        let (projection, factors) =
+            (Projection::from(frozen), Factors::new(inputs.map(Matrix::from), adaptation));
+        Traced::new(factors.forward(&projection), move |slope| {
+            factors.backward(&projection, &slope.into()).map(Into::into)
+        })
+    }
+
+    fn rms_norm(input: Tensor<Self, 2>, weight: &Tensor<Self, 2>, epsilon: f32) -> Traced<Self, 1> {
+        let [input, weight] = [input, weight.clone()].map(Matrix::from);
+        Traced::new(norm::forward(&input, &weight, epsilon), move |slope| {
+            [norm::backward(&input, &weight, epsilon, &slope.into()).into()]
+        })
+    }
+
+    fn rotate(input: Tensor<Self, 2>, rotation: &Rotation<Self>) -> Traced<Self, 1> {
+        let [cos, sin] = [rotation.cos.clone(), rotation.sin.clone()].map(Matrix::from);
+        Traced::new(rotary::turn(&input.into(), &cos, &sin, 1.0), move |slope| {
+            [rotary::turn(&slope.into(), &cos, &sin, -1.0).into()]
+        })
+    }
+
+    fn attend(
+        inputs: [Tensor<Self, 2>; 3],
+        head_dim: usize,
+        visibility: &Self::Visibility,
+    ) -> Traced<Self, 3> {
+        let attention =
+            attention::Attention::new(inputs.map(Matrix::from), head_dim, visibility.clone());
+        Traced::new(attention.output.clone(), move |slope| {
+            attention.backward(&slope.into()).map(Into::into)
+        })
+    }
+
+    fn swiglu(inputs: [Tensor<Self, 2>; 2]) -> Traced<Self, 2> {
+        let [gate, up] = inputs.map(Matrix::from);
+        Traced::new(gate::forward(&gate, &up), move |slope| {
+            gate::backward(&gate, &up, &slope.into()).map(Into::into)
+        })
+    }
+
+    fn log_probs(logits: Tensor<Self, 2>, targets: &Targets) -> Traced<Self, 1> {
+        let head = head::Head::new(logits.into(), targets);
+        Traced::new(head.log_probs.clone(), move |slope| [head.backward(&slope.into()).into()])
+    }
+}

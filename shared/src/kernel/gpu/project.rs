@@ -1,0 +1,185 @@
+//! Linear layers: a frozen weight and, on top of it, LoRA factors.
+
+use burn::tensor::DType;
+use burn_cubecl::kernel::cast;
+use burn_cubecl::kernel::matmul::{MatmulStrategy, matmul};
+use burn_cubecl::{BoolElement, CubeRuntime, ops::numeric::add};
+use cubecl::prelude::*;
+
+use super::Gpu;
+use super::launch::{Matrix, UNITS, get};
+use crate::kernel::{Adaptation, Dropout, Frozen};
+
+pub struct Projection<R: CubeRuntime> {
+    /// `[outputs, inputs]`
+    weight: Matrix<R>,
+    bias: Option<Matrix<R>>,
+}
+
+impl<R: CubeRuntime, Bool: BoolElement> From<&Frozen<Gpu<R, Bool>>> for Projection<R> {
+    fn from(frozen: &Frozen<Gpu<R, Bool>>) -> Self {
+        Self { weight: frozen.weight.clone().into(), bias: frozen.bias.clone().map(Matrix::from) }
+    }
+}
+
+impl<R: CubeRuntime> Projection<R> {
+    pub fn forward(&self, input: &Matrix<R>) -> Matrix<R> {
+        let product = times_weight(input, self.weight.transposed());
+        match &self.bias {
+            Some(bias) => Matrix(add(product.0, bias.0.clone())),
+            None => product,
+        }
+    }
+
+    pub fn backward(&self, slope: &Matrix<R>) -> Matrix<R> {
+        times_weight(slope, self.weight.clone())
+    }
+}
+
+/// In the weight's precision, summed in f32.
+fn times_weight<R: CubeRuntime>(left: &Matrix<R>, weight: Matrix<R>) -> Matrix<R> {
+    let left = cast(left.0.clone(), weight.0.dtype);
+    let product = matmul(left, weight.0, None, MatmulStrategy::Cube, DType::F32);
+    Matrix(product.expect("burn's default strategy falls back to one that every GPU runs"))
+}
+
+/// LoRA factors and their input.
+pub struct Factors<R: CubeRuntime> {
+    input: Matrix<R>,
+    /// `[rank, inputs]`
+    down: Matrix<R>,
+    /// `[outputs, rank]`
+    up: Matrix<R>,
+    /// The scaled activations between the two, `[rows, rank]`.
+    narrow: Matrix<R>,
+    adaptation: Adaptation,
+}
+
+impl<R: CubeRuntime> Factors<R> {
+    pub fn new([input, down, up]: [Matrix<R>; 3], adaptation: Adaptation) -> Self {
+        let dropout = adaptation.dropout.map(|dropout| (Masked::Left, dropout));
+        let narrow = thin(&input, &down.transposed(), adaptation.scale, dropout, None);
+        Self { input, down, up, narrow, adaptation }
+    }
+
+    pub fn forward(&self, frozen: &Projection<R>) -> Matrix<R> {
+        thin(&self.narrow, &self.up.transposed(), 1.0, None, Some(frozen.forward(&self.input)))
+    }
+
+    /// The slopes of the input, `down` and `up`.
+    pub fn backward(&self, frozen: &Projection<R>, slope: &Matrix<R>) -> [Matrix<R>; 3] {
+        let on = |masked| self.adaptation.dropout.map(|dropout| (masked, dropout));
+        let narrow_slope = thin(slope, &self.up, self.adaptation.scale, None, None);
+        [
+            thin(&narrow_slope, &self.down, 1.0, on(Masked::Product), Some(frozen.backward(slope))),
+            thin(&narrow_slope.transposed(), &self.input, 1.0, on(Masked::Right), None),
+            thin(&slope.transposed(), &self.narrow, 1.0, None, None),
+        ]
+    }
+}
+
+/// Which matrix of a product has the dropout mask.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Masked {
+    Left,
+    Right,
+    Product,
+}
+
+/// `onto + scale * left * right`, where one of the three sizes is the rank.
+fn thin<R: CubeRuntime>(
+    left: &Matrix<R>,
+    right: &Matrix<R>,
+    scale: f32,
+    mask: Option<(Masked, Dropout)>,
+    onto: Option<Matrix<R>>,
+) -> Matrix<R> {
+    let ([rows, depth], adds) = (left.shape(), onto.is_some());
+    let output = onto.unwrap_or_else(|| left.blank([rows, right.shape()[1]]));
+    // A deep product has few values, too few to fill a GPU unless several units share each sum.
+    let parts = if depth > 32 { 16 } else { 1 };
+    let values_per_cube = (UNITS / parts) as u32;
+    let Dropout { seed, threshold, boost } =
+        mask.map_or(Dropout { seed: 0, threshold: 0, boost: 1.0 }, |(_, dropout)| dropout);
+    multiply::launch(
+        left.client(),
+        output.unit_per_value(CubeDim::new_1d(values_per_cube)),
+        CubeDim::new_2d(values_per_cube, parts as u32),
+        left.argument(),
+        right.argument(),
+        output.argument(),
+        scale * boost,
+        (seed, threshold),
+        Variant { masked: mask.map(|(masked, _)| masked), adds, parts },
+    );
+    output
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Variant {
+    masked: Option<Masked>,
+    adds: bool,
+    parts: usize,
+}
+
+#[cube(launch)]
+fn multiply(
+    left: &Tensor<f32>,
+    right: &Tensor<f32>,
+    output: &mut Tensor<f32>,
+    scale: f32,
+    mask: (u32, u32),
+    #[comptime] variant: Variant,
+) {
+    let (seed, threshold) = mask;
+    let (parts, values_per_cube) = (comptime![variant.parts], comptime![UNITS / variant.parts]);
+    let (slot, part) = (UNIT_POS_X as usize, UNIT_POS_Y as usize);
+    let value = CUBE_POS * values_per_cube + slot;
+    let (row, column) = (value / output.shape(1), value % output.shape(1));
+    let is_inside = row < output.shape(0);
+
+    let mut sum = 0.0f32;
+    if is_inside {
+        for step in range_stepped(part, left.shape(1), parts) {
+            let mut term = get(left, row, step) * get(right, step, column);
+            if comptime![variant.masked == Some(Masked::Left)] {
+                term *= kept(seed, threshold, row, step);
+            }
+            if comptime![variant.masked == Some(Masked::Right)] {
+                term *= kept(seed, threshold, step, column);
+            }
+            sum += term;
+        }
+    }
+    let mut sums = SharedMemory::<f32>::new(UNITS);
+    sums[part * values_per_cube + slot] = sum;
+    sync_cube();
+    if is_inside && part == 0 {
+        #[unroll]
+        for other in 1..parts {
+            sum += sums[other * values_per_cube + slot];
+        }
+        sum *= scale;
+        if comptime![variant.masked == Some(Masked::Product)] {
+            sum *= kept(seed, threshold, row, column);
+        }
+        let index = row * output.stride(0) + column * output.stride(1);
+        if comptime![variant.adds] {
+            sum += output[index];
+        }
+        output[index] = sum;
+    }
+}
+
+/// 1 or 0, by the mask of [`Dropout::row`].
+#[cube]
+fn kept(seed: u32, threshold: u32, row: usize, column: usize) -> f32 {
+    f32::cast_from(scramble(scramble(seed ^ scramble(row as u32)) + column as u32) >= threshold)
+}
+
+#[cube]
+fn scramble(bits: u32) -> u32 {
+    let once = (bits ^ (bits >> 16)) * 0x85eb_ca6bu32;
+    let twice = (once ^ (once >> 13)) * 0xc2b2_ae35u32;
+    twice ^ (twice >> 16)
+}

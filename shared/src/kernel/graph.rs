@@ -1,0 +1,45 @@
+//! Running an operation with or without a record for the backward pass.
+
+use burn::tensor::{Tensor, backend::Backend};
+
+use super::Kernels;
+
+/// An operation's result, and how to get from its slope to those of the `N` inputs.
+pub struct Traced<K: Backend, const N: usize> {
+    pub output: Tensor<K, 2>,
+    pub backward: Box<BackwardPass<K, N>>,
+}
+
+pub type BackwardPass<K, const N: usize> = dyn Fn(Tensor<K, 2>) -> [Tensor<K, 2>; N] + Send + Sync;
+
+impl<K: Backend, const N: usize> Traced<K, N> {
+    pub fn new(
+        output: impl Into<Tensor<K, 2>>,
+        backward: impl Fn(Tensor<K, 2>) -> [Tensor<K, 2>; N] + Send + Sync + 'static,
+    ) -> Self {
+        Self { output: output.into(), backward: Box::new(backward) }
+    }
+}
+
+/// The backend of a pass's activations: `K` itself, or `K` under autodiff.
+pub trait Graph<K: Kernels>: Backend<Device = K::Device> {
+    fn constant(tensor: Tensor<K, 2>) -> Tensor<Self, 2>;
+
+    fn apply<const N: usize>(
+        inputs: [Tensor<Self, 2>; N],
+        operation: impl FnOnce([Tensor<K, 2>; N]) -> Traced<K, N>,
+    ) -> Tensor<Self, 2>;
+}
+
+impl<K: Kernels> Graph<K> for K {
+    fn constant(tensor: Tensor<K, 2>) -> Tensor<K, 2> {
+        tensor
+    }
+
+    fn apply<const N: usize>(
+        inputs: [Tensor<K, 2>; N],
+        operation: impl FnOnce([Tensor<K, 2>; N]) -> Traced<K, N>,
+    ) -> Tensor<K, 2> {
+        operation(inputs).output
+    }
+}

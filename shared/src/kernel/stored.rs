@@ -1,0 +1,62 @@
+//! A matrix as a checkpoint stores it.
+
+use half::{bf16, f16};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Element {
+    F32,
+    F16,
+    Bf16,
+}
+
+impl Element {
+    /// The value at `index` of little-endian `bytes`.
+    #[inline(always)]
+    pub fn read(self, bytes: &[u8], index: usize) -> f32 {
+        match self {
+            Self::F32 => f32::from_le_bytes(bytes.as_chunks().0[index]),
+            Self::F16 => f16::from_le_bytes(bytes.as_chunks().0[index]).to_f32(),
+            Self::Bf16 => bf16::from_le_bytes(bytes.as_chunks().0[index]).to_f32(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Stored<'a> {
+    pub element: Element,
+    pub bytes: &'a [u8],
+    pub shape: [usize; 2],
+    strides: [usize; 2],
+}
+
+impl<'a> Stored<'a> {
+    /// `bytes` holds the values row after row.
+    pub fn new(element: Element, bytes: &'a [u8], shape: [usize; 2]) -> Self {
+        Self { element, bytes, shape, strides: [shape[1], 1] }
+    }
+
+    pub fn transposed(mut self) -> Self {
+        self.shape.reverse();
+        self.strides.reverse();
+        self
+    }
+
+    #[inline(always)]
+    pub fn index(&self, row: usize, column: usize) -> usize {
+        row * self.strides[0] + column * self.strides[1]
+    }
+
+    /// Row after row.
+    pub fn values(self) -> impl Iterator<Item = f32> {
+        let [rows, columns] = self.shape;
+        (0..rows).flat_map(move |row| {
+            (0..columns).map(move |column| self.element.read(self.bytes, self.index(row, column)))
+        })
+    }
+
+    pub fn to_vec(self) -> Vec<f32> {
+        let mut values = Vec::with_capacity(self.shape[0] * self.shape[1]);
+        self.values().for_each(|value| values.push(value));
+        values
+    }
+}

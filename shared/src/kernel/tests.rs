@@ -1,0 +1,172 @@
+//! Each tuned operation against its plain version, gradients included, on each device.
+
+use burn::tensor::{Tensor, backend::Backend};
+
+use super::plain::{self, Plain};
+use super::{Adaptation, Dropout, Element, Frozen, Kernels, Rotation, Stored, Targets, Traced};
+use crate::model::Batch;
+use crate::{Layout, Precision};
+
+fn random_values([rows, columns]: [usize; 2], seed: u64) -> Vec<f32> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..rows * columns).map(|_| random.f32() * 4.0 - 2.0).collect()
+}
+
+fn random<B: Backend>(shape: [usize; 2], seed: u64) -> Tensor<B, 2> {
+    super::upload(random_values(shape, seed), shape, &Default::default())
+}
+
+fn values<B: Backend>(tensor: Tensor<B, 2>) -> Vec<f32> {
+    tensor.into_data().to_vec().unwrap()
+}
+
+/// Compares the outputs, and the gradients of a random mix of them by each input.
+#[track_caller]
+fn assert_agree<K: Kernels, const N: usize>(
+    shapes: [[usize; 2]; N],
+    tuned: impl Fn([Tensor<K, 2>; N]) -> Traced<K, N>,
+    plain: impl Fn([Plain; N]) -> Plain,
+) {
+    let inputs: [Plain; N] =
+        std::array::from_fn(|index| random(shapes[index], index as u64).require_grad());
+    let output = plain(inputs.clone());
+    let shape = output.dims();
+    let gradients = (output.clone() * random(shape, 99)).sum().backward();
+    let slopes = inputs.iter().map(|input| input.grad(&gradients).unwrap());
+    let expected = std::iter::once(output.inner()).chain(slopes).map(values);
+
+    let traced = tuned(std::array::from_fn(|index| random(shapes[index], index as u64)));
+    let slopes = (traced.backward)(random(shape, 99));
+    let actual = std::iter::once(traced.output).chain(slopes).map(values);
+
+    for (which, (actual, expected)) in actual.zip(expected).enumerate() {
+        let size = expected.iter().fold(0.0, |largest: f32, value| largest.max(value.abs()));
+        assert!(size > 0.0 && actual.len() == expected.len());
+        for (actual, expected) in actual.iter().zip(expected) {
+            let is_close = (actual - expected).abs() <= 1e-5 * size;
+            assert!(is_close, "result {which}: {actual} against {expected}");
+        }
+    }
+}
+
+const WEIGHT: [usize; 2] = [45, 37];
+
+fn frozen<K: Kernels>(with_bias: bool) -> Frozen<K> {
+    let bytes: Vec<u8> = random_values(WEIGHT, 10).into_iter().flat_map(f32::to_le_bytes).collect();
+    let stored = Stored::new(Element::F32, &bytes, WEIGHT);
+    let weight = K::weight(stored, Precision::F32, &Default::default()).unwrap();
+    Frozen { weight, bias: with_bias.then(|| random([1, 45], 11)) }
+}
+
+fn plain_frozen(input: Plain, with_bias: bool) -> Plain {
+    plain::project(input, random(WEIGHT, 10), with_bias.then(|| random([1, 45], 11)))
+}
+
+fn embedding<K: Kernels>() {
+    let (table, rows) = (random_values(WEIGHT, 10), [44, 0, 17, 17]);
+    let expected = rows.map(|row| &table[row * 37..][..37]).concat();
+    assert_eq!(values(K::embed(&frozen::<K>(false).weight, &rows)), expected);
+}
+
+fn frozen_projection<K: Kernels>() {
+    for with_bias in [false, true] {
+        assert_agree(
+            [[29, 37]],
+            |[input]| K::project(input, &frozen(with_bias)),
+            |[input]| plain_frozen(input, with_bias),
+        );
+    }
+}
+
+fn adapted_projection<K: Kernels>() {
+    for (rows, dropout) in [(29, None), (70, Some(Dropout::new(0.3, 5)))] {
+        let adaptation = Adaptation { scale: 1.5, dropout };
+        assert_agree(
+            [[rows, 37], [3, 37], [45, 3]],
+            |inputs| K::adapt(inputs, &frozen(true), adaptation),
+            |inputs| plain_frozen(inputs[0].clone(), true) + plain::low_rank(inputs, adaptation),
+        );
+    }
+}
+
+fn rms_norm<K: Kernels>() {
+    for size in [1.0, 800.0] {
+        assert_agree(
+            [[9, 301]],
+            |[input]| {
+                let Traced { output, backward } =
+                    K::rms_norm(input * size, &random([1, 301], 10), 0.01);
+                Traced::new(output, move |slope| backward(slope * size))
+            },
+            |[input]| plain::rms_norm(input * size, random([1, 301], 10), 0.01),
+        );
+    }
+}
+
+fn rotation<K: Kernels>() {
+    fn angles<B: Backend>() -> Rotation<B> {
+        Rotation::new(&[0, 1, 2, 2, 700], &[1.0, 0.1, 0.01], &Default::default())
+    }
+    assert_agree(
+        [[5, 18]],
+        |[input]| K::rotate(input, &angles()),
+        |[input]| plain::rotate(input, angles()),
+    );
+}
+
+fn swiglu<K: Kernels>() {
+    assert_agree(
+        [[7, 37]; 2],
+        |[gate, up]| {
+            let Traced { output, backward } = K::swiglu([gate * 8.0, up]);
+            Traced::new(output, move |slope| {
+                let [gate, up] = backward(slope);
+                [gate * 8.0, up]
+            })
+        },
+        |[gate, up]| plain::swiglu([gate * 8.0, up]),
+    );
+}
+
+fn log_probs<K: Kernels>() {
+    let targets = Targets::new(&[vec![0, 7, 300], vec![], vec![7], vec![12]]);
+    assert_agree(
+        [[4, 301]],
+        |[logits]| K::log_probs(logits, &targets),
+        |[logits]| plain::log_probs(logits, &targets),
+    );
+}
+
+/// The branches start alike, as do the layouts, so rows are shared within and between sequences.
+fn grouped_attention_over_shared_rows<K: Kernels>() {
+    let layouts = [50, 1].map(|length| {
+        let options = vec![vec![1; length], vec![1, 2, 3], vec![4; 20]];
+        Layout::new(&[vec![vec![0; 90]], options, vec![vec![5; 2]]], &[vec![6; 4], vec![6; 6]])
+    });
+    let batch = Batch::passes(&layouts, usize::MAX, 64).next().unwrap();
+    let (rows, visibility) =
+        (batch.ids.len(), K::visibility(&batch.sequences, &Default::default()));
+    assert_agree(
+        [[rows, 6 * 8], [rows, 2 * 8], [rows, 2 * 8]],
+        |inputs| K::attend(inputs, 8, &visibility),
+        |inputs| plain::attend(inputs, 8, &batch.sequences),
+    );
+}
+
+macro_rules! on_each_device {
+    ($($test:ident)*) => {
+        mod cpu {
+            $(#[test] fn $test() { super::$test::<crate::Cpu>() })*
+        }
+        /// Runs on a software adapter where there is no GPU.
+        #[cfg(feature = "wgpu")]
+        mod wgpu {
+            $(#[test] fn $test() { super::$test::<burn_wgpu::Wgpu>() })*
+        }
+    };
+}
+
+on_each_device! {
+    embedding frozen_projection adapted_projection rms_norm rotation swiglu log_probs
+    grouped_attention_over_shared_rows
+}

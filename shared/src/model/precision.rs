@@ -1,0 +1,23 @@
+//! The number type of the large matrix products.
+
+use crate::{Error, Result};
+
+/// What the frozen weights, and the activations that meet them, are rounded to. Sums, norms,
+/// attention and LoRA factors are f32 in either case.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Precision {
+    #[default]
+    F32,
+    /// On CUDA only.
+    Bf16,
+}
+
+impl Precision {
+    pub(crate) fn require_f32(self, device: &str) -> Result<()> {
+        match self {
+            Self::F32 => Ok(()),
+            Self::Bf16 => Err(Error::Device(format!("{device} cannot multiply in bf16"))),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! A model that is ready to score, as the command line describes it.
+
+use anyhow::{Context, Result};
+use anyorder_shared::{Model, Prompt, Prompter, Prompting, Scores};
+
+use super::options::{ModelOptions, PromptOptions, RunOptions};
+use crate::store::model::ModelFiles;
+use crate::store::questions::Row;
+
+/// Rows are laid out and scored about this many tokens at a time, so memory does not grow with a file.
+const TOKENS_AT_ONCE: usize = 32_768;
+
+pub struct Scorer {
+    files: ModelFiles,
+    prompting: Prompting,
+    model: Model,
+    /// What was scored with, on one line.
+    pub setting: String,
+}
+
+impl Scorer {
+    pub fn open(model: &ModelOptions, prompt: &PromptOptions, run: &RunOptions) -> Result<Self> {
+        // Cheap checks come first, so that a typo is not found after a download.
+        let adapter_files = model.adapter_or_bundled()?;
+        let prompting = prompt.prompting(adapter_files.as_ref())?.seed(run.seed);
+        let device = run.device()?;
+        let files = model.model()?;
+        let adapter = adapter_files.as_ref().map(|adapter| adapter.parse(&files)).transpose()?;
+        let mut model = files.load(|config, weights| device.load_model(config, weights))?;
+        if let Some((adapter, source)) = adapter.zip(adapter_files.as_ref()) {
+            model = model.with_adapter(&adapter).with_context(|| source.unusable())?;
+        }
+        let setting = format!(
+            "{} · {} template · {} · adapter: {} · {device}",
+            prompting.method(),
+            prompting.template(),
+            files.name,
+            adapter_files.as_ref().map_or("none", |adapter| &adapter.name),
+        );
+        Ok(Self { files, prompting, model, setting })
+    }
+
+    /// Fails on the first row that cannot be asked.
+    pub fn count_tokens(&self, rows: &[Row]) -> Result<usize> {
+        rows.iter().map(|row| Ok(self.prompt(row)?.token_count())).sum()
+    }
+
+    /// Hands each row's scores to `take`, in order, and tells `progress` how many tokens are done.
+    pub fn score<'a>(
+        &self,
+        mut rows: &'a [Row],
+        progress: impl Fn(usize),
+        mut take: impl FnMut(&'a Row, Scores) -> Result<()>,
+    ) -> Result<()> {
+        let mut done = 0;
+        while !rows.is_empty() {
+            let (mut prompts, mut tokens) = (Vec::new(), 0);
+            while let Some(row) = rows.get(prompts.len()).filter(|_| tokens < TOKENS_AT_ONCE) {
+                let prompt = self.prompt(row)?;
+                tokens += prompt.token_count();
+                prompts.push(prompt);
+            }
+            let report = |share| progress(done + (share * tokens as f64) as usize);
+            let results = pollster::block_on(self.model.score(&prompts, report))?;
+            rows.iter().zip(results).try_for_each(|(row, scores)| take(row, scores))?;
+            (rows, done) = (&rows[prompts.len()..], done + tokens);
+        }
+        Ok(())
+    }
+
+    fn prompt(&self, row: &Row) -> Result<Prompt> {
+        let prompter = Prompter::new(&self.files.config, &self.files.tokenizer, self.prompting);
+        prompter.prompt(row.example.question()).with_context(|| row.origin.clone())
+    }
+}

@@ -1,0 +1,50 @@
+//! `anyorder time`, which is for `scripts/bench` and may change with it.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::options::{ModelOptions, PromptOptions, RunOptions};
+use super::scorer::Scorer;
+use crate::terminal;
+
+/// Score a file after a warm-up, and print the time and the scores of each call
+#[derive(clap::Args)]
+pub struct Time {
+    /// Question files
+    #[arg(long, value_name = "FILE", num_args = 1.., required = true)]
+    data: Vec<PathBuf>,
+
+    /// Questions per call [default: all]
+    #[arg(long, value_name = "N")]
+    per_call: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    model: ModelOptions,
+    #[command(flatten)]
+    prompt: PromptOptions,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+impl Time {
+    pub fn run(self) -> Result<()> {
+        let rows = self.run.questions(&self.data)?.rows;
+        let scorer = Scorer::open(&self.model, &self.prompt, &self.run)?;
+        scorer.score(&rows[..rows.len().min(1)], |_| (), |_, _| Ok(()))?;
+        for call in rows.chunks(self.per_call.map_or(usize::MAX, NonZeroUsize::get)) {
+            let (started, mut results) = (Instant::now(), Vec::new());
+            let keep = |_, scores| {
+                results.push(scores);
+                Ok(())
+            };
+            scorer.score(call, |_| (), keep)?;
+            let seconds = started.elapsed().as_secs_f64();
+            terminal::print(json!({"seconds": seconds, "results": results}))?;
+        }
+        Ok(())
+    }
+}
