@@ -28,9 +28,9 @@ def cells(row: Row, peak: Peak) -> list[str]:
     if row.target:
         unit = "" if row.peer else f" {row.unit}"
         target = f"{'≤' if row.target.is_upper else '≥'} {row.target.bound:g}{unit}"
-    ratio = f"{median(ratios):.2f}" if ratios else ""
+    ratio = f"{median(ratios):#.3g}" if ratios else ""
     if len(ratios) > 1:
-        ratio += f" ({min(ratios):.2f}–{max(ratios):.2f})"
+        ratio += f" ({min(ratios):#.3g}–{max(ratios):#.3g})"
     return [
         row.work,
         str(row.questions or ""),
