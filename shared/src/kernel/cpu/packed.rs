@@ -69,9 +69,9 @@ impl Packed {
         }
     }
 
-    /// How many rows of a strip stay in the first-level cache, beside the left factor's.
+    /// How many rows of a strip a product takes at once: about a first-level cache of them.
     pub fn rows_in_cache(&self) -> usize {
-        if self.width > 16 { 128 } else { 320 }
+        if self.width > 16 { 192 } else { 768 }
     }
 
     /// Some rows of the strip that starts at `column`.

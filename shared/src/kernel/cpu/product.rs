@@ -1,7 +1,7 @@
 //! Sums of matrix products, cut into blocks for the caches and the threads.
 //!
-//! General libraries lay the right factor out anew for every product. A question has few rows, so
-//! that would cost as much as a third of the arithmetic; here weights come [`Packed`].
+//! General libraries lay the right factor out anew for every product, which a question's few rows
+//! cannot repay. Here weights come [`Packed`].
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use super::packed::{Packed, Scratch};
 use super::{threads, tile};
 
 /// A block's rows of the left factor, and its part of the output, stay in the second-level cache.
-const MAX_BLOCK: [usize; 2] = [192, 768];
+const MAX_BLOCK: [usize; 2] = [96, 768];
 /// Enough multiplications for a block to outweigh handing it to a thread.
 const MIN_BLOCK_WORK: usize = 150_000;
 
@@ -260,7 +260,7 @@ mod tests {
     #[test]
     fn every_tile_shape_and_kind_of_factor_gives_the_exact_product() {
         let edges = (1..=7).flat_map(|rows| [1, 8, 17, 32, 65].map(|columns| [rows, 3, columns]));
-        for shape in edges.chain([[199, 331, 70], [13, 50, 900], [400, 130, 8]]) {
+        for shape in edges.chain([[103, 801, 70], [13, 50, 900], [400, 130, 8]]) {
             check(pulp::Scalar, shape);
             check(pulp::Scalar128b, shape);
             check(pulp::Scalar256b, shape);

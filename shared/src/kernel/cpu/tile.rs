@@ -1,5 +1,7 @@
 //! The innermost loop of a matrix product: a few rows times a strip of columns, summed in registers.
 
+use std::{array, hint::black_box};
+
 use pulp::{Simd, bytemuck};
 
 use super::matrix::View;
@@ -73,18 +75,21 @@ unsafe fn fixed<S: Simd, const ROWS: usize, const VECTORS: usize>(
 ) {
     let [row_stride, step_stride] = left.strides();
     let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
-    let (mut factors, mut line) = (left.storage().as_ptr(), strip.storage().as_ptr());
+    // Hidden from the compiler, which would otherwise derive each row's address from the last's.
+    let starts: [_; ROWS] =
+        black_box(array::from_fn(|row| left.storage().as_ptr().wrapping_add(row * row_stride)));
+    let (mut offset, mut line) = (0, strip.storage().as_ptr());
     for _ in 0..left.shape()[1] {
         // SAFETY: this is a row of `strip`, which is `VECTORS` vectors wide.
         let vectors = unsafe { line.cast::<[S::f32s; VECTORS]>().read_unaligned() };
-        for (row, sums) in sums.iter_mut().enumerate() {
+        for (start, sums) in starts.iter().zip(&mut sums) {
             // SAFETY: this is a place in `left`, which has `ROWS` rows.
-            let factor = simd.splat_f32s(unsafe { *factors.add(row * row_stride) });
+            let factor = simd.splat_f32s(unsafe { *start.add(offset) });
             for (sum, vector) in sums.iter_mut().zip(vectors) {
                 *sum = simd.mul_add_e_f32s(factor, vector, *sum);
             }
         }
-        factors = factors.wrapping_add(step_stride);
+        offset += step_stride;
         line = line.wrapping_add(strip.strides()[0]);
     }
 
