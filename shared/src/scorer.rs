@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::pin::Pin;
 use std::rc::Rc;
 
-use burn::tensor::{Tensor, backend::Backend};
+use burn::tensor::Tensor;
 
 use crate::kernel::{Kernels, Packing};
 use crate::model::{Batch, Decoder, Lora};
@@ -121,9 +121,10 @@ impl<K: Kernels> Engine for Loaded<K> {
 }
 
 /// Async, because WebGPU's reads are.
-pub(crate) async fn read_back<B: Backend, const D: usize>(
-    tensor: Tensor<B, D>,
+pub(crate) async fn read_back<K: Kernels, const D: usize>(
+    tensor: Tensor<K, D>,
 ) -> Result<Vec<f32>> {
+    K::check_launches(&tensor.device())?;
     let data = tensor.into_data_async().await.map_err(|error| Error::Device(error.to_string()))?;
     data.to_vec().map_err(|error| Error::Device(error.to_string()))
 }

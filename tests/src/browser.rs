@@ -67,7 +67,8 @@ async fn check_tiny_model(page: &Page, model: &str) {
     page.click("#keep-order").await;
     page.click("#standard option[value=adapter]").await;
     check_panel(page, "standard", QUESTION, adapted(), 1e-4).await;
-    assert_close(&reversed(&page.result("sbp").await["scores"]), &sbp["scores"], 1e-4, "unsorted");
+    page.click("#reverse").await;
+    assert_close(&page.result("sbp").await["scores"], &sbp["scores"], 1e-4, "unsorted");
     assert!(page.text("#sbp .time").await.ends_with(" ms"));
 }
 

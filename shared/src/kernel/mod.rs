@@ -52,6 +52,12 @@ pub trait Kernels: Backend {
     #[doc(hidden)]
     fn visibility(sequences: &[Sequence], device: &Self::Device) -> Self::Visibility;
 
+    /// Fails if a kernel could not start since the last check. Reading its result would not.
+    #[doc(hidden)]
+    fn check_launches(_device: &Self::Device) -> Result<()> {
+        Ok(())
+    }
+
     /// The table's rows at `indices`.
     #[doc(hidden)]
     fn embed(table: &Self::Weight, indices: &[usize]) -> Tensor<Self, 2>;

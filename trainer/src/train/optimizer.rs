@@ -1,11 +1,11 @@
-//! burn's AdamW over an adapter's flat list of values, on the host.
+//! AdamW without weight decay, over an adapter's flat list of values, on the host.
 //!
-//! An adapter is small. One update here replaces thousands of tiny kernel launches on a GPU.
+//! An adapter is small. One loop here replaces thousands of tiny kernel launches on a GPU.
 
-use anyorder_shared::Cpu;
-use burn::optim::{AdamWConfig, AdamWState, AdaptiveMomentumState, SimpleOptimizer};
-use burn::tensor::Tensor;
+use rayon::prelude::*;
 
+const BETAS: [f64; 2] = [0.9, 0.999];
+const EPSILON: f32 = 1e-8;
 const MAX_GRADIENT_NORM: f64 = 1.0;
 const WARM_UP_SHARE: f64 = 0.1;
 
@@ -27,22 +27,21 @@ impl Optimizer {
         lr: f64,
         steps_done: usize,
     ) {
-        let tensor = |values: &[f32]| Tensor::<Cpu, 1>::from_floats(values, &Default::default());
-        let write = |tensor: Tensor<Cpu, 1>, values: &mut [f32]| {
-            values
-                .copy_from_slice(tensor.into_data().as_slice().expect("the CPU's tensors are f32"));
-        };
-        let clipped = tensor(gradient) * (MAX_GRADIENT_NORM / (gradient_norm + 1e-6)).min(1.0);
-        let [first, second] = &mut self.moments;
-        let state =
-            AdamWState::new(AdaptiveMomentumState::new(steps_done, tensor(first), tensor(second)));
+        let clip = (MAX_GRADIENT_NORM / (gradient_norm + 1e-6)).min(1.0) as f32;
+        let [first_rate, second_rate] = BETAS.map(|beta| (1.0 - beta) as f32);
+        // The moments start at zero, and so fall short of the means by these factors.
+        let [first_bias, second_bias] = BETAS.map(|beta| 1.0 - beta.powf(steps_done as f64 + 1.0));
+        let (step_size, root_bias) = ((lr / first_bias) as f32, second_bias.sqrt() as f32);
 
-        let adamw = AdamWConfig::new().with_epsilon(1e-8).with_weight_decay(0.0).build();
-        let (updated, state) = adamw.step(lr, tensor(values), clipped, Some(state));
-        let momentum = state.expect("AdamW always returns its state").momentum;
-        write(updated, values);
-        write(momentum.moment_1, first);
-        write(momentum.moment_2, second);
+        let [first, second] = &mut self.moments;
+        (values, gradient, first, second).into_par_iter().with_min_len(16_384).for_each(
+            |(value, &slope, first, second)| {
+                let slope = slope * clip;
+                *first += first_rate * (slope - *first);
+                *second += second_rate * (slope * slope - *second);
+                *value -= step_size * *first / (second.sqrt() / root_bias + EPSILON);
+            },
+        );
     }
 }
 

@@ -2,6 +2,9 @@
 //!
 //! A unit keeps one head of one row in its registers. Its neighbours have the next rows, so they
 //! mostly read the same key at the same time. No sum uses atomics, so results repeat to the bit.
+//!
+//! Bounds checks would triple the work of the inner loops, so those kernels have none. Spare units
+//! end at once, and all other indices come from shapes or from a [`Visibility`] of the same rows.
 
 use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;
@@ -37,54 +40,66 @@ impl Heads {
 
 impl<R: CubeRuntime> Attention<R> {
     pub fn new(query_key_value: [Matrix<R>; 3], dim: usize, visibility: Visibility<R>) -> Self {
+        let query_key_value = query_key_value.map(Matrix::with_adjacent_columns);
         let [query, key, _] = &query_key_value;
         let [rows, width] = query.shape();
+        assert_eq!(rows, visibility.row_count);
         let heads = Heads { dim, group: width / key.shape()[1] };
         let [output, log_sums] = [width, width / dim].map(|columns| query.blank([rows, columns]));
-        mix::launch(
-            query.client(),
-            log_sums.unit_per_value(HEAD_CUBE),
-            HEAD_CUBE,
-            Inputs::arguments(&query_key_value, &visibility),
-            output.argument(),
-            log_sums.argument(),
-            heads,
-        );
+        // SAFETY: see the head of this file.
+        unsafe {
+            mix_values::launch_unchecked(
+                query.client(),
+                log_sums.unit_per_value(HEAD_CUBE),
+                HEAD_CUBE,
+                Inputs::arguments(&query_key_value, &visibility),
+                output.argument(),
+                log_sums.argument(),
+                heads,
+            );
+        }
         Self { output, query_key_value, log_sums, heads, visibility }
     }
 
     /// The slopes of the queries, keys and values.
     pub fn backward(&self, slope: &Matrix<R>) -> [Matrix<R>; 3] {
         let Self { query_key_value, log_sums, visibility, .. } = self;
+        let slope = &slope.clone().with_adjacent_columns();
         let [query_slope, means] = [slope, log_sums].map(|like| like.blank(like.shape()));
-        query_slopes::launch(
-            slope.client(),
-            log_sums.unit_per_value(HEAD_CUBE),
-            HEAD_CUBE,
-            Inputs::arguments(query_key_value, visibility),
-            self.output.argument(),
-            log_sums.argument(),
-            slope.argument(),
-            query_slope.argument(),
-            means.argument(),
-            self.heads,
-        );
+        // SAFETY: see the head of this file.
+        unsafe {
+            query_slopes::launch_unchecked(
+                slope.client(),
+                log_sums.unit_per_value(HEAD_CUBE),
+                HEAD_CUBE,
+                Inputs::arguments(query_key_value, visibility),
+                self.output.argument(),
+                log_sums.argument(),
+                slope.argument(),
+                query_slope.argument(),
+                means.argument(),
+                self.heads,
+            );
+        }
 
         // By token and not by row: a row that all sequences share would take one unit too long.
         let parts = [(); 2].map(|()| slope.blank([visibility.tokens, slope.shape()[1]]));
         let units = visibility.tokens * log_sums.shape()[1];
-        key_slopes::launch(
-            slope.client(),
-            cubecl::calculate_cube_count_elemwise(slope.client(), units, HEAD_CUBE),
-            HEAD_CUBE,
-            Inputs::arguments(query_key_value, visibility),
-            visibility.seers.argument(),
-            (log_sums.argument(), means.argument()),
-            slope.argument(),
-            parts[0].argument(),
-            parts[1].argument(),
-            self.heads,
-        );
+        // SAFETY: see the head of this file.
+        unsafe {
+            key_slopes::launch_unchecked(
+                slope.client(),
+                cubecl::calculate_cube_count_elemwise(slope.client(), units, HEAD_CUBE),
+                HEAD_CUBE,
+                Inputs::arguments(query_key_value, visibility),
+                visibility.seers.argument(),
+                (log_sums.argument(), means.argument()),
+                slope.argument(),
+                parts[0].argument(),
+                parts[1].argument(),
+                self.heads,
+            );
+        }
         let [key_slope, value_slope] = parts.map(|parts| {
             let total = slope.blank(query_key_value[1].shape());
             add_copies::launch(
@@ -128,8 +143,8 @@ impl Inputs {
     }
 }
 
-#[cube(launch)]
-fn mix(
+#[cube(launch_unchecked)]
+fn mix_values(
     inputs: &Inputs,
     output: &mut Tensor<f32>,
     log_sums: &mut Tensor<f32>,
@@ -162,7 +177,7 @@ fn mix(
 }
 
 /// Also gives `means`: the mean slope of each query's weights.
-#[cube(launch)]
+#[cube(launch_unchecked)]
 fn query_slopes(
     inputs: &Inputs,
     output: &Tensor<f32>,
@@ -195,7 +210,7 @@ fn query_slopes(
 }
 
 /// The slopes of each token's key and value, apart for each query head.
-#[cube(launch)]
+#[cube(launch_unchecked)]
 fn key_slopes(
     inputs: &Inputs,
     seers: &Tensor<u32>,

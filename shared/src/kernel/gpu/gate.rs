@@ -9,7 +9,7 @@ use super::launch::{CUBE, Matrix, get, set};
 pub fn forward<R: CubeRuntime>(gate: &Matrix<R>, up: &Matrix<R>) -> Matrix<R> {
     let output = gate.blank(gate.shape());
     let cubes = output.unit_per_value(CUBE);
-    open::launch(gate.client(), cubes, CUBE, gate.argument(), up.argument(), output.argument());
+    swiglu::launch(gate.client(), cubes, CUBE, gate.argument(), up.argument(), output.argument());
     output
 }
 
@@ -20,7 +20,7 @@ pub fn backward<R: CubeRuntime>(
     slope: &Matrix<R>,
 ) -> [Matrix<R>; 2] {
     let slopes = [gate, up].map(|input| input.blank(input.shape()));
-    open_backward::launch(
+    swiglu_backward::launch(
         gate.client(),
         gate.unit_per_value(CUBE),
         CUBE,
@@ -40,7 +40,7 @@ fn sigmoid(x: f32) -> f32 {
 }
 
 #[cube(launch)]
-fn open(gate: &Tensor<f32>, up: &Tensor<f32>, output: &mut Tensor<f32>) {
+fn swiglu(gate: &Tensor<f32>, up: &Tensor<f32>, output: &mut Tensor<f32>) {
     let (row, column) = (ABSOLUTE_POS / gate.shape(1), ABSOLUTE_POS % gate.shape(1));
     if row < gate.shape(0) {
         let x = get(gate, row, column);
@@ -49,7 +49,7 @@ fn open(gate: &Tensor<f32>, up: &Tensor<f32>, output: &mut Tensor<f32>) {
 }
 
 #[cube(launch)]
-fn open_backward(
+fn swiglu_backward(
     gate: &Tensor<f32>,
     up: &Tensor<f32>,
     slope: &Tensor<f32>,

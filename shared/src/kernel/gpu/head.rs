@@ -23,7 +23,7 @@ impl<R: CubeRuntime> Head<R> {
             .map(|list| List::new(list.iter().copied(), &logits.0.device));
         let [log_probs, log_sums] =
             [targets.ids.len(), logits.shape()[0]].map(|rows| logits.blank([rows, 1]));
-        read::launch(
+        read_targets::launch(
             logits.client(),
             logits.cube_per_row(),
             CUBE,
@@ -38,7 +38,7 @@ impl<R: CubeRuntime> Head<R> {
 
     pub fn backward(&self, slope: &Matrix<R>) -> Matrix<R> {
         let output = self.logits.blank(self.logits.shape());
-        read_backward::launch(
+        read_targets_backward::launch(
             output.client(),
             output.unit_per_value(CUBE),
             CUBE,
@@ -54,7 +54,7 @@ impl<R: CubeRuntime> Head<R> {
 }
 
 #[cube(launch)]
-fn read(
+fn read_targets(
     logits: &Tensor<f32>,
     ids: &Tensor<u32>,
     bounds: &Tensor<u32>,
@@ -82,7 +82,7 @@ fn read(
 
 /// A log-probability rises with its own logit, and falls with each logit by its probability.
 #[cube(launch)]
-fn read_backward(
+fn read_targets_backward(
     logits: &Tensor<f32>,
     log_sums: &Tensor<f32>,
     ids: &Tensor<u32>,

@@ -1,6 +1,7 @@
 //! What all kernels share: matrices and lists on the device, and the two ways of spreading work.
 
 use burn::tensor::{DType, Shape};
+use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::ops::numeric::empty_device_contiguous_dtype;
 use burn_cubecl::{CubeRuntime, tensor::CubeTensor};
 use cubecl::prelude::*;
@@ -28,6 +29,10 @@ impl<R: CubeRuntime> Matrix<R> {
 
     pub fn transposed(&self) -> Self {
         Self(burn_cubecl::ops::permute(self.0.clone(), &[1, 0]))
+    }
+
+    pub fn with_adjacent_columns(self) -> Self {
+        if self.0.meta.strides()[1] == 1 { self } else { Self(into_contiguous(self.0)) }
     }
 
     /// An uninitialised f32 matrix on the same device, row after row.

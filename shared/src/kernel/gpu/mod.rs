@@ -12,6 +12,8 @@ mod norm;
 mod project;
 mod registers;
 mod rotary;
+#[cfg(all(test, feature = "wgpu"))]
+mod tests;
 mod visibility;
 
 use burn::tensor::backend::Backend;
@@ -22,7 +24,7 @@ use super::{
     Adaptation, Frozen, Kernels, Packing, Rotation, Sequence, Stored, Targets, Traced, indices,
     upload,
 };
-use crate::{Precision, Result};
+use crate::{Error, Precision, Result};
 use launch::Matrix;
 use project::{Factors, Projection};
 use visibility::Visibility;
@@ -59,6 +61,10 @@ impl<R: CubeRuntime, Bool: BoolElement> Kernels for Gpu<R, Bool> {
 
     fn visibility(sequences: &[Sequence], device: &Self::Device) -> Self::Visibility {
         Visibility::new(sequences, device)
+    }
+
+    fn check_launches(device: &Self::Device) -> Result<()> {
+        R::client(device).flush().map_err(|error| Error::Device(error.to_string()))
     }
 
     fn embed(table: &Self::Weight, rows: &[usize]) -> Tensor<Self, 2> {

@@ -101,7 +101,7 @@ fn thin<R: CubeRuntime>(
     let values_per_cube = (UNITS / parts) as u32;
     let Dropout { seed, threshold, boost } =
         mask.map_or(Dropout { seed: 0, threshold: 0, boost: 1.0 }, |(_, dropout)| dropout);
-    multiply::launch(
+    thin_product::launch(
         left.client(),
         output.unit_per_value(CubeDim::new_1d(values_per_cube)),
         CubeDim::new_2d(values_per_cube, parts as u32),
@@ -123,7 +123,7 @@ pub struct Variant {
 }
 
 #[cube(launch)]
-fn multiply(
+fn thin_product(
     left: &Tensor<f32>,
     right: &Tensor<f32>,
     output: &mut Tensor<f32>,

@@ -1,8 +1,8 @@
 //! One head's channels in a unit's registers. The loops are unrolled so that they stay there.
+//!
+//! The matrices must have adjacent columns.
 
 use cubecl::prelude::*;
-
-use super::launch::{get, set};
 
 #[cube]
 pub fn zeros(#[comptime] dim: usize) -> Array<f32> {
@@ -17,9 +17,10 @@ pub fn zeros(#[comptime] dim: usize) -> Array<f32> {
 #[cube]
 pub fn load(matrix: &Tensor<f32>, row: usize, head: usize, #[comptime] dim: usize) -> Array<f32> {
     let mut channels = Array::<f32>::new(dim);
+    let start = row * matrix.stride(0) + head * dim;
     #[unroll]
     for channel in 0..dim {
-        channels[channel] = get(matrix, row, head * dim + channel);
+        channels[channel] = matrix[start + channel];
     }
     channels
 }
@@ -33,9 +34,10 @@ pub fn store(
     head: usize,
     #[comptime] dim: usize,
 ) {
+    let start = row * matrix.stride(0) + head * dim;
     #[unroll]
     for channel in 0..dim {
-        set(matrix, row, head * dim + channel, channels[channel] * scale);
+        matrix[start + channel] = channels[channel] * scale;
     }
 }
 
@@ -48,9 +50,10 @@ pub fn dot(
     #[comptime] dim: usize,
 ) -> f32 {
     let mut sum = 0.0f32;
+    let start = row * matrix.stride(0) + head * dim;
     #[unroll]
     for channel in 0..dim {
-        sum += channels[channel] * get(matrix, row, head * dim + channel);
+        sum += channels[channel] * matrix[start + channel];
     }
     sum
 }
@@ -66,8 +69,9 @@ pub fn blend(
     head: usize,
     #[comptime] dim: usize,
 ) {
+    let start = row * matrix.stride(0) + head * dim;
     #[unroll]
     for channel in 0..dim {
-        sum[channel] = kept * sum[channel] + weight * get(matrix, row, head * dim + channel);
+        sum[channel] = kept * sum[channel] + weight * matrix[start + channel];
     }
 }

@@ -13,7 +13,7 @@ pub fn turn<R: CubeRuntime>(
     direction: f32,
 ) -> Matrix<R> {
     let output = input.blank(input.shape());
-    rotate::launch(
+    rotate_heads::launch(
         input.client(),
         output.unit_per_value(CUBE),
         CUBE,
@@ -27,7 +27,7 @@ pub fn turn<R: CubeRuntime>(
 }
 
 #[cube(launch)]
-fn rotate(
+fn rotate_heads(
     input: &Tensor<f32>,
     cos: &Tensor<f32>,
     sin: &Tensor<f32>,

@@ -8,6 +8,7 @@ use crate::kernel::Sequence;
 #[derive(Clone)]
 pub struct Visibility<R: CubeRuntime> {
     pub(super) tokens: usize,
+    pub(super) row_count: usize,
     /// By token, its row.
     pub(super) rows: List<R>,
     /// By row, the start and end of the two ranges of tokens that it sees.
@@ -39,6 +40,6 @@ impl<R: CubeRuntime> Visibility<R> {
         let tokens = rows.len();
         let [rows, sights, seers, copies, copy_bounds] =
             [rows, sights, seers, copies, copy_bounds].map(|list| List::new(list, device));
-        Self { tokens, rows, sights, seers, copies, copy_bounds }
+        Self { tokens, row_count, rows, sights, seers, copies, copy_bounds }
     }
 }
