@@ -1,5 +1,6 @@
 //! The page in headless Chromium, against the native scores and the reference material.
 
+use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -91,6 +92,28 @@ async fn a_software_adapter_is_passed_over_for_wasm() {
         "{status}"
     );
     check_tiny_model(&page, "llama").await;
+}
+
+#[tokio::test]
+async fn a_refused_shader_sends_the_page_to_the_cpu() {
+    const SABOTAGE: &str = "
+        const create = GPUDevice.prototype.createShaderModule;
+        GPUDevice.prototype.createShaderModule = function (module) {
+          return create.call(this, {code: module.code.replace('fn swiglu', 'broken')});
+        };";
+    let site = scratch();
+    for entry in fs::read_dir(checkout().join("web/dist")).unwrap().map(Result::unwrap) {
+        fs::copy(entry.path(), site.path().join(entry.file_name())).unwrap();
+    }
+    let loader = site.path().join("worker_loader.js");
+    fs::write(&loader, SABOTAGE.to_owned() + &fs::read_to_string(&loader).unwrap()).unwrap();
+
+    let model = |command| anyorder(command).path("--model", tiny("llama"));
+    let page = Page::open_site(model("serve"), site.path(), "?device=webgpu").await;
+    let failure = page.text("#status[data-state=cpu]").await;
+    assert!(failure.contains("WebGPU failed"), "{failure}");
+    page.enter("q", &["a", "b"]).await;
+    check_panel(&page, "sbp", "q", model("score"), 1e-4).await;
 }
 
 #[tokio::test]

@@ -70,6 +70,15 @@ fn check_gpu(device: &str, score_tolerance: f64, gradient_share: f64) {
         check_scores(device, model, "adapted", "sbp list", score_tolerance);
         check_training(device, model, "softmax", gradient_share);
     }
+
+    // A tree of orders, with more readers than the head takes at once.
+    let [on_gpu, on_cpu] = [device, "cpu"].map(|device| {
+        let vote = anyorder(&format!(
+            "score Which? one two three four five --method vote --device {device}"
+        ));
+        column(&vote.path("--model", tiny("llama")).json(), "sums")
+    });
+    assert_close(&on_gpu, &on_cpu, score_tolerance, device);
 }
 
 /// Runs on a software adapter where there is no GPU.

@@ -86,6 +86,10 @@ impl Targets {
         targets
     }
 
+    pub fn readers(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
     pub fn of(&self, reader: usize) -> Range<usize> {
         self.bounds[reader]..self.bounds[reader + 1]
     }

@@ -8,6 +8,9 @@ use std::collections::HashMap;
 use crate::Layout;
 use crate::kernel::{Query, Sequence, Targets};
 
+/// Keeps the logits of a vocabulary of 50,000 within WebGPU's default limit for a buffer.
+const READERS_AT_ONCE: usize = 512;
+
 /// Device-independent input of one pass. Padding is token 0 at position 0.
 pub(crate) struct Batch {
     /// By row.
@@ -16,14 +19,16 @@ pub(crate) struct Batch {
     pub sequences: Vec<Sequence>,
     /// The rows at which log-probabilities are read.
     pub readers: Vec<usize>,
-    pub targets: Targets,
+    /// For one run of readers after another.
+    pub targets: Vec<Targets>,
     /// For each layout, the index among the targets of each of its readouts.
     pub readouts: Vec<Vec<usize>>,
 }
 
 impl Batch {
-    /// Packs `layouts` in their order, into passes of at most `max_rows` rows; a longer layout has
-    /// a pass of its own. Rows and readers are padded to a multiple of `multiple`.
+    /// Packs `layouts` in their order, into passes of `max_rows` rows; a longer layout has a pass
+    /// of its own. A start that layouts share is not counted, or a long question would be run
+    /// anew for each order. Rows and readers are padded to a multiple of `multiple`.
     pub fn passes<'a>(
         layouts: impl IntoIterator<Item = &'a Layout>,
         max_rows: usize,
@@ -32,11 +37,17 @@ impl Batch {
         let mut layouts = layouts.into_iter().peekable();
         std::iter::from_fn(move || {
             let mut packer = Packer::default();
-            packer.push(layouts.next()?);
-            while let Some(layout) =
-                layouts.next_if(|layout| packer.ids.len() + layout.tokens().len() <= max_rows)
-            {
-                packer.push(layout);
+            let mut last = layouts.next()?;
+            loop {
+                packer.push(last);
+                let fits = |next: &&Layout| {
+                    let pairs = last.tokens().iter().zip(next.tokens());
+                    let shared = pairs.take_while(|(ours, theirs)| ours == theirs).count();
+                    packer.ids.len().saturating_sub(shared) + (next.tokens().len() - shared)
+                        <= max_rows
+                };
+                let Some(next) = layouts.next_if(fits) else { break };
+                last = next;
             }
             Some(packer.finish(multiple))
         })
@@ -82,6 +93,10 @@ impl Packer {
                 }
                 ends.extend(preceding);
             }
+            if ends.len() > 1 {
+                // Where the branches part decides how often their common start is seen.
+                ends.push(set[0].position);
+            }
             earlier_ends = ends;
         }
         let readouts = layout.readouts();
@@ -113,7 +128,8 @@ impl Packer {
         targets.resize(readers.len(), Vec::new());
         let index = |readout| distinct.partition_point(|other| other < readout);
         let readouts = readouts.iter().map(|own| own.iter().map(index).collect()).collect();
-        Batch { ids, positions, sequences, readers, targets: Targets::new(&targets), readouts }
+        let targets = targets.chunks(READERS_AT_ONCE).map(Targets::new).collect();
+        Batch { ids, positions, sequences, readers, targets, readouts }
     }
 }
 
@@ -135,6 +151,14 @@ mod tests {
     }
 
     #[test]
+    fn layouts_with_a_long_common_start_share_a_pass() {
+        let layouts =
+            [2, 3, 4].map(|id| Layout::new(&[vec![vec![1; 50]], vec![vec![id; 4]]], &[vec![9]]));
+        let rows: Vec<_> = Batch::passes(&layouts, 10, 1).map(|batch| batch.ids.len()).collect();
+        assert_eq!(rows, [58, 54]);
+    }
+
+    #[test]
     fn the_orders_of_four_options_make_a_tree() {
         let ordered = |order: Permutation| {
             let sets = [vec![vec![1; 10]], vec![order.arrange(&[2, 3, 4, 5])], vec![vec![6]]];
@@ -150,7 +174,7 @@ mod tests {
         let batch = one_pass(&[Layout::new(&sets, &[vec![6, 7], vec![6, 8]])], 1);
         assert_eq!(batch.ids, [1, 2, 3, 4, 5, 6]);
         assert_eq!(batch.sequences[0].rows, [0, 1, 2, 1, 3, 4, 5, 5]);
-        assert_eq!((&batch.readers[..], &batch.targets.ids[..]), (&[4, 5][..], &[6, 7, 8][..]));
+        assert_eq!((&batch.readers[..], &batch.targets[0].ids[..]), (&[4, 5][..], &[6, 7, 8][..]));
         assert_eq!(batch.by_layout(&[0.1, 0.2, 0.3]).next().unwrap(), [0.1, 0.2, 0.1, 0.3]);
     }
 
@@ -159,12 +183,18 @@ mod tests {
         let layouts = [vec![vec![2], vec![3]], vec![vec![2, 3]], vec![vec![3]]]
             .map(|options| Layout::new(&[vec![vec![1]], options, vec![vec![5]]], &[vec![6]]));
         assert_eq!(one_pass(&layouts, 1).readers.len(), 3);
+
+        // The same ends, but the last token sees the 2 once in one layout and twice in the other.
+        let layouts =
+            [(vec![1, 2], vec![vec![3], vec![4]]), (vec![1], vec![vec![2, 3], vec![2, 4]])]
+                .map(|(start, set)| Layout::new(&[vec![start], set, vec![vec![5]]], &[vec![6]]));
+        assert_eq!(one_pass(&layouts, 1).readers.len(), 2);
     }
 
     #[test]
     fn padding_rounds_up_rows_and_readers_and_adds_no_target() {
         let batch = one_pass(&[Layout::new(&[vec![vec![1; 5]]], &[vec![2]])], 4);
         assert_eq!((batch.ids.len(), &batch.readers[..]), (8, &[4, 0, 0, 0][..]));
-        assert_eq!(batch.targets.bounds, [0, 1, 1, 1, 1]);
+        assert_eq!(batch.targets[0].bounds, [0, 1, 1, 1, 1]);
     }
 }

@@ -78,8 +78,14 @@ impl<K: Kernels> Decoder<K> {
             hidden = block.mlp(hidden.clone(), lora) + hidden;
         }
         let read = self.final_norm.forward(hidden);
-        let logits = G::apply([read], |[read]| K::project(read, &self.head));
-        Ok(G::apply([logits], |[logits]| K::log_probs(logits, &batch.targets)))
+        let mut first = 0;
+        let log_probs = batch.targets.iter().map(|targets| {
+            let read = read.clone().narrow(0, first, targets.readers());
+            first += targets.readers();
+            let logits = G::apply([read], |[read]| K::project(read, &self.head));
+            G::apply([logits], |[logits]| K::log_probs(logits, targets))
+        });
+        Ok(Tensor::cat(log_probs.collect(), 0))
     }
 
     /// Puts an adapter on the device, unless it was made for another model.
@@ -90,7 +96,8 @@ impl<K: Kernels> Decoder<K> {
 
     fn check_ids(&self, batch: &Batch) -> Result<()> {
         let vocabulary = self.config.vocabulary;
-        match batch.ids.iter().chain(&batch.targets.ids).find(|&&id| id >= vocabulary) {
+        let targets = batch.targets.iter().flat_map(|targets| &targets.ids);
+        match batch.ids.iter().chain(targets).find(|&&id| id >= vocabulary) {
             Some(id) => Err(Error::Tokenizer(format!(
                 "it gave token {id}, but the model has only {vocabulary}; they do not belong together"
             ))),

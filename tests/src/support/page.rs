@@ -1,5 +1,6 @@
 //! The real page in headless Chromium, served by `anyorder serve`.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -22,8 +23,11 @@ pub struct Page {
 impl Page {
     /// `serve` is the command, with its model. The browser has WebGPU, on a software adapter.
     pub async fn open(serve: Anyorder, query: &str) -> Self {
-        let mut server =
-            serve.words("--port 0").path("--site", checkout().join("web/dist")).start();
+        Self::open_site(serve, &checkout().join("web/dist"), query).await
+    }
+
+    pub async fn open_site(serve: Anyorder, site: &Path, query: &str) -> Self {
+        let mut server = serve.words("--port 0").path("--site", site).start();
         let address = server.text_after("Serving at ");
         let mut driver = Running::start(Command::new("chromedriver").arg("--port=0"));
         let port = driver.text_after("started successfully on port ");

@@ -1,8 +1,12 @@
 //! Finding a usable CUDA device.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, ensure};
 use cubecl::config::{CubeClRuntimeConfig, RuntimeConfig, cache::CacheConfig};
 use cudarc::driver::result as driver;
+
+use crate::store::file;
 
 /// The first GPU's name. burn would panic on each of the faults that are checked here.
 pub fn find() -> Result<String> {
@@ -21,18 +25,26 @@ pub fn find() -> Result<String> {
         "CUDA kernels are compiled at run time, with the toolkit's NVRTC library and headers; \
          install the CUDA toolkit and set CUDA_PATH, or use `--device wgpu`"
     );
-    keep_compiled_kernels();
+    keep_compiled_kernels(&name);
     Ok(name)
 }
 
 /// NVRTC takes about a second a kernel, so each is compiled once and kept in the user's cache.
-fn keep_compiled_kernels() {
-    let Some(folder) = dirs::cache_dir().map(|cache| cache.join("anyorder").join("kernels")) else {
-        return;
-    };
-    if std::fs::create_dir_all(&folder).is_ok() {
+fn keep_compiled_kernels(gpu: &str) {
+    if let Some(folder) =
+        kernel_folder(gpu).filter(|folder| std::fs::create_dir_all(folder).is_ok())
+    {
         let mut config = CubeClRuntimeConfig::from_current_dir().override_from_env();
         config.compilation.cache.get_or_insert(CacheConfig::File(folder));
         CubeClRuntimeConfig::set(config);
     }
+}
+
+/// CubeCL finds a kernel by its name, whatever its code or the GPU, so each build of this program
+/// has a folder for each GPU.
+fn kernel_folder(gpu: &str) -> Option<PathBuf> {
+    let program = std::env::current_exe().ok()?.metadata().ok()?;
+    let identity = format!("{gpu} {} {:?}", program.len(), program.modified().ok()?);
+    let name = &file::sha256(identity.as_bytes())[..16];
+    Some(dirs::cache_dir()?.join("anyorder").join("kernels").join(name))
 }

@@ -24,9 +24,9 @@ pub enum Choice {
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Rounding {
-    /// Single precision
+    /// Single precision; CUDA's tensor cores multiply it as TF32
     F32,
-    /// Half the memory for the weights, and about two decimals in a score; CUDA only
+    /// Half the memory for the weights, and coarser scores; CUDA only
     Bf16,
 }
 

@@ -1,5 +1,7 @@
 //! The loaded model, with and without the site's adapter.
 
+use std::sync::Arc;
+
 use anyorder_shared::{
     Adapter, Cpu, Model, ModelConfig, Prompt, Prompter, Prompting, Result, Template, Tokenizer,
     Weights,
@@ -33,7 +35,11 @@ impl Engine {
             Device::Cpu { .. } => Model::load::<Cpu>(&config, &weights, &Default::default())?,
             Device::WebGpu => {
                 let gpu = WgpuDevice::default();
-                burn_wgpu::init_setup_async::<WebGpu>(&gpu, Default::default()).await;
+                let setup = burn_wgpu::init_setup_async::<WebGpu>(&gpu, Default::default()).await;
+                // burn would go on after a kernel that the browser refuses, and read stale numbers.
+                setup.device.on_uncaptured_error(Arc::new(|error: wgpu::Error| {
+                    super::fail(error.to_string())
+                }));
                 Model::load::<Wgpu>(&config, &weights, &gpu)?
             }
         };

@@ -48,6 +48,9 @@ fn by_position(cells: &[String], usual_width: usize) -> Result<Draft, Reason> {
     let [question, options @ .., key] = cells else {
         return Err(format!("this row has a single cell; {LAYOUT}"));
     };
+    if options.is_empty() {
+        return Err(format!("this row has only two cells; {LAYOUT}"));
+    }
     if question.parse::<u64>().is_ok() {
         return Err(format!("the first cell is the number {question}; {LAYOUT}"));
     }

@@ -69,7 +69,7 @@ impl Term<'_> {
 pub fn sum(terms: &[Term]) -> Matrix {
     let [rows, columns] = terms[0].shape();
     assert!(terms.iter().all(|term| term.shape() == [rows, columns]));
-    let mut values = Vec::with_capacity(rows * columns);
+    let mut values = Vec::with_capacity(rows.strict_mul(columns));
     Arch::new().dispatch(Sum { terms, output: values.as_mut_ptr(), adds: false });
     // SAFETY: the first term has written every place.
     unsafe { values.set_len(rows * columns) };
