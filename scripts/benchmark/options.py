@@ -12,7 +12,7 @@ MODELS = ["HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Ins
 SIZES = {
     "question": {"cpu": 8, "wgpu": 32},
     "file": {"cpu": 32, "cuda": 2048},
-    "vote": {"cpu": 2, "wgpu": 16},
+    "vote": {"cpu": 6, "wgpu": 16},
     "train": {"cpu": 5, "cuda": 64},
     "train-64": {"cuda": 16},
     "start": {"cpu": 1},
