@@ -72,6 +72,7 @@ def large_batches(subject: Subject, steps: int) -> list[Row]:
 
 
 def memory_growth(subject: Subject, steps: int) -> list[Row]:
-    task = training_task(subject, 4 * steps)
+    # The first step packs the transposed weights, so only the second reaches the full peak.
+    task = training_task(subject, 4 * max(2, steps))
     peaks = [train(subject, task, 4, epochs).peak_bytes for epochs in (1, 10)]
     return [rows.growth("Peak memory, ten epochs of training", task, *peaks)]
