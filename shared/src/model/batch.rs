@@ -64,7 +64,8 @@ struct Packer {
     ids: Vec<usize>,
     positions: Vec<usize>,
     sequences: Vec<Sequence>,
-    /// By a token's id and the rows that directly precede it, which fix all that it sees.
+    /// By a token's id and what fixes all that it sees: the rows that directly precede it and, if
+    /// they are several, the position at which their branches start.
     row_of_token: HashMap<(u32, Vec<usize>), usize>,
     /// For each layout, its readouts as a row and a token id.
     readouts: Vec<Vec<(usize, usize)>>,

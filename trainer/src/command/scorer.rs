@@ -28,7 +28,7 @@ impl Scorer {
         let adapter = adapter_files.as_ref().map(|adapter| adapter.parse(&files)).transpose()?;
         let mut model = files.load(|config, weights| device.load_model(config, weights))?;
         if let Some((adapter, source)) = adapter.zip(adapter_files.as_ref()) {
-            model = model.with_adapter(&adapter).with_context(|| source.unusable())?;
+            model = source.apply(&adapter, &model)?;
         }
         let setting = format!(
             "{} · {} template · {} · adapter: {} · {device}",

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use tiny_http::{Header, Method, Request, Response, Server};
 
 use super::options::ModelOptions;
@@ -40,7 +40,7 @@ impl Serve {
         let model = self.model.model()?;
         let loaded = model.load(|config, weights| Device::Cpu.load_model(config, weights))?;
         if let Some(adapter) = &adapter {
-            loaded.with_adapter(&adapter.parse(&model)?).with_context(|| adapter.unusable())?;
+            adapter.apply(&adapter.parse(&model)?, &loaded)?;
         }
         drop(loaded);
         files.add_model(model, adapter)?;

@@ -4,7 +4,7 @@ use std::num::{NonZeroU8, NonZeroU16, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use anyorder_shared::{Adapter, Manifest, Method, Prompter};
 use serde_json::json;
 
@@ -135,7 +135,7 @@ impl Train {
 
         let learner = files.load(|config, weights| device.load_learner(config, weights))?;
         if let Some(start) = &start {
-            learner.model().with_adapter(&adapter).with_context(|| start.unusable())?;
+            start.apply(&adapter, learner.model())?;
         }
         let manifest = Manifest::new(
             learner.model().fingerprint(),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use anyorder_shared::{Adapter, Manifest};
+use anyorder_shared::{Adapter, Manifest, Model};
 
 use super::file;
 use super::hub::Repository;
@@ -72,7 +72,12 @@ impl AdapterFiles {
         parse().with_context(|| self.unusable())
     }
 
-    pub fn unusable(&self) -> String {
+    /// `model` under what [`Self::parse`] gave, unless that was made for other weights.
+    pub fn apply(&self, adapter: &Adapter, model: &Model) -> Result<Model> {
+        model.with_adapter(adapter).with_context(|| self.unusable())
+    }
+
+    fn unusable(&self) -> String {
         format!("cannot use the adapter {}", self.name)
     }
 }

@@ -3,8 +3,8 @@
 //! A unit keeps one head of one row in its registers. Its neighbours have the next rows, so they
 //! mostly read the same key at the same time. No sum uses atomics, so results repeat to the bit.
 //!
-//! Bounds checks would triple the work of the inner loops, so those kernels have none. Spare units
-//! end at once, and all other indices come from shapes or from a [`Visibility`] of the same rows.
+//! The inner loops are little but loads, so those kernels have no bounds checks. Spare units end
+//! at once, and all other indices come from shapes or from a [`Visibility`] of the same rows.
 
 use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;

@@ -19,8 +19,8 @@ pub struct Head<R: CubeRuntime> {
 
 impl<R: CubeRuntime> Head<R> {
     pub fn new(logits: Matrix<R>, targets: &Targets) -> Self {
-        let [ids, bounds] = [&targets.ids, &targets.bounds]
-            .map(|list| List::new(list.iter().copied(), &logits.0.device));
+        let [ids, bounds] =
+            [&targets.ids, &targets.bounds].map(|list| List::new(list, &logits.0.device));
         let [log_probs, log_sums] =
             [targets.ids.len(), logits.shape()[0]].map(|rows| logits.blank([rows, 1]));
         read_targets::launch(

@@ -58,8 +58,8 @@ impl<R: CubeRuntime> Matrix<R> {
 pub struct List<R: CubeRuntime>(CubeTensor<R>);
 
 impl<R: CubeRuntime> List<R> {
-    pub fn new(values: impl IntoIterator<Item = usize>, device: &R::Device) -> Self {
-        let values: Vec<u32> = values.into_iter().map(|value| value as u32).collect();
+    pub fn new(values: &[usize], device: &R::Device) -> Self {
+        let values: Vec<u32> = values.iter().map(|&value| value as u32).collect();
         let client = R::client(device);
         let handle = client.create_from_slice(u32::as_bytes(&values));
         let shape = Shape::new([values.len()]);

@@ -39,7 +39,7 @@ impl<R: CubeRuntime> Visibility<R> {
             (0..=row_count).map(|row| copies.partition_point(|&token| rows[token] < row)).collect();
         let tokens = rows.len();
         let [rows, sights, seers, copies, copy_bounds] =
-            [rows, sights, seers, copies, copy_bounds].map(|list| List::new(list, device));
+            [rows, sights, seers, copies, copy_bounds].map(|list| List::new(&list, device));
         Self { tokens, row_count, rows, sights, seers, copies, copy_bounds }
     }
 }
