@@ -5,11 +5,12 @@ sorted, and only Set-Based Prompting passes a mask or positions.
 
     python scripts/reference.py MODEL ADAPTER QUESTIONS.jsonl
 
-prints each question's SBP scores under the adapter, as a line of JSON.
+prints each question's SBP scores as a line of JSON. MODEL is a folder; ADAPTER is one, or `none`.
 """
 
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_uppercase
@@ -17,6 +18,10 @@ from string import ascii_uppercase
 import torch
 from tokenizers import Tokenizer
 from transformers import AutoModelForCausalLM
+
+Tokens = list[int]
+# One stretch of a prompt. Ordinary text is a set with a single branch.
+Branches = list[Tokens]
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,14 @@ class Pieces:
     answers: list[str]
 
 
+@dataclass(frozen=True)
+class Chat:
+    """What a chat template puts around the user's message."""
+
+    before: Tokens
+    after: Tokens
+
+
 def pieces(question: Question, method: str, template: str) -> Pieces:
     text, options = question.question, question.options
     spaced = [f" {option}" for option in options]
@@ -49,39 +62,64 @@ def pieces(question: Question, method: str, template: str) -> Pieces:
     return Pieces(prefix, lines, "\nAnswer:", [f" {letter}" for letter in letters])
 
 
-def parallel_inputs(prefix: int, options: list[int], rest: int) -> dict[str, torch.Tensor]:
-    """The positions and the mask of SBP, from the lengths of the pieces."""
-    positions, owners = list(range(prefix)), [-1] * prefix
-    for index, length in enumerate(options):
-        positions += range(prefix, prefix + length)
-        owners += [index] * length
-    positions += range(prefix + max(options), prefix + max(options) + rest)
-    owner = torch.tensor(owners + [-1] * rest)
-    rivals = (owner[:, None] >= 0) & (owner[None, :] >= 0) & (owner[:, None] != owner[None, :])
+def parallel_inputs(sets: list[Branches]) -> dict[str, torch.Tensor]:
+    """The positions and the mask of SBP."""
+    places, start = [], 0
+    for set_index, branches in enumerate(sets):
+        for branch_index, tokens in enumerate(branches):
+            places += [(start + offset, set_index, branch_index) for offset in range(len(tokens))]
+        start += max(map(len, branches), default=0)
+    positions, in_set, in_branch = torch.tensor(places).unbind(1)
+    rivals = (in_set[:, None] == in_set[None, :]) & (in_branch[:, None] != in_branch[None, :])
     hidden = rivals | torch.ones_like(rivals).triu(1)
     mask = torch.zeros(hidden.shape).masked_fill(hidden, torch.finfo(torch.float32).min)
-    return {"position_ids": torch.tensor([positions]), "attention_mask": mask[None, None]}
+    return {"position_ids": positions[None], "attention_mask": mask[None, None]}
+
+
+def logits(model: torch.nn.Module, sets: list[Branches], method: str) -> torch.Tensor:
+    """A row for each token, from one pass without a cache."""
+    tokens = [token for branches in sets for branch in branches for token in branch]
+    extra = parallel_inputs(sets) if method == "sbp" else {}
+    return model(input_ids=torch.tensor([tokens]), use_cache=False, **extra).logits[0]
+
+
+def encode(tokenizer: Tokenizer, text: str, opens_prompt: bool = False) -> Tokens:
+    return list(tokenizer.encode(text, add_special_tokens=opens_prompt).ids)
 
 
 def scores(
-    model: torch.nn.Module, tokenizer: Tokenizer, question: Question, method: str, template: str
+    model: torch.nn.Module,
+    tokenizer: Tokenizer,
+    question: Question,
+    method: str,
+    template: str,
+    shots: Sequence[Question] = (),
+    chat: Chat | None = None,
 ) -> torch.Tensor:
     """Each option's mean log-probability."""
+    prompt: list[Branches] = [[chat.before]] if chat else []
 
-    def encode(text: str, opens_prompt: bool = False) -> list[int]:
-        return list(tokenizer.encode(text, add_special_tokens=opens_prompt).ids)
+    def add(*branches: str) -> None:
+        prompt.append([encode(tokenizer, branch, opens_prompt=not prompt) for branch in branches])
 
+    for shot in shots:
+        text = pieces(shot, method, template)
+        add(text.prefix)
+        add(*text.options)
+        add(text.suffix)
+        add(text.answers[shot.answer])
+        add("\n\n")
     text = pieces(question, method, template)
-    prefix, suffix = encode(text.prefix, opens_prompt=True), encode(text.suffix)
-    options = [encode(option) for option in text.options]
-    prompt = prefix + [token for option in options for token in option] + suffix
+    add(text.prefix)
+    add(*text.options)
+    if chat:
+        prompt.append([chat.after])
+    add(text.suffix.lstrip() if chat else text.suffix)
+
     means = []
-    for answer in map(encode, text.answers):
-        lengths = (len(prefix), [len(option) for option in options], len(suffix) + len(answer))
-        extra = parallel_inputs(*lengths) if method == "sbp" else {}
-        logits = model(input_ids=torch.tensor([prompt + answer]), **extra).logits[0]
-        log_probs = logits[len(prompt) - 1 : -1].log_softmax(-1)
-        means.append(log_probs[range(len(answer)), answer].mean())
+    for answer in (encode(tokenizer, answer) for answer in text.answers):
+        rows = logits(model, [*prompt, [answer]], method)[-len(answer) - 1 : -1]
+        means.append(rows.log_softmax(-1)[range(len(answer)), answer].mean())
     return torch.stack(means)
 
 
@@ -102,11 +140,12 @@ def read_questions(path: Path) -> list[Question]:
 def main() -> None:
     from peft import PeftModel  # Here, so that it adds nothing to the benchmark's cold start.
 
-    folder, adapter, questions = map(Path, sys.argv[1:])
-    model = PeftModel.from_pretrained(load_model(folder), adapter).eval()
-    tokenizer = load_tokenizer(folder)
+    folder, adapter, questions = sys.argv[1:]
+    model, tokenizer = load_model(Path(folder)), load_tokenizer(Path(folder))
+    if adapter != "none":
+        model = PeftModel.from_pretrained(model, adapter).eval()
     with torch.no_grad():
-        for question in read_questions(questions):
+        for question in read_questions(Path(questions)):
             print(json.dumps(scores(model, tokenizer, question, "sbp", "list").tolist()))
 
 
