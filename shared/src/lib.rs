@@ -23,6 +23,7 @@
 mod adapter;
 mod error;
 pub mod format;
+mod framing;
 mod kernel;
 mod layout;
 #[cfg(feature = "train")]
@@ -37,10 +38,13 @@ mod scores;
 #[doc(hidden)] // Between the trainer and the web app only.
 pub mod site;
 mod template;
+mod text;
 mod tokenizer;
+mod writer;
 
 pub use adapter::{Adapter, LoraSettings, Manifest, Targets};
 pub use error::{Error, Result};
+pub use framing::{Chat, Framing, Shot};
 pub use kernel::{Cpu, Kernels};
 pub use layout::{Layout, Token};
 #[cfg(feature = "train")]

@@ -19,6 +19,7 @@ pub enum Method {
     Cloze,
     Sorted,
     Vote,
+    Cyclic,
 }
 
 /// Where a method puts the options.
@@ -33,7 +34,8 @@ pub(crate) enum Placement {
 }
 
 impl Method {
-    pub const ALL: &[Self] = &[Self::Standard, Self::Sbp, Self::Cloze, Self::Sorted, Self::Vote];
+    pub const ALL: &[Self] =
+        &[Self::Standard, Self::Sbp, Self::Cloze, Self::Sorted, Self::Vote, Self::Cyclic];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -42,6 +44,7 @@ impl Method {
             Self::Cloze => "cloze",
             Self::Sorted => "sorted",
             Self::Vote => "vote",
+            Self::Cyclic => "cyclic",
         }
     }
 
@@ -52,17 +55,23 @@ impl Method {
             Self::Cloze => "No options shown; each is scored as the answer",
             Self::Sorted => "Standard, with the options sorted by text",
             Self::Vote => "Standard in every order, with the probabilities averaged",
+            Self::Cyclic => "Standard in every rotation, with the probabilities averaged",
         }
     }
 
     /// Whether the order of the options leaves the scores unchanged.
     pub fn is_invariant(self) -> bool {
-        self != Self::Standard
+        !matches!(self, Self::Standard | Self::Cyclic)
+    }
+
+    /// Whether it shows a question in one order only, and so has a layout to train on.
+    pub fn is_trainable(self) -> bool {
+        !matches!(self, Self::Vote | Self::Cyclic)
     }
 
     pub(crate) fn placement(self) -> Placement {
         match self {
-            Self::Standard | Self::Sorted | Self::Vote => Placement::Sequence,
+            Self::Standard | Self::Sorted | Self::Vote | Self::Cyclic => Placement::Sequence,
             Self::Sbp => Placement::Parallel,
             Self::Cloze => Placement::Hidden,
         }
@@ -133,14 +142,18 @@ impl Prompting {
         self.template
     }
 
+    pub fn keeps_order(self) -> bool {
+        self.keep_order
+    }
+
+    pub(crate) fn sorts(self) -> bool {
+        self.method == Method::Sorted || self.method.is_invariant() && !self.keep_order
+    }
+
     /// The orders in which the options are shown to the model.
     pub(crate) fn orders(self, options: &[String]) -> Vec<Permutation> {
         let (count, sorted) = (options.len(), Permutation::sorting(options));
-        let keeps_order = self.keep_order && self.method != Method::Sorted;
-        let first = match self.method.is_invariant() && !keeps_order {
-            true => sorted.clone(),
-            false => Permutation::identity(count),
-        };
+        let first = if self.sorts() { sorted.clone() } else { Permutation::identity(count) };
         match self.method {
             // A sample is invariant only if it is drawn from the sorted options' orders.
             Method::Vote if Permutation::all(count).nth(MAX_ORDERS).is_some() => {
@@ -148,6 +161,7 @@ impl Prompting {
                 sample.map(|order| sorted.then(&order)).collect()
             }
             Method::Vote => Permutation::all(count).map(|order| first.then(&order)).collect(),
+            Method::Cyclic => Permutation::rotations(count).collect(),
             _ => vec![first],
         }
     }

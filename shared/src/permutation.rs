@@ -25,6 +25,32 @@ impl Permutation {
         std::iter::successors(Some(Self::identity(count)), Self::successor)
     }
 
+    /// The orders that a method is tested on: the identity, its reverse, and then all others or,
+    /// if that would be more than `size`, a seeded sample of them.
+    pub fn survey(count: usize, size: usize, seed: u64) -> Vec<Self> {
+        let ends = [Self::identity(count), Self { option_in_slot: (0..count).rev().collect() }];
+        let mut others: Vec<_> = match Self::all(count).nth(size) {
+            None => Self::all(count).collect(),
+            Some(_) => Self::sample(count, size, seed).collect(),
+        };
+        others.retain(|order| !ends.contains(order));
+        let mut random = fastrand::Rng::with_seed(seed);
+        while others.len() > size.saturating_sub(2) {
+            others.remove(random.u32(..others.len() as u32) as usize);
+        }
+        ends.into_iter().chain(others).take(size).collect()
+    }
+
+    pub(crate) fn rotations(count: usize) -> impl Iterator<Item = Self> {
+        (0..count)
+            .map(move |first| Self { option_in_slot: (first..count).chain(0..first).collect() })
+    }
+
+    /// The option that is shown in each slot.
+    pub fn option_in_slot(&self) -> &[usize] {
+        &self.option_in_slot
+    }
+
     /// `size` distinct orders, in lexicographic sequence. There must be as many.
     pub(crate) fn sample(count: usize, size: usize, seed: u64) -> impl Iterator<Item = Self> {
         let mut random = fastrand::Rng::with_seed(seed);
@@ -86,6 +112,20 @@ mod tests {
             assert!(seen.insert(shown));
         }
         assert_eq!(seen.len(), 24);
+    }
+
+    #[test]
+    fn a_survey_has_the_given_order_its_reverse_and_no_repeat() {
+        for (count, size, expected) in
+            [(2, 24, 2), (3, 24, 6), (4, 24, 24), (4, 5, 5), (13, 24, 24)]
+        {
+            let survey = Permutation::survey(count, size, 7);
+            let distinct: HashSet<_> = survey.iter().map(Permutation::option_in_slot).collect();
+            assert_eq!((survey.len(), distinct.len()), (expected, expected));
+            assert!(survey[0].option_in_slot.is_sorted());
+            assert!(survey[1].option_in_slot.iter().rev().is_sorted());
+        }
+        assert_ne!(Permutation::survey(5, 24, 0), Permutation::survey(5, 24, 1));
     }
 
     #[test]

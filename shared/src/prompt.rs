@@ -1,14 +1,22 @@
 //! From a question to the layout that asks it.
 
+use std::collections::HashSet;
 use std::collections::hash_map::{Entry, HashMap};
 use std::ops::Range;
 
 use crate::method::Placement;
+use crate::model::Batch;
+use crate::question::check_answer;
 use crate::template::Pieces;
-use crate::{Error, Layout, ModelConfig, Permutation, Prompting, Question, Result, Tokenizer};
+use crate::writer::Writer;
+use crate::{
+    Error, Framing, Layout, ModelConfig, Permutation, Prompting, Question, Result, Tokenizer,
+};
 
 /// Parallel branches share positions, so the context alone does not bound a pass's memory.
 const MAX_TOKENS: usize = 16_384;
+
+static UNFRAMED: Framing = Framing { shots: Vec::new(), chat: None };
 
 /// A question, laid out for one model.
 #[derive(Debug, Clone)]
@@ -22,7 +30,7 @@ impl Prompt {
         &self.question
     }
 
-    /// One for each order that is shown to the model. Only `vote` shows more than one.
+    /// One for each order that is shown to the model. Only `vote` and `cyclic` show more than one.
     pub fn layouts(&self) -> impl Iterator<Item = &Layout> {
         self.showings.iter().map(|showing| &showing.layout)
     }
@@ -30,6 +38,14 @@ impl Prompt {
     /// In all layouts together.
     pub fn token_count(&self) -> usize {
         self.layouts().map(|layout| layout.tokens().len()).sum()
+    }
+
+    /// How many tokens the model computes for `prompts` together. What they have in common, as the
+    /// orders of a question have its text, counts once.
+    pub fn distinct_tokens(prompts: &[Self]) -> usize {
+        let mut seen = HashSet::new();
+        let layouts = prompts.iter().flat_map(Self::layouts).filter(|layout| seen.insert(*layout));
+        Batch::of(layouts).ids.len()
     }
 
     pub(crate) fn showings(&self) -> &[Showing] {
@@ -62,39 +78,45 @@ impl Showing {
 /// Lays out questions for one model, method and template.
 #[derive(Clone, Copy)]
 pub struct Prompter<'a> {
-    config: &'a ModelConfig,
-    tokenizer: &'a Tokenizer,
-    prompting: Prompting,
+    pub(crate) config: &'a ModelConfig,
+    pub(crate) tokenizer: &'a Tokenizer,
+    pub(crate) prompting: Prompting,
+    framing: &'a Framing,
 }
 
 impl<'a> Prompter<'a> {
     pub fn new(config: &'a ModelConfig, tokenizer: &'a Tokenizer, prompting: Prompting) -> Self {
-        Self { config, tokenizer, prompting }
+        Self { config, tokenizer, prompting, framing: &UNFRAMED }
+    }
+
+    /// Puts worked examples before each question, or a chat turn around it.
+    pub fn framed(self, framing: &'a Framing) -> Self {
+        Self { framing, ..self }
     }
 
     /// Fails with [`Error::TooLong`] rather than cut anything.
     pub fn prompt(&self, question: &Question) -> Result<Prompt> {
-        let orders = self.prompting.orders(question.options());
-        let showings = orders.iter().map(|order| self.show(question, order));
+        let (orders, mut writer) = (self.prompting.orders(question.options()), self.writer());
+        let showings = orders.iter().map(|order| self.show(question, order, &mut writer));
         Ok(Prompt { question: question.clone(), showings: showings.collect::<Result<_>>()? })
     }
 
-    fn show(&self, question: &Question, order: &Permutation) -> Result<Showing> {
-        let shown = question.reordered(order);
-        let placement = self.prompting.method().placement();
-        let pieces = match placement {
-            Placement::Hidden => Pieces::cloze(&shown)?,
-            _ => self.prompting.template().pieces(&shown)?,
-        };
-
-        let mut options: Vec<_> = (pieces.options.iter())
-            .map(|piece| self.tokenizer.piece(piece))
-            .collect::<Result<_>>()?;
-        if placement == Placement::Sequence {
-            options = vec![options.concat()];
+    fn show(
+        &self,
+        question: &Question,
+        order: &Permutation,
+        writer: &mut Writer,
+    ) -> Result<Showing> {
+        let mut sets = Vec::new();
+        for shot in &self.framing.shots {
+            let pieces = self.ask(shot.question(), &mut sets, writer)?;
+            check_answer(shot.answer, pieces.answers.len())?;
+            let answered = [pieces.suffix, &pieces.answers[shot.answer], "\n\n"];
+            let answered: Result<Vec<_>> = answered.iter().map(|text| writer.piece(text)).collect();
+            sets.push(vec![answered?.concat()]);
         }
-        let prefix = self.tokenizer.opening(&pieces.prefix)?;
-        let sets = [vec![prefix], options, vec![self.nonempty_piece(pieces.suffix)?]];
+        let pieces = self.ask(&question.reordered(order), &mut sets, writer)?;
+        sets.push(vec![writer.closing(pieces.suffix)?]);
 
         // Twins share one branch, so that their scores are equal to the bit.
         let mut answers = Vec::new();
@@ -102,26 +124,48 @@ impl<'a> Prompter<'a> {
         for piece in &pieces.answers {
             if let Entry::Vacant(entry) = branch_of_piece.entry(piece) {
                 entry.insert(answers.len());
-                answers.push(self.nonempty_piece(piece)?);
+                answers.push(writer.nonempty_piece(piece)?);
             }
         }
         let answer_in_slot: Vec<_> =
             pieces.answers.iter().map(|piece| branch_of_piece[piece]).collect();
-
-        let layout = Layout::new(&sets, &answers);
-        within(layout.positions(), self.config.context)?;
-        within(layout.tokens().len(), MAX_TOKENS)?;
+        let layout = self.bounded(Layout::new(&sets, &answers))?;
         Ok(Showing { layout, answer_of_option: order.restore(&answer_in_slot) })
     }
 
-    fn nonempty_piece(&self, text: &str) -> Result<Vec<u32>> {
-        let ids = self.tokenizer.piece(text)?;
-        if ids.is_empty() {
-            return Err(Error::Question(format!(
-                "the model's tokenizer has no tokens for {text:?}"
-            )));
+    /// Adds a question's prefix and options to `sets`.
+    fn ask(
+        &self,
+        question: &Question,
+        sets: &mut Vec<Vec<Vec<u32>>>,
+        writer: &mut Writer,
+    ) -> Result<Pieces> {
+        let placement = self.prompting.method().placement();
+        let pieces = match placement {
+            Placement::Hidden => Pieces::cloze(question)?,
+            _ => self.prompting.template().pieces(question)?,
+        };
+        let prefix = match sets.is_empty() {
+            true => writer.opening(&pieces.prefix)?,
+            false => writer.piece(&pieces.prefix)?,
+        };
+        let mut options: Vec<_> =
+            pieces.options.iter().map(|piece| writer.piece(piece)).collect::<Result<_>>()?;
+        if placement == Placement::Sequence {
+            options = vec![options.concat()];
         }
-        Ok(ids)
+        sets.extend([vec![prefix], options]);
+        Ok(pieces)
+    }
+
+    pub(crate) fn writer(&self) -> Writer<'a> {
+        Writer::new(self.tokenizer, self.framing.chat.as_ref())
+    }
+
+    pub(crate) fn bounded(&self, layout: Layout) -> Result<Layout> {
+        within(layout.positions(), self.config.context)?;
+        within(layout.tokens().len(), MAX_TOKENS)?;
+        Ok(layout)
     }
 }
 

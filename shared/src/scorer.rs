@@ -8,7 +8,7 @@ use std::rc::Rc;
 use burn::tensor::Tensor;
 
 use crate::kernel::{Kernels, Packing};
-use crate::model::{Batch, Decoder, Lora};
+use crate::model::{Batch, Cache, Decoder, Lora};
 use crate::{Adapter, Error, Layout, ModelConfig, Prompt, Result, Scores, Weights};
 
 /// A model on a device, with or without an adapter. Clones share the weights.
@@ -55,13 +55,45 @@ impl Model {
     pub async fn score(
         &self,
         prompts: &[Prompt],
-        mut progress: impl FnMut(f64),
+        progress: impl FnMut(f64),
     ) -> Result<Vec<Scores>> {
+        let known = self.run(prompts.iter().flat_map(Prompt::layouts), progress).await?;
+        let known = known.borrow();
+        let read = |prompt: &Prompt| {
+            let by_order = (prompt.showings().iter())
+                .map(|showing| Scores::read(prompt.question(), showing, &known[&showing.layout]));
+            Ok(Scores::vote(prompt.question(), by_order.collect::<Result<_>>()?))
+        };
+        prompts.iter().map(read).collect()
+    }
+
+    /// For each layout, the log-probability of each token that it reads.
+    pub async fn log_probs(&self, layouts: &[Layout]) -> Result<Vec<Vec<f32>>> {
+        let known = self.run(layouts.iter(), |_| ()).await?;
+        layouts.iter().map(|layout| finite(known.borrow()[layout].clone())).collect()
+    }
+
+    /// Continues what [`Prompter::tagged`](crate::Prompter::tagged) gave. `choose` gets the logits
+    /// of the next token and returns that token, or `None` to stop. If the model's context fills
+    /// up first, this ends with [`Error::TooLong`].
+    pub async fn generate(
+        &self,
+        prompt: &Layout,
+        mut choose: impl FnMut(&[f32]) -> Option<u32>,
+    ) -> Result<()> {
+        self.engine.generate(prompt, &mut choose).await
+    }
+
+    async fn run<'a>(
+        &self,
+        layouts: impl Iterator<Item = &'a Layout>,
+        mut progress: impl FnMut(f64),
+    ) -> Result<Rc<LogProbs>> {
         // On a GPU, rounding may depend on the shape of a pass. Running equal layouts only once
         // keeps the orders of a question identical to the bit there too.
         let known = self.memory.clone().unwrap_or_default();
         let mut seen = HashSet::new();
-        let layouts: Vec<&Layout> = (prompts.iter().flat_map(Prompt::layouts))
+        let layouts: Vec<&Layout> = layouts
             .filter(|layout| !known.borrow().contains_key(layout) && seen.insert(*layout))
             .collect();
 
@@ -76,16 +108,15 @@ impl Model {
             }
             progress(done as f64 / total as f64);
         }
-
-        let known = known.borrow();
-        let read = |prompt: &Prompt| {
-            let by_order = (prompt.showings().iter())
-                .map(|showing| Scores::read(prompt.question(), showing, &known[&showing.layout]));
-            Ok(Scores::vote(prompt.question(), by_order.collect::<Result<_>>()?))
-        };
-        prompts.iter().map(read).collect()
+        Ok(known)
     }
 }
+
+fn finite(values: Vec<f32>) -> Result<Vec<f32>> {
+    if values.iter().all(|value| value.is_finite()) { Ok(values) } else { Err(Error::NotFinite) }
+}
+
+type Choose<'a> = &'a mut dyn FnMut(&[f32]) -> Option<u32>;
 
 pub(crate) type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + 'a>>;
 
@@ -94,6 +125,7 @@ trait Engine {
     fn fingerprint(&self) -> &str;
     fn with_adapter(&self, adapter: &Adapter) -> Result<Model>;
     fn run<'a>(&'a self, batch: &'a Batch) -> Pending<'a, Vec<f32>>;
+    fn generate<'a>(&'a self, prompt: &'a Layout, choose: Choose<'a>) -> Pending<'a, ()>;
 }
 
 struct Loaded<K: Kernels> {
@@ -117,6 +149,21 @@ impl<K: Kernels> Engine for Loaded<K> {
 
     fn run<'a>(&'a self, batch: &'a Batch) -> Pending<'a, Vec<f32>> {
         Box::pin(async { read_back(self.decoder.forward(batch, &self.lora)?).await })
+    }
+
+    fn generate<'a>(&'a self, prompt: &'a Layout, choose: Choose<'a>) -> Pending<'a, ()> {
+        Box::pin(async move {
+            let (cache, limit) = (Cache::default(), self.decoder.config.context);
+            let mut batch = Batch::of([prompt]);
+            for _ in prompt.positions()..=limit {
+                let logits = read_back(self.decoder.logits(&batch, &self.lora, &cache)?).await?;
+                match choose(&finite(logits)?) {
+                    Some(id) => batch = batch.continued(id),
+                    None => return Ok(()),
+                }
+            }
+            Err(Error::TooLong { length: limit + 1, limit })
+        })
     }
 }
 

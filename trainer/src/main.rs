@@ -2,6 +2,10 @@
 
 mod command;
 mod device;
+mod eval;
+mod perplexity;
+mod report;
+mod sampler;
 mod store;
 mod terminal;
 mod train;

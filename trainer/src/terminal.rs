@@ -2,11 +2,14 @@
 
 use std::fmt::{self, Display};
 use std::io::{self, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use console::style;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
+
+/// How often progress is told where there is no terminal to draw a bar on.
+pub const LOG_EVERY: Duration = Duration::from_secs(30);
 
 /// Standard output was closed, as by `| head`. That is no failure.
 #[derive(Debug)]
@@ -21,7 +24,12 @@ impl Display for ReaderLeft {
 impl std::error::Error for ReaderLeft {}
 
 pub fn print(line: impl Display) -> Result<()> {
-    match writeln!(io::stdout(), "{line}") {
+    print_part(format_args!("{line}\n"))
+}
+
+/// Shows `text` at once, without ending the line.
+pub fn print_part(text: impl Display) -> Result<()> {
+    match write!(io::stdout(), "{text}").and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderLeft.into()),
         written => written.context("cannot write to standard output"),
     }
@@ -45,6 +53,16 @@ pub fn inert(text: impl Display) -> String {
     text.to_string().replace(char::is_control, " ")
 }
 
+/// [`inert`], and at most `width` columns wide.
+pub fn clipped(text: impl Display, width: usize) -> String {
+    let text = inert(text);
+    match console::measure_text_width(&text) {
+        full if full <= width => text,
+        _ if width < 2 => String::new(),
+        _ => console::truncate_str(&text, width, "…").into_owned(),
+    }
+}
+
 /// A bar that is drawn only on a terminal and leaves nothing behind. `detail` is an indicatif template.
 pub fn progress_bar(label: &str, length: u64, detail: &str) -> ProgressBar {
     let template = format!("{{prefix}} {{bar:24.cyan/dim}} {detail}");
@@ -56,6 +74,33 @@ pub fn progress_bar(label: &str, length: u64, detail: &str) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(250));
     bar
+}
+
+/// A bar on a terminal, and a line now and then in a log.
+pub struct Progress {
+    bar: ProgressBar,
+    logged_at: Instant,
+}
+
+impl Progress {
+    pub fn new(label: &str, length: usize) -> Self {
+        Self {
+            bar: progress_bar(label, length as u64, "{pos}/{len}  {msg}"),
+            logged_at: Instant::now(),
+        }
+    }
+
+    pub fn advance(&mut self, by: usize) {
+        self.bar.inc(by as u64);
+        let (done, length) = (self.bar.position(), self.bar.length().unwrap_or(0));
+        let left =
+            self.bar.elapsed().mul_f64(length.saturating_sub(done) as f64 / done.max(1) as f64);
+        self.bar.set_message(format!("{} left", HumanDuration(left)));
+        if self.bar.is_hidden() && self.logged_at.elapsed() >= LOG_EVERY {
+            status(format_args!("{} {done}/{length}  {}", self.bar.prefix(), self.bar.message()));
+            self.logged_at = Instant::now();
+        }
+    }
 }
 
 /// `1 question`, `2 questions`

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Method, Result, Template};
+use crate::{Error, Framing, Method, Result, Template};
 
 /// The content of `anyorder.json`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -14,6 +14,8 @@ pub struct Manifest {
     /// The layout that the adapter was trained on.
     pub method: Method,
     pub template: Template,
+    #[serde(default)]
+    pub framing: Framing,
     /// The trainer's record of the run, which scoring does not read.
     #[serde(default)]
     pub training: serde_json::Value,
@@ -34,6 +36,7 @@ impl Manifest {
             base_fingerprint: base_fingerprint.into(),
             method,
             template,
+            framing: Framing::default(),
             training,
         }
     }

@@ -1,6 +1,7 @@
 //! LoRA adapters, held on the host.
 
 mod manifest;
+mod merge;
 mod peft;
 mod peft_config;
 

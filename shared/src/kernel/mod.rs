@@ -96,7 +96,7 @@ pub trait Kernels: Backend {
     ///
     /// # Shapes
     /// Queries and the result are `[rows, heads * head_dim]`; keys and values are
-    /// `[rows, key_value_heads * head_dim]`.
+    /// `[rows, key_value_heads * head_dim]`, and with a cache have more rows than the queries.
     #[doc(hidden)]
     fn attend(
         query_key_value: [Tensor<Self, 2>; 3],

@@ -53,6 +53,28 @@ impl Batch {
         })
     }
 
+    /// All of `layouts` in one pass, with no padding.
+    pub fn of<'a>(layouts: impl IntoIterator<Item = &'a Layout>) -> Self {
+        let mut packer = Packer::default();
+        layouts.into_iter().for_each(|layout| packer.push(layout));
+        packer.finish(1)
+    }
+
+    /// A pass of one token that follows this pass's one layout, whose rows are in a cache.
+    pub fn continued(&self, id: u32) -> Self {
+        let mut rows = self.sequences[0].rows.clone();
+        rows.push(rows.iter().max().map_or(0, |last| last + 1));
+        let queries = vec![Query { row: 0, sight: [0..0, 0..rows.len()] }];
+        Self {
+            ids: vec![id as usize],
+            positions: vec![self.positions[self.readers[0]] + 1],
+            sequences: vec![Sequence { rows, queries }],
+            readers: vec![0],
+            targets: Vec::new(),
+            readouts: Vec::new(),
+        }
+    }
+
     /// From a value per target to each layout's value per readout.
     pub fn by_layout(&self, values: &[f32]) -> impl Iterator<Item = Vec<f32>> {
         self.readouts.iter().map(|own| own.iter().map(|&target| values[target]).collect())

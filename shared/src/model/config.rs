@@ -16,15 +16,32 @@ pub struct ModelConfig {
     pub(crate) heads: usize,
     pub(crate) key_value_heads: usize,
     pub(crate) head_dim: usize,
+    /// A fused projection's output is this many groups, each with its queries, keys and values.
+    pub(crate) fused_groups: usize,
+    /// Whether the MLP reads the block's input, and not what attention has made of it.
+    pub(crate) parallel: bool,
     pub(crate) norm: NormKind,
     pub(crate) norm_epsilon: f32,
     pub(crate) positions: Positions,
-    pub(crate) attention_bias: bool,
-    pub(crate) mlp_bias: bool,
+    pub(crate) biases: Biases,
     /// Whether the output head is the token embedding table.
     pub(crate) tied_head: bool,
     pub(crate) names: &'static Names,
     pub(crate) precision: Precision,
+}
+
+/// Which linear layers have one.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Biases {
+    pub attention_input: bool,
+    pub attention_output: bool,
+    pub mlp: bool,
+}
+
+impl Biases {
+    pub fn everywhere(has_bias: bool) -> Self {
+        Self { attention_input: has_bias, attention_output: has_bias, mlp: has_bias }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -50,8 +67,11 @@ pub(crate) struct Names {
     pub blocks: &'static str,
     pub attention_norm: &'static str,
     pub attention_input: AttentionInput<&'static str>,
+    /// The norms of each head's query and key.
+    pub head_norms: Option<[&'static str; 2]>,
     pub attention_output: &'static str,
-    pub mlp_norm: &'static str,
+    /// Without one, the MLP shares the attention's input.
+    pub mlp_norm: Option<&'static str>,
     pub mlp_input: MlpInput<&'static str>,
     pub mlp_output: &'static str,
     pub final_norm: &'static str,
@@ -73,7 +93,13 @@ pub(crate) enum AttentionInput<T> {
 #[derive(Debug)]
 pub(crate) enum MlpInput<T> {
     Swiglu { gate: T, up: T },
-    Gelu(T),
+    Gelu(T, Gelu),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Gelu {
+    Exact,
+    Tanh,
 }
 
 /// One linear layer of a block.
@@ -84,6 +110,7 @@ pub(crate) struct Projection {
     pub inputs: usize,
     pub outputs: usize,
     pub in_attention: bool,
+    pub has_bias: bool,
 }
 
 /// The linear layers of one block.
@@ -135,14 +162,18 @@ impl ModelConfig {
     }
 
     pub(crate) fn block_projections(&self, layer: usize) -> BlockProjections {
-        let projection = |name, inputs, outputs, in_attention| Projection {
+        let Self { hidden, intermediate, head_dim, biases, .. } = *self;
+        let projection = |name, [inputs, outputs]: [usize; 2], in_attention, has_bias| Projection {
             module: self.block_module(layer, name),
             inputs,
             outputs,
             in_attention,
+            has_bias,
         };
-        let to_heads = |name, heads| projection(name, self.hidden, heads * self.head_dim, true);
-        let widen = |name| projection(name, self.hidden, self.intermediate, false);
+        let to_heads = |name, heads: usize| {
+            projection(name, [hidden, heads * head_dim], true, biases.attention_input)
+        };
+        let widen = |name| projection(name, [hidden, intermediate], false, biases.mlp);
         let names = self.names;
         BlockProjections {
             attention_input: match names.attention_input {
@@ -157,17 +188,17 @@ impl ModelConfig {
             },
             attention_output: projection(
                 names.attention_output,
-                self.heads * self.head_dim,
-                self.hidden,
+                [self.heads * head_dim, hidden],
                 true,
+                biases.attention_output,
             ),
             mlp_input: match names.mlp_input {
                 MlpInput::Swiglu { gate, up } => {
                     MlpInput::Swiglu { gate: widen(gate), up: widen(up) }
                 }
-                MlpInput::Gelu(name) => MlpInput::Gelu(widen(name)),
+                MlpInput::Gelu(name, gelu) => MlpInput::Gelu(widen(name), gelu),
             },
-            mlp_output: projection(names.mlp_output, self.intermediate, self.hidden, false),
+            mlp_output: projection(names.mlp_output, [intermediate, hidden], false, biases.mlp),
         }
     }
 
@@ -182,7 +213,7 @@ impl ModelConfig {
             all.push(block.attention_output);
             match block.mlp_input {
                 MlpInput::Swiglu { gate, up } => all.extend([gate, up]),
-                MlpInput::Gelu(up) => all.push(up),
+                MlpInput::Gelu(up, _) => all.push(up),
             }
             all.push(block.mlp_output);
         }

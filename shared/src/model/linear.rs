@@ -24,7 +24,7 @@ impl<K: Kernels> Linear<K> {
 }
 
 /// An adapter's factors by module. The default adapts nothing.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Lora<B: Backend> {
     by_module: HashMap<String, LowRank<B>>,
 }
@@ -53,22 +53,25 @@ impl<B: Backend> Lora<B> {
 
 #[cfg(feature = "train")]
 impl<K: Kernels> Lora<K> {
-    /// Tracks the factors for a backward pass, with a dropout mask of its own for each module.
-    /// Also returns them, in the order of the adapter's values.
-    pub fn tracked<G: Graph<K>>(
-        &self,
-        adapter: &Adapter,
-        rate: f32,
-        random: &mut fastrand::Rng,
-    ) -> (Lora<G>, Vec<Tensor<G, 2>>) {
+    /// With a dropout mask of its own for each module.
+    pub fn with_dropout(&self, adapter: &Adapter, rate: f32, random: &mut fastrand::Rng) -> Self {
+        let mut lora = self.clone();
+        for module in adapter.modules().iter().filter(|_| rate > 0.0) {
+            let dropout = crate::kernel::Dropout::new(rate, random.u32(..));
+            (lora.by_module.entry(module.projection.module.clone()))
+                .and_modify(|low_rank| low_rank.adaptation.dropout = Some(dropout));
+        }
+        lora
+    }
+
+    /// Tracks the factors for a backward pass. Also returns them, in the order of the adapter's values.
+    pub fn tracked<G: Graph<K>>(&self, adapter: &Adapter) -> (Lora<G>, Vec<Tensor<G, 2>>) {
         let mut tracked = Lora::default();
         let mut in_order = Vec::new();
         for name in adapter.modules().iter().map(|module| &module.projection.module) {
-            let LowRank { factors, mut adaptation } = self.by_module[name].clone();
+            let LowRank { factors, adaptation } = self.by_module[name].clone();
             let factors = factors.map(|factor| G::constant(factor).require_grad());
             in_order.extend(factors.clone());
-            adaptation.dropout =
-                (rate > 0.0).then(|| crate::kernel::Dropout::new(rate, random.u32(..)));
             tracked.by_module.insert(name.clone(), LowRank { factors, adaptation });
         }
         (tracked, in_order)

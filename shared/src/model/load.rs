@@ -2,8 +2,8 @@
 
 use burn::tensor::Tensor;
 
+use super::block::{Block, Norm};
 use super::config::{AttentionInput, MlpInput, NormKind, Positions};
-use super::decoder::{Block, Norm};
 use super::linear::Linear;
 use super::{Decoder, Projection};
 use crate::kernel::{Frozen, Kernels, Stored, upload};
@@ -28,16 +28,17 @@ impl<K: Kernels> Decoder<K> {
         };
         let blocks = (0..config.layers).map(|layer| loader.block(layer)).collect::<Result<_>>()?;
         let beyond = config.block_module(config.layers, names.attention_norm) + ".weight";
-        if weights.contains(loader.stored_name(&beyond)) {
+        if weights.contains(weights.stored_name(config, &beyond)) {
             return Err(Error::Weights(format!(
                 "the weights have more than the {} layers that config.json states",
                 config.layers
             )));
         }
-        let final_norm = loader.norm(&in_body(names.final_norm))?;
+        let final_norm = loader.norm(&in_body(names.final_norm), hidden)?;
         // transformers does not tie a head that is stored with values of its own.
         let is_tied = config.tied_head
-            && (!weights.contains(HEAD) || weights.are_equal(HEAD, loader.stored_name(&table)));
+            && (!weights.contains(HEAD)
+                || weights.are_equal(HEAD, weights.stored_name(config, &table)));
         let head = if is_tied {
             token_embeddings.clone()
         } else {
@@ -67,8 +68,9 @@ impl<'a, K: Kernels> Loader<'a, K> {
     fn block(&mut self, layer: usize) -> Result<Block<K>> {
         let config = self.config;
         let projections = config.block_projections(layer);
+        let named = |name| config.block_module(layer, name);
         Ok(Block {
-            attention_norm: self.norm(&config.block_module(layer, config.names.attention_norm))?,
+            attention_norm: self.norm(&named(config.names.attention_norm), config.hidden)?,
             attention_input: match projections.attention_input {
                 AttentionInput::Separate { query, key, value } => AttentionInput::Separate {
                     query: self.linear(query)?,
@@ -77,20 +79,28 @@ impl<'a, K: Kernels> Loader<'a, K> {
                 },
                 AttentionInput::Fused(fused) => AttentionInput::Fused(self.linear(fused)?),
             },
+            head_norms: match config.names.head_norms.map(|names| names.map(named)) {
+                Some([query, key]) => {
+                    Some([self.norm(&query, config.head_dim)?, self.norm(&key, config.head_dim)?])
+                }
+                None => None,
+            },
             attention_output: self.linear(projections.attention_output)?,
-            mlp_norm: self.norm(&config.block_module(layer, config.names.mlp_norm))?,
+            mlp_norm: (config.names.mlp_norm)
+                .map(|name| self.norm(&named(name), config.hidden))
+                .transpose()?,
             mlp_input: match projections.mlp_input {
                 MlpInput::Swiglu { gate, up } => {
                     MlpInput::Swiglu { gate: self.linear(gate)?, up: self.linear(up)? }
                 }
-                MlpInput::Gelu(up) => MlpInput::Gelu(self.linear(up)?),
+                MlpInput::Gelu(up, gelu) => MlpInput::Gelu(self.linear(up)?, gelu),
             },
             mlp_output: self.linear(projections.mlp_output)?,
         })
     }
 
     fn linear(&mut self, projection: Projection) -> Result<Linear<K>> {
-        let Projection { module, inputs, outputs, in_attention } = projection;
+        let Projection { module, inputs, outputs, has_bias, .. } = projection;
         let name = format!("{module}.weight");
         let weight = if self.config.names.transposed_weights {
             let stored = self.read(&name, &[inputs, outputs])?.transposed();
@@ -98,17 +108,15 @@ impl<'a, K: Kernels> Loader<'a, K> {
         } else {
             self.matrix(&name, [outputs, inputs])?
         };
-        let has_bias = if in_attention { self.config.attention_bias } else { self.config.mlp_bias };
         let bias = has_bias.then(|| self.row(&format!("{module}.bias"), outputs)).transpose()?;
         Ok(Linear { module, frozen: Frozen { weight, bias } })
     }
 
-    fn norm(&mut self, module: &str) -> Result<Norm<K>> {
-        let hidden = self.config.hidden;
+    fn norm(&mut self, module: &str, width: usize) -> Result<Norm<K>> {
         let has_bias = self.config.norm == NormKind::Layer;
         Ok(Norm {
-            weight: self.row(&format!("{module}.weight"), hidden)?,
-            bias: has_bias.then(|| self.row(&format!("{module}.bias"), hidden)).transpose()?,
+            weight: self.row(&format!("{module}.weight"), width)?,
+            bias: has_bias.then(|| self.row(&format!("{module}.bias"), width)).transpose()?,
             epsilon: self.config.norm_epsilon,
         })
     }
@@ -122,19 +130,9 @@ impl<'a, K: Kernels> Loader<'a, K> {
     }
 
     fn read(&mut self, name: &str, shape: &[usize]) -> Result<Stored<'a>> {
-        let stored = self.weights.matrix(self.stored_name(name), shape)?;
+        let stored = self.weights.matrix(self.weights.stored_name(self.config, name), shape)?;
         self.fingerprint.add(stored);
         Ok(stored)
-    }
-
-    /// A checkpoint that was saved without its head has no body prefix either.
-    fn stored_name<'n>(&self, name: &'n str) -> &'n str {
-        match name.split_once('.') {
-            Some((body, bare)) if body == self.config.names.body && self.weights.contains(bare) => {
-                bare
-            }
-            _ => name,
-        }
     }
 }
 

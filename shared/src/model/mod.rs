@@ -1,6 +1,8 @@
 //! The one decoder: layouts in, log-probabilities at the readouts out. It knows no method's name.
 
 mod batch;
+mod block;
+mod cache;
 mod config;
 mod decoder;
 mod family;
@@ -11,6 +13,7 @@ mod rotary;
 mod weights;
 
 pub(crate) use batch::Batch;
+pub(crate) use cache::Cache;
 pub use config::ModelConfig;
 pub(crate) use config::Projection;
 pub(crate) use decoder::Decoder;

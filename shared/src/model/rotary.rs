@@ -6,9 +6,24 @@ use serde::Deserialize;
 
 use crate::{Error, Result};
 
-/// `rope_parameters` or `rope_scaling` of a `config.json`.
+/// What a `config.json` says of them, in either of its forms.
+#[derive(Deserialize)]
+pub(super) struct RopeFields {
+    rope_theta: Option<f32>,
+    /// The older name of `rope_parameters`.
+    rope_scaling: Option<RopeParameters>,
+    rope_parameters: Option<RopeParameters>,
+}
+
+impl RopeFields {
+    pub fn frequencies(self, head_dim: usize) -> Result<Vec<f32>> {
+        let parameters = self.rope_scaling.or(self.rope_parameters).unwrap_or_default();
+        parameters.frequencies(self.rope_theta, head_dim)
+    }
+}
+
 #[derive(Default, Deserialize)]
-pub(super) struct RopeParameters {
+struct RopeParameters {
     rope_type: Option<String>,
     /// The older name of `rope_type`; some files have both.
     r#type: Option<String>,
@@ -21,7 +36,7 @@ pub(super) struct RopeParameters {
 
 impl RopeParameters {
     /// In f32 throughout, as in transformers. `theta` is the one at the top level of older files.
-    pub fn frequencies(&self, theta: Option<f32>, head_dim: usize) -> Result<Vec<f32>> {
+    fn frequencies(&self, theta: Option<f32>, head_dim: usize) -> Result<Vec<f32>> {
         if head_dim == 0 || !head_dim.is_multiple_of(2) {
             return Err(Error::Config(format!(
                 "a head of {head_dim} channels cannot be rotated in pairs"
@@ -36,7 +51,8 @@ impl RopeParameters {
             value.ok_or_else(|| Error::Config(format!("rope type `{kind}` needs `{field}`")))
         };
         match kind {
-            "default" => Ok(unscaled.collect()),
+            // `dynamic` scales only beyond the context, where nothing is run.
+            "default" | "dynamic" => Ok(unscaled.collect()),
             "linear" => {
                 let factor = required(self.factor, "factor")?;
                 Ok(unscaled.map(|frequency| frequency / factor).collect())

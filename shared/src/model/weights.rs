@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use safetensors::{Dtype, SafeTensorError, SafeTensors, tensor::TensorView};
 
 use crate::kernel::{Element, Stored};
-use crate::{Error, Result};
+use crate::{Error, ModelConfig, Result};
 
 /// The tensors of one or more safetensors files, borrowed from their bytes.
 pub struct Weights<'a> {
@@ -34,6 +34,14 @@ impl<'a> Weights<'a> {
 
     pub(crate) fn contains(&self, name: &str) -> bool {
         self.tensors.contains_key(name)
+    }
+
+    /// A checkpoint that was saved without its head has no body prefix either.
+    pub(crate) fn stored_name<'n>(&self, config: &ModelConfig, name: &'n str) -> &'n str {
+        match name.split_once('.') {
+            Some((body, bare)) if body == config.names.body && self.contains(bare) => bare,
+            _ => name,
+        }
     }
 
     pub(crate) fn are_equal(&self, name: &str, other: &str) -> bool {

@@ -1,6 +1,13 @@
 //! A file per subcommand.
 
+mod eval;
+mod generate;
+mod merge;
 mod options;
+mod perplexity;
+mod prompt;
+mod recipe;
+mod report;
 mod score;
 mod scorer;
 mod serve;
@@ -22,6 +29,11 @@ pub struct Cli {
 enum Command {
     Score(score::Score),
     Train(train::Train),
+    Eval(eval::Eval),
+    Report(report::Report),
+    Perplexity(perplexity::Perplexity),
+    Generate(generate::Generate),
+    Merge(merge::Merge),
     Serve(serve::Serve),
     #[command(hide = true)]
     Time(time::Time),
@@ -32,6 +44,11 @@ impl Cli {
         match self.command {
             Command::Score(command) => command.run(),
             Command::Train(command) => command.run(),
+            Command::Eval(command) => command.run(),
+            Command::Report(command) => command.run(),
+            Command::Perplexity(command) => command.run(),
+            Command::Generate(command) => command.run(),
+            Command::Merge(command) => command.run(),
             Command::Serve(command) => command.run(),
             Command::Time(command) => command.run(),
         }

@@ -4,8 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use anyhow::{Result, bail};
-use anyorder_shared::{Method, Prompting, Template};
+use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
@@ -13,33 +12,44 @@ use crate::device::{self, Device};
 use crate::store::adapter::AdapterFiles;
 use crate::store::model::{self, ModelFiles};
 use crate::store::questions::Questions;
-use crate::terminal;
 
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
-pub struct ModelOptions {
+pub struct BaseModel {
     /// A Hugging Face id or a folder [default: HuggingFaceTB/SmolLM2-135M-Instruct, which `score`
     /// and `serve` use with the bundled adapter]
     #[arg(long, value_name = "ID|DIR")]
     model: Option<String>,
+}
 
-    /// A PEFT folder, or `none`
+impl BaseModel {
+    pub fn open(&self) -> Result<ModelFiles> {
+        ModelFiles::open(self.model.as_deref().unwrap_or(model::DEFAULT))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Model")]
+pub struct ModelOptions {
+    #[command(flatten)]
+    base: BaseModel,
+
+    /// A PEFT folder, `bundled` or `none`
     #[arg(long, value_name = "DIR|none")]
     adapter: Option<PathBuf>,
 }
 
 impl ModelOptions {
     pub fn model(&self) -> Result<ModelFiles> {
-        ModelFiles::open(self.model.as_deref().unwrap_or(model::DEFAULT))
+        self.base.open()
     }
 
     pub fn given_adapter(&self) -> Result<Option<AdapterFiles>> {
-        let folder = self.adapter.as_deref().filter(|folder| folder.as_os_str() != "none");
-        folder.map(AdapterFiles::read).transpose()
+        self.adapter.as_deref().map_or(Ok(None), AdapterFiles::named)
     }
 
     pub fn adapter_or_bundled(&self) -> Result<Option<AdapterFiles>> {
-        if self.model.is_none() && self.adapter.is_none() {
+        if self.base.model.is_none() && self.adapter.is_none() {
             return AdapterFiles::bundled().map(Some);
         }
         self.given_adapter()
@@ -47,48 +57,19 @@ impl ModelOptions {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Prompt")]
-pub struct PromptOptions {
-    /// How the options are put to the model
-    #[arg(long, default_value_t, value_parser = one_of(Method::ALL, Method::name, Method::summary))]
-    method: Method,
-
-    /// The prompt's wording [default: the adapter's own, else list]
-    #[arg(long, value_parser = one_of(Template::ALL, Template::name, Template::summary))]
-    template: Option<Template>,
-
-    /// Do not sort the options first; invariant methods then agree across orders only to rounding
-    #[arg(long)]
-    pub keep_order: bool,
+pub struct Limit {
+    /// Use a seeded sample of N rows, not the first N
+    #[arg(long, value_name = "N", requires = "data")]
+    limit: Option<NonZeroUsize>,
 }
 
-impl PromptOptions {
-    pub fn prompting(&self, adapter: Option<&AdapterFiles>) -> Result<Prompting> {
-        let manifest = adapter.and_then(|adapter| adapter.manifest.as_ref());
-        let trained = manifest.map(|manifest| (manifest.method, manifest.template));
-        let wanted = self.template.or(trained.map(|(_, template)| template)).unwrap_or_default();
-        let prompting = match (Prompting::new(self.method, wanted), trained) {
-            (Err(error), Some((method, _))) if self.template.is_none() => {
-                bail!(
-                    "the adapter was trained with the {wanted} template, so give `--method {method}`: {error}"
-                )
-            }
-            (prompting, _) => prompting?.keep_order(self.keep_order),
-        };
-        if prompting.template() != wanted {
-            terminal::notice(format_args!(
-                "{} has its own wording, so the {wanted} template is not used",
-                self.method
-            ));
-        }
-        if let Some((method, template)) =
-            trained.filter(|&trained| trained != (self.method, prompting.template()))
-        {
-            terminal::notice(format_args!(
-                "the adapter was trained for {method} with the {template} template"
-            ));
-        }
-        Ok(prompting)
+impl Limit {
+    pub fn get(&self) -> Option<usize> {
+        self.limit.map(NonZeroUsize::get)
+    }
+
+    pub fn questions(&self, paths: &[PathBuf], seed: u64) -> Result<Questions> {
+        Ok(Questions::read(paths)?.sample(self.get(), seed))
     }
 }
 
@@ -103,10 +84,6 @@ pub struct RunOptions {
     #[arg(long, value_enum, default_value = "f32")]
     precision: device::Rounding,
 
-    /// Use a seeded sample of N rows, not the first N
-    #[arg(long, value_name = "N", requires = "data")]
-    pub limit: Option<NonZeroUsize>,
-
     /// Fixes every random choice
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
@@ -120,14 +97,10 @@ impl RunOptions {
     pub fn device(&self) -> Result<Device> {
         Device::open(self.device, self.precision)
     }
-
-    pub fn questions(&self, paths: &[PathBuf]) -> Result<Questions> {
-        Ok(Questions::read(paths)?.sample(self.limit.map(NonZeroUsize::get), self.seed))
-    }
 }
 
 /// Parses a name from one of the library's lists, and shows that list in the help.
-fn one_of<T>(
+pub fn one_of<T>(
     all: &[T],
     name: fn(T) -> &'static str,
     summary: fn(T) -> &'static str,
@@ -137,4 +110,14 @@ where
 {
     let values = all.iter().map(|&item| PossibleValue::new(name(item)).help(summary(item)));
     PossibleValuesParser::new(values).try_map(|name| name.parse::<T>())
+}
+
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    let share = text.parse().ok().filter(|value| (0.0..1.0).contains(value));
+    share.ok_or("give a number from 0 to below 1")
+}
+
+pub fn positive(text: &str) -> Result<f64, &'static str> {
+    let number = text.parse().ok().filter(|value: &f64| value.is_normal() && *value > 0.0);
+    number.ok_or("give a number above 0")
 }

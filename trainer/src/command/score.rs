@@ -7,7 +7,8 @@ use anyorder_shared::{Example, Question, Scores};
 use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
 use serde::Serialize;
 
-use super::options::{ModelOptions, PromptOptions, RunOptions};
+use super::options::{Limit, ModelOptions, RunOptions};
+use super::prompt::PromptOptions;
 use super::scorer::Scorer;
 use crate::store::questions::Row;
 use crate::terminal::{self, inert};
@@ -32,6 +33,8 @@ pub struct Score {
     data: Vec<PathBuf>,
 
     #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
     model: ModelOptions,
     #[command(flatten)]
     prompt: PromptOptions,
@@ -54,7 +57,7 @@ impl Score {
                 let example = Example::new(Question::new(text, &self.options)?, None)?;
                 vec![Row { origin: "cannot ask this question".into(), example }]
             }
-            None => self.run.questions(&self.data)?.rows,
+            None => self.limit.questions(&self.data, self.run.seed)?.rows,
         };
         let scorer = Scorer::open(&self.model, &self.prompt, &self.run)?;
         let tokens = scorer.count_tokens(&rows)? as u64;

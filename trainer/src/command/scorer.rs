@@ -1,9 +1,10 @@
 //! A model that is ready to score, as the command line describes it.
 
 use anyhow::{Context, Result};
-use anyorder_shared::{Model, Prompt, Prompter, Prompting, Scores};
+use anyorder_shared::{Framing, Model, Prompt, Prompter, Prompting, Scores};
 
-use super::options::{ModelOptions, PromptOptions, RunOptions};
+use super::options::{ModelOptions, RunOptions};
+use super::prompt::PromptOptions;
 use crate::store::model::ModelFiles;
 use crate::store::questions::Row;
 
@@ -13,6 +14,7 @@ const TOKENS_AT_ONCE: usize = 32_768;
 pub struct Scorer {
     files: ModelFiles,
     prompting: Prompting,
+    framing: Framing,
     model: Model,
     /// What was scored with, on one line.
     pub setting: String,
@@ -25,19 +27,21 @@ impl Scorer {
         let prompting = prompt.prompting(adapter_files.as_ref())?.seed(run.seed);
         let device = run.device()?;
         let files = model.model()?;
-        let adapter = adapter_files.as_ref().map(|adapter| adapter.parse(&files)).transpose()?;
-        let mut model = files.load(|config, weights| device.load_model(config, weights))?;
-        if let Some((adapter, source)) = adapter.zip(adapter_files.as_ref()) {
-            model = source.apply(&adapter, &model)?;
-        }
+        let framing = prompt.framing(&files, adapter_files.as_ref(), run.seed)?;
+        let model = files.load_model(&device, adapter_files.as_ref())?;
         let setting = format!(
-            "{} · {} template · {} · adapter: {} · {device}",
+            "{} · {} template{}{} · {} · adapter: {} · {device}",
             prompting.method(),
             prompting.template(),
+            if framing.chat.is_some() { " in a chat" } else { "" },
+            match framing.shots.len() {
+                0 => String::new(),
+                shots => format!(", {shots}-shot"),
+            },
             files.name,
             adapter_files.as_ref().map_or("none", |adapter| &adapter.name),
         );
-        Ok(Self { files, prompting, model, setting })
+        Ok(Self { files, prompting, framing, model, setting })
     }
 
     /// Fails on the first row that cannot be asked.
@@ -70,6 +74,9 @@ impl Scorer {
 
     fn prompt(&self, row: &Row) -> Result<Prompt> {
         let prompter = Prompter::new(&self.files.config, &self.files.tokenizer, self.prompting);
-        prompter.prompt(row.example.question()).with_context(|| row.origin.clone())
+        prompter
+            .framed(&self.framing)
+            .prompt(row.example.question())
+            .with_context(|| row.origin.clone())
     }
 }

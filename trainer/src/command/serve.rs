@@ -38,11 +38,7 @@ impl Serve {
 
         // A broken file is reported here, to the person who can mend it, and not to each visitor.
         let model = self.model.model()?;
-        let loaded = model.load(|config, weights| Device::Cpu.load_model(config, weights))?;
-        if let Some(adapter) = &adapter {
-            adapter.apply(&adapter.parse(&model)?, &loaded)?;
-        }
-        drop(loaded);
+        model.load_model(&Device::Cpu, adapter.as_ref())?;
         files.add_model(model, adapter)?;
 
         terminal::print(format_args!("Serving at http://{}/", server.server_addr()))?;

@@ -7,7 +7,8 @@ use std::time::Instant;
 use anyhow::Result;
 use serde_json::json;
 
-use super::options::{ModelOptions, PromptOptions, RunOptions};
+use super::options::{Limit, ModelOptions, RunOptions};
+use super::prompt::PromptOptions;
 use super::scorer::Scorer;
 use crate::terminal;
 
@@ -23,6 +24,8 @@ pub struct Time {
     per_call: Option<NonZeroUsize>,
 
     #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
     model: ModelOptions,
     #[command(flatten)]
     prompt: PromptOptions,
@@ -32,7 +35,7 @@ pub struct Time {
 
 impl Time {
     pub fn run(self) -> Result<()> {
-        let rows = self.run.questions(&self.data)?.rows;
+        let rows = self.limit.questions(&self.data, self.run.seed)?.rows;
         let scorer = Scorer::open(&self.model, &self.prompt, &self.run)?;
         scorer.score(&rows[..rows.len().min(1)], |_| (), |_, _| Ok(()))?;
         for call in rows.chunks(self.per_call.map_or(usize::MAX, NonZeroUsize::get)) {

@@ -1,22 +1,19 @@
 //! `anyorder train`
 
-use std::num::{NonZeroU8, NonZeroU16, NonZeroUsize};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use anyorder_shared::{Adapter, Manifest, Method, Prompter};
-use serde_json::json;
 
-use super::options::{ModelOptions, PromptOptions, RunOptions};
-use crate::store::file;
+use super::options::{Limit, ModelOptions, RunOptions, share};
+use super::prompt::PromptOptions;
+use super::recipe::Overrides;
 use crate::store::questions::Questions;
-use crate::terminal;
-use crate::train::{Dataset, Folder, Found, Loss, Recipe, Reporter, Run, Settings, State};
+use crate::train::{Events, Job, Loss, Recipe, Resources};
 
 /// Fine-tune a LoRA adapter
 ///
-/// `--method` names the layout to train on. With `--adapter`, training starts from that adapter.
+/// `--method` names the layout to train on: `sbp` is the paper's treatment and `standard` its
+/// control. With `--adapter`, training starts from that adapter.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   anyorder train --data train.jsonl --validation dev.jsonl --out my-adapter
@@ -42,163 +39,73 @@ pub struct Train {
     #[arg(long, value_name = "SHARE", default_value_t = 0.05, value_parser = share, conflicts_with = "validation")]
     holdout: f64,
 
-    /// Save a checkpoint this often
-    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
-    checkpoint_every: u64,
-
     /// With `--json`, add every factor's gradient norm to each step
     #[arg(long, requires = "json")]
     gradient_norms: bool,
 
+    /// The settings to start from; the options below override them
+    #[arg(long, value_enum, default_value = "default", help_heading = "Recipe")]
+    recipe: Recipe,
+
+    /// What is minimised
+    #[arg(long, value_enum, help_heading = "Recipe")]
+    loss: Option<Loss>,
+
     #[command(flatten)]
-    recipe: RecipeOptions,
+    limit: Limit,
+    #[command(flatten)]
+    overrides: Overrides,
     #[command(flatten)]
     model: ModelOptions,
     #[command(flatten)]
     prompt: PromptOptions,
     #[command(flatten)]
+    resources: Resources,
+    #[command(flatten)]
     run: RunOptions,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Recipe")]
-struct RecipeOptions {
-    /// The settings to start from; the options below override them
-    #[arg(long, value_enum, default_value = "default")]
-    recipe: Recipe,
-
-    /// What is minimised
-    #[arg(long, value_enum)]
-    loss: Option<Loss>,
-
-    /// The peak learning rate
-    #[arg(long, value_name = "RATE", value_parser = positive)]
-    lr: Option<f64>,
-
-    /// Questions per step
-    #[arg(long, value_name = "N")]
-    batch: Option<NonZeroUsize>,
-
-    /// Passes over the data
-    #[arg(long, value_name = "N")]
-    epochs: Option<NonZeroU16>,
-
-    /// The LoRA rank; alpha is twice that
-    #[arg(long, value_name = "N")]
-    rank: Option<NonZeroU8>,
-
-    /// The share of a factor's inputs that is dropped
-    #[arg(long, value_name = "SHARE", value_parser = share)]
-    dropout: Option<f64>,
 }
 
 impl Train {
     pub fn run(self) -> Result<()> {
-        let settings = self.recipe.settings();
-        let data = self.run.questions(&self.data)?;
+        let mut settings = self.overrides.over(self.recipe.settings());
+        settings.loss = self.loss.unwrap_or(settings.loss);
+        ensure!(
+            self.overrides.margin.is_none() || settings.loss == Loss::Margin,
+            "`--margin` is a setting of `--loss margin`"
+        );
+        let data = self.limit.questions(&self.data, self.run.seed)?;
         let validation = Questions::read(&self.validation)?;
         let start = self.model.given_adapter()?;
         ensure!(
-            start.is_none() || self.recipe.rank.is_none(),
+            start.is_none() || self.overrides.rank.is_none(),
             "`--rank` cannot change the rank of the adapter that training starts from"
         );
         let prompting = self.prompt.prompting(start.as_ref())?;
         ensure!(
-            prompting.method() != Method::Vote,
-            "vote has no layout of its own to train on; train with `--method standard`, and vote with that adapter"
+            prompting.method().is_trainable(),
+            "{0} has no layout of its own to train on; train with `--method standard`, and use {0} with that adapter",
+            prompting.method()
         );
         let device = self.run.device()?;
         let files = self.model.model()?;
-        let adapter = match &start {
-            Some(start) => start.parse(&files)?,
-            None => Adapter::untrained(&files.config, settings.lora, self.run.seed),
-        };
-
-        let holdout = if self.validation.is_empty() { self.holdout } else { 0.0 };
-        let mut record = json!({
-            "data": data.sources,
-            "validation": validation.sources,
-            "holdout": holdout,
-            "limit": self.run.limit,
-            "seed": self.run.seed,
-            "keep_order": self.prompt.keep_order,
-            "start_adapter_sha256": start.as_ref().map(|start| file::sha256(&start.weights)),
-            "settings": settings,
-        });
-        if start.is_some() {
-            // The factors keep the shapes that they came with.
-            record["settings"]["lora"].take();
-        }
-        let prompter = Prompter::new(&files.config, &files.tokenizer, prompting);
-        let dataset =
-            Dataset::new(data, validation, holdout, prompter, settings.recipe, self.run.seed)?;
-
-        let learner = files.load(|config, weights| device.load_learner(config, weights))?;
-        if let Some(start) = &start {
-            start.apply(&adapter, learner.model())?;
-        }
-        let manifest = Manifest::new(
-            learner.model().fingerprint(),
-            prompting.method(),
-            prompting.template(),
-            record,
-        );
-        let folder = Folder::claim(&self.out, manifest)?;
-        let mut state = State::new(adapter);
-        if folder.restore(self.resume, &mut state)? == Found::Adapter {
-            terminal::status(format_args!("{} is finished already.", self.out.display()));
-            return Ok(());
-        }
-
-        terminal::status(format_args!(
-            "Training {} values on {device}: {} layout, {}, {} tokens an epoch",
-            state.adapter.values().len(),
-            prompting.method(),
-            terminal::count(dataset.training.len(), "question"),
-            dataset.tokens(),
-        ));
-        let run = Run {
-            learner: &learner,
-            dataset: &dataset,
-            settings: &settings,
-            folder: &folder,
+        let job = Job {
+            files: &files,
+            device: &device,
+            start: start.as_ref(),
+            prompting,
+            framing: self.prompt.framing(&files, start.as_ref(), self.run.seed)?,
+            data: &data,
+            validation: &validation,
+            holdout: if self.validation.is_empty() { self.holdout } else { 0.0 },
+            settings,
             seed: self.run.seed,
-            checkpoint_every: Duration::from_secs(self.checkpoint_every),
+            resources: &self.resources,
         };
-        let reporter = Reporter::new(state.step, run.steps(), self.run.json, self.gradient_norms);
-        run.train(&mut state, reporter)?;
-        folder.finish(&state, &files.name, settings.dropout)?;
-        terminal::status(format_args!("Wrote the adapter to {}", self.out.display()));
-        Ok(())
+        let events = match (self.run.json, self.gradient_norms) {
+            (false, _) => Events::None,
+            (true, false) => Events::Plain,
+            (true, true) => Events::WithGradientNorms,
+        };
+        job.run(&self.out, self.resume, events)
     }
-}
-
-impl RecipeOptions {
-    fn settings(&self) -> Settings {
-        let mut settings = self.recipe.settings();
-        settings.loss = self.loss.unwrap_or(settings.loss);
-        settings.lr = self.lr.unwrap_or(settings.lr);
-        settings.batch = self.batch.map_or(settings.batch, NonZeroUsize::get);
-        settings.epochs = self.epochs.map_or(settings.epochs, |epochs| epochs.get().into());
-        settings.dropout = self.dropout.unwrap_or(settings.dropout);
-        if let Some(rank) = self.rank {
-            settings.lora.rank = rank.get().into();
-            settings.lora.alpha = 2.0 * f32::from(rank.get());
-        }
-        settings
-    }
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|value| (0.0..1.0).contains(value))
-        .ok_or("give a number from 0 to below 1")
-}
-
-fn positive(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|value: &f64| value.is_normal() && *value > 0.0)
-        .ok_or("give a number above 0")
 }

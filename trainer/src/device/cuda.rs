@@ -29,6 +29,10 @@ pub fn find() -> Result<String> {
     Ok(name)
 }
 
+pub fn count() -> Result<usize> {
+    Ok(driver::device::get_count().context("the CUDA driver cannot count its GPUs")? as usize)
+}
+
 /// NVRTC takes about a second a kernel, so each is compiled once and kept in the user's cache.
 fn keep_compiled_kernels(gpu: &str) {
     if let Some(folder) =

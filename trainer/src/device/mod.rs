@@ -54,7 +54,7 @@ impl Device {
             Choice::Wgpu => Self::wgpu(true)?,
             Choice::Auto | Choice::Cuda => Self::cuda(precision)?,
         };
-        if !matches!(device, Self::Cpu) {
+        if !device.is_cpu() {
             crate::terminal::notice(format_args!(
                 "the first pass on {device} compiles its kernels, and takes longer"
             ));
@@ -83,6 +83,31 @@ impl Device {
         anyhow::bail!("this anyorder was built without the `cuda` feature")
     }
 
+    pub fn precision(&self) -> &'static str {
+        match self {
+            #[cfg(feature = "cuda")]
+            Self::Cuda(_, Precision::Bf16) => "bf16",
+            _ => "f32",
+        }
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        matches!(self, Self::Cpu)
+    }
+
+    /// Fails unless there is a device of this kind for each of `count` replicas.
+    pub fn check_replicas(&self, count: usize) -> Result<()> {
+        let available = match self {
+            Self::Cpu => usize::MAX,
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(_) => webgpu::discrete_gpus().max(1),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(..) => cuda::count()?,
+        };
+        ensure!(count <= available, "{count} replicas need a GPU each, and there are {available}");
+        Ok(())
+    }
+
     pub fn load_model(
         &self,
         config: &ModelConfig,
@@ -101,22 +126,28 @@ impl Device {
         }
     }
 
+    /// Each replica has a GPU of its own.
     pub fn load_learner(
         &self,
         config: &ModelConfig,
         weights: &Weights,
+        [index, count]: [usize; 2],
     ) -> anyorder_shared::Result<Learner> {
-        match self {
+        let learner = match self {
             Self::Cpu => Learner::load::<Cpu>(config, weights, &Default::default()),
             #[cfg(feature = "wgpu")]
-            Self::Wgpu(_) => Learner::load::<burn_wgpu::Wgpu>(config, weights, &Default::default()),
+            Self::Wgpu(_) => {
+                let own = (count > 1).then_some(burn_wgpu::WgpuDevice::DiscreteGpu(index));
+                Learner::load::<burn_wgpu::Wgpu>(config, weights, &own.unwrap_or_default())
+            }
             #[cfg(feature = "cuda")]
             Self::Cuda(_, precision) => Learner::load::<burn_cuda::Cuda>(
                 &config.clone().with_precision(*precision),
                 weights,
-                &Default::default(),
+                &burn_cuda::CudaDevice::new(index),
             ),
-        }
+        };
+        Ok(learner?.replica(index, count))
     }
 }
 

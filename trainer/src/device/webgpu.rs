@@ -6,15 +6,11 @@ use burn_wgpu::graphics::{AutoGraphicsApi, GraphicsApi};
 /// The adapter's name. burn would panic where there is none, so this asks first, as burn asks.
 pub fn find(allow_software: bool) -> Result<String> {
     let backend = AutoGraphicsApi::backend();
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-        backends: backend.into(),
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    });
     let options = wgpu::RequestAdapterOptions {
         power_preference: wgpu::PowerPreference::HighPerformance,
         ..Default::default()
     };
-    let adapter = (pollster::block_on(instance.request_adapter(&options)).ok()).with_context(|| {
+    let adapter = (pollster::block_on(instance().request_adapter(&options)).ok()).with_context(|| {
         format!("wgpu found no {backend} adapter; install your GPU's {backend} driver, or use `--device cpu`")
     })?;
     let info = adapter.get_info();
@@ -26,4 +22,17 @@ pub fn find(allow_software: bool) -> Result<String> {
         ));
     }
     Ok(info.name)
+}
+
+pub fn discrete_gpus() -> usize {
+    let adapters = pollster::block_on(instance().enumerate_adapters(wgpu::Backends::all()));
+    let kinds = adapters.iter().map(|adapter| adapter.get_info().device_type);
+    kinds.filter(|&kind| kind == wgpu::DeviceType::DiscreteGpu).count()
+}
+
+fn instance() -> wgpu::Instance {
+    wgpu::Instance::new(wgpu::InstanceDescriptor {
+        backends: AutoGraphicsApi::backend().into(),
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    })
 }

@@ -34,6 +34,15 @@ impl AdapterFiles {
         })
     }
 
+    /// As the command line names one.
+    pub fn named(name: &Path) -> Result<Option<Self>> {
+        match name.to_str() {
+            Some("none") => Ok(None),
+            Some("bundled") => Self::bundled().map(Some),
+            _ => Self::read(name).map(Some),
+        }
+    }
+
     pub fn read(folder: &Path) -> Result<Self> {
         let read = || {
             ensure!(folder.is_dir(), "there is no such folder");

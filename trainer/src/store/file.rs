@@ -2,9 +2,9 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use sha2::{Digest, Sha256};
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -16,6 +16,21 @@ pub fn map(path: &Path) -> Result<memmap2::Mmap> {
     // that maps its input, the file must not be rewritten in place during that time.
     let mapped = File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) });
     mapped.with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Sorted.
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let paths = fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<_> = paths.with_context(|| format!("cannot read {}", folder.display()))?;
+    paths.sort();
+    Ok(paths)
+}
+
+pub fn refuse_to_replace(paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+    match paths.into_iter().find(|path| path.exists()) {
+        Some(path) => bail!("{} exists already; choose another `--out`", path.display()),
+        None => Ok(()),
+    }
 }
 
 pub fn create_folder(path: &Path) -> Result<()> {
@@ -33,6 +48,10 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         let _ = fs::remove_file(&partial);
     }
     written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn write_json(path: &Path, content: &impl serde::Serialize) -> Result<()> {
+    write_atomically(path, serde_json::to_string_pretty(content)? + "\n")
 }
 
 pub fn sha256(bytes: &[u8]) -> String {

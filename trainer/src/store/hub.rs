@@ -15,7 +15,7 @@ pub struct Repository {
     folder: PathBuf,
     locks: PathBuf,
     /// All files come from one commit: the cached one, or else the one that `main` is at.
-    commit: Option<String>,
+    pub commit: Option<String>,
     /// `None` in offline mode.
     client: Option<Client>,
 }
@@ -92,6 +92,21 @@ impl Repository {
             "the hub sent {name} of another commit"
         );
         Ok(Some(path))
+    }
+
+    /// Like [`Self::fetch`], and remembers a file's absence. Offline, what is not cached is absent.
+    pub fn fetch_optional(&mut self, name: &str) -> Result<Option<PathBuf>> {
+        let commit = self.commit.as_deref().unwrap_or_default();
+        let absent = self.folder.join(".no_exist").join(commit);
+        if self.client.is_none() || absent.join(name).exists() {
+            return Ok(self.cached(name));
+        }
+        let found = self.fetch(name)?;
+        if found.is_none() {
+            // In a cache that cannot be written, the hub is only asked again.
+            let _ = fs::create_dir_all(&absent).and_then(|()| File::create(absent.join(name)));
+        }
+        Ok(found)
     }
 
     fn snapshot(&self, commit: &str) -> PathBuf {

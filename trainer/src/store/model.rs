@@ -4,16 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use anyorder_shared::{ModelConfig, Tokenizer, Weights};
-use serde::Deserialize;
+use anyorder_shared::{Model, ModelConfig, Tokenizer, Weights};
+use serde::{Deserialize, Serialize};
 
+use super::adapter::AdapterFiles;
 use super::file;
 use super::hub::Repository;
+use crate::device::Device;
 
 pub const DEFAULT: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
-const SINGLE_FILE: &str = "model.safetensors";
-const INDEX: &str = "model.safetensors.index.json";
+pub const SINGLE_FILE: &str = "model.safetensors";
+pub const GENERATION_CONFIG: &str = "generation_config.json";
+pub const INDEX: &str = "model.safetensors.index.json";
 
 pub struct ModelFiles {
     /// As the user gave it.
@@ -24,6 +27,15 @@ pub struct ModelFiles {
     pub config_path: PathBuf,
     pub tokenizer_path: PathBuf,
     pub shards: Vec<PathBuf>,
+    /// The hub's commit.
+    revision: Option<String>,
+}
+
+/// A model, as the record of a run names it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Origin {
+    pub name: String,
+    pub revision: Option<String>,
 }
 
 enum Source {
@@ -61,7 +73,47 @@ impl ModelFiles {
             config_path,
             tokenizer_path,
             shards: source.shards()?,
+            revision: match &source {
+                Source::Hub(repository) => repository.commit.clone(),
+                Source::Folder(_) => None,
+            },
         })
+    }
+
+    pub fn origin(&self) -> Origin {
+        Origin { name: self.name.clone(), revision: self.revision.clone() }
+    }
+
+    /// A file that scoring does without, if the model has it.
+    pub fn extra_file(&self, name: &str) -> Result<Option<PathBuf>> {
+        match self.is_from_hub {
+            true => Repository::open(&self.name)?.fetch_optional(name),
+            false => Ok(Source::Folder(self.name.clone().into()).at_hand(name)),
+        }
+    }
+
+    /// The tokens with which the model ends a text.
+    pub fn end_tokens(&self) -> Result<Vec<u32>> {
+        let mut tokens = Vec::new();
+        for path in
+            [self.config_path.clone()].into_iter().chain(self.extra_file(GENERATION_CONFIG)?)
+        {
+            let config: serde_json::Value = serde_json::from_slice(&file::read(&path)?)
+                .with_context(|| path.display().to_string())?;
+            let field = &config["eos_token_id"];
+            let ids = field.as_array().map_or(std::slice::from_ref(field), Vec::as_slice);
+            tokens.extend(ids.iter().filter_map(|id| u32::deserialize(id).ok()));
+        }
+        Ok(tokens)
+    }
+
+    pub fn load_model(&self, device: &Device, adapter: Option<&AdapterFiles>) -> Result<Model> {
+        let parsed = adapter.map(|files| files.parse(self)).transpose()?;
+        let model = self.load(|config, weights| device.load_model(config, weights))?;
+        match adapter.zip(parsed) {
+            Some((files, parsed)) => files.apply(&parsed, &model),
+            None => Ok(model),
+        }
     }
 
     /// Maps the weights for as long as `load` runs.

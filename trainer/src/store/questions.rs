@@ -1,10 +1,11 @@
 //! Question files on disk.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use anyorder_shared::{Example, format};
-use serde::Serialize;
+use anyorder_shared::{Example, Question, format};
+use serde::{Deserialize, Serialize};
 
 use super::file;
 use crate::terminal;
@@ -12,12 +13,13 @@ use crate::terminal;
 const NOTICES_PER_FILE: usize = 5;
 
 /// The rows of one or more files.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Questions {
     pub rows: Vec<Row>,
     pub sources: Vec<Source>,
 }
 
+#[derive(Clone)]
 pub struct Row {
     /// For messages: `quiz.csv: line 3`.
     pub origin: String,
@@ -25,12 +27,12 @@ pub struct Row {
 }
 
 /// A file, as the record of a run names it.
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Source {
     /// Without its folder, which would mean nothing on another machine.
-    name: String,
-    sha256: String,
-    rows: usize,
+    pub name: String,
+    pub sha256: String,
+    pub rows: usize,
 }
 
 impl Questions {
@@ -54,9 +56,9 @@ impl Questions {
                 sha256: file::sha256(&bytes),
                 rows: content.rows.len(),
             });
-            let located = |row: format::Row| Row {
-                origin: format!("{shown}: line {}", row.line),
-                example: row.example,
+            let located = |format::Row { line, mut example, .. }| {
+                example.subject = example.subject.or_else(|| subject_in_name(path));
+                Row { origin: format!("{shown}: line {line}"), example }
             };
             questions.rows.extend(content.rows.into_iter().map(located));
         }
@@ -70,6 +72,17 @@ impl Questions {
         }
         self
     }
+}
+
+/// MMLU has a file per subject and split, such as `anatomy_test.csv`.
+fn subject_in_name(path: &Path) -> Option<String> {
+    let (subject, split) = path.file_name()?.to_str()?.strip_suffix(".csv")?.rsplit_once('_')?;
+    ["dev", "val", "test"].contains(&split).then(|| subject.into())
+}
+
+/// Equal for all orders of a question.
+pub fn identity(question: &Question) -> (&str, BTreeSet<&String>) {
+    (question.text(), question.options().iter().collect())
 }
 
 /// Removes a seeded sample of `size` items. Both parts keep their order.

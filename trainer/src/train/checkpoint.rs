@@ -7,18 +7,18 @@ use anyorder_shared::Manifest;
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
-use super::{State, Validation};
+use super::{History, State};
+use crate::store::same_run;
 
 const VERSION: u32 = 1;
 const METADATA_KEY: &str = "anyorder";
-const TENSORS: [&str; 3] = ["values", "first_moment", "second_moment"];
+const TENSORS: [&str; 4] = ["values", "first_moment", "second_moment", "best_values"];
 
 #[derive(Serialize, Deserialize)]
 struct Header {
     version: u32,
     manifest: Manifest,
-    step: usize,
-    validations: Vec<Validation>,
+    history: History,
 }
 
 pub struct Checkpoint<'a> {
@@ -28,14 +28,10 @@ pub struct Checkpoint<'a> {
 
 impl<'a> Checkpoint<'a> {
     pub fn encode(state: &State, manifest: &Manifest) -> Result<Vec<u8>> {
-        let header = Header {
-            version: VERSION,
-            manifest: manifest.clone(),
-            step: state.step,
-            validations: state.validations.clone(),
-        };
+        let header =
+            Header { version: VERSION, manifest: manifest.clone(), history: state.history.clone() };
         let [first, second] = &state.optimizer.moments;
-        let lists = [state.adapter.values(), first, second];
+        let lists = [state.adapter.values(), first, second, &state.best_values];
         let bytes = lists
             .map(|list| list.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>());
         let views: Result<Vec<_>, _> = bytes
@@ -49,15 +45,9 @@ impl<'a> Checkpoint<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         let (_, metadata) = SafeTensors::read_metadata(bytes).context("it is damaged")?;
         let header = metadata.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY));
-        let header: serde_json::Value =
-            serde_json::from_str(header.context("anyorder did not write it")?)?;
-        ensure!(
-            header["version"] == VERSION,
-            "format version {} needs a newer anyorder",
-            header["version"]
-        );
+        let header = header.context("anyorder did not write it")?;
         Ok(Self {
-            header: serde_json::from_value(header)?,
+            header: same_run::parse_versioned(header.as_bytes(), VERSION)?,
             tensors: SafeTensors::deserialize(bytes)?,
         })
     }
@@ -68,8 +58,12 @@ impl<'a> Checkpoint<'a> {
     }
 
     pub fn restore(self, state: &mut State) -> Result<()> {
+        if self.tensors.tensor("best_values")?.shape() != [0] {
+            state.best_values = state.adapter.values().to_vec();
+        }
         let [first, second] = &mut state.optimizer.moments;
-        for (name, list) in TENSORS.into_iter().zip([state.adapter.values_mut(), first, second]) {
+        let lists = [state.adapter.values_mut(), first, second, &mut state.best_values];
+        for (name, list) in TENSORS.into_iter().zip(lists) {
             let view = self.tensors.tensor(name)?;
             ensure!(
                 view.dtype() == Dtype::F32 && view.shape() == [list.len()],
@@ -79,7 +73,7 @@ impl<'a> Checkpoint<'a> {
                 *value = f32::from_le_bytes(bytes);
             }
         }
-        (state.step, state.validations) = (self.header.step, self.header.validations);
+        state.history = self.header.history;
         Ok(())
     }
 }

@@ -1,13 +1,13 @@
 //! Questions laid out for training and validation.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
-use anyorder_shared::{Error, Prompt, Prompter};
+use anyorder_shared::{Error, Prompt, Prompter, Shot};
 
-use super::Recipe;
 use super::loss::Target;
-use crate::store::questions::{Questions, split_off_sample};
+use super::{Job, Recipe};
+use crate::store::questions::{Questions, identity, split_off_sample};
 use crate::terminal::{self, count};
 
 pub struct Dataset {
@@ -21,30 +21,26 @@ pub struct Item {
 }
 
 impl Dataset {
-    /// `holdout` is the share of the training questions that joins the validation set.
-    pub fn new(
-        data: Questions,
-        validation: Questions,
-        holdout: f64,
-        prompter: Prompter,
-        recipe: Recipe,
-        seed: u64,
-    ) -> Result<Self> {
-        let mut training = items(data, prompter, "training", Some(recipe))?;
+    pub fn new(job: &Job, prompter: Prompter) -> Result<Self> {
+        let shots = &job.framing.shots;
+        let mut training = items(job.data, prompter, shots, "training", Some(job.settings.recipe))?;
         ensure!(!training.is_empty(), "no question is left to train on");
-        let mut validation = items(validation, prompter, "validation", None)?;
-        let held_out = (training.len() as f64 * holdout) as usize;
+        let mut validation = items(job.validation, prompter, shots, "validation", None)?;
+        let held_out = (training.len() as f64 * job.holdout) as usize;
         if held_out > 0 {
-            validation.extend(split_off_sample(&mut training, held_out, seed));
+            validation.extend(split_off_sample(&mut training, held_out, job.seed));
             terminal::notice(format_args!(
                 "holding out {} for validation; `--holdout 0` trains on all",
                 count(held_out, "question")
             ));
         }
 
-        let trained_on: HashSet<_> = training.iter().map(Item::identity).collect();
-        let repeated =
-            validation.iter().filter(|item| trained_on.contains(&item.identity())).count();
+        let trained_on: HashSet<_> =
+            training.iter().map(|item| identity(item.prompt.question())).collect();
+        let repeated = validation
+            .iter()
+            .filter(|item| trained_on.contains(&identity(item.prompt.question())))
+            .count();
         if repeated > 0 {
             terminal::notice(format_args!(
                 "the training data also has {}",
@@ -59,24 +55,17 @@ impl Dataset {
     }
 }
 
-impl Item {
-    /// Equal for all orders of a question.
-    fn identity(&self) -> (&str, BTreeSet<&String>) {
-        let question = self.prompt.question();
-        (question.text(), question.options().iter().collect())
-    }
-}
-
 /// Skips and counts the questions that cannot be used.
 fn items(
-    questions: Questions,
+    questions: &Questions,
     prompter: Prompter,
+    shots: &[Shot],
     purpose: &str,
     recipe: Option<Recipe>,
 ) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     let mut skipped: BTreeMap<&str, usize> = BTreeMap::new();
-    for row in questions.rows {
+    for row in &questions.rows {
         let example = &row.example;
         let right = example.answer().with_context(|| {
             format!("{}: the row has no answer, and {purpose} needs one", row.origin)
@@ -84,10 +73,12 @@ fn items(
         let options = 0..example.question().options().len();
         let wrong: Vec<_> =
             options.filter(|&option| example.is_right(option) == Some(false)).collect();
+        let is_shot = |shot: &Shot| identity(shot.question()) == identity(example.question());
         let objection = match prompter.prompt(example.question()) {
             Err(Error::TooLong { .. }) => "longer than the model's context",
-            Err(error) => return Err(error).context(row.origin),
+            Err(error) => return Err(error).context(row.origin.clone()),
             Ok(_) if wrong.is_empty() => "no wrong option",
+            Ok(_) if shots.iter().any(is_shot) => "one of the worked examples",
             Ok(prompt) => match recipe
                 .and_then(|recipe| recipe.objection(prompt.token_count(), wrong.len()))
             {

@@ -3,16 +3,19 @@
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use anyorder_shared::{Adapter, Manifest};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::State;
+use super::card::{CARD, card};
 use super::checkpoint::Checkpoint;
-use crate::store::file;
+use super::{Job, State};
+use crate::store::{file, same_run};
 use crate::terminal;
 
 pub const CHECKPOINT: &str = "checkpoint.safetensors";
+pub const CURVES: &str = "curves.svg";
+const EVENTS: &str = "curves.jsonl";
 
 pub struct Folder {
     path: PathBuf,
@@ -54,7 +57,7 @@ impl Folder {
                     self.check_same_run(saved.manifest()).and_then(|()| saved.restore(state))
                 })
                 .with_context(|| format!("cannot resume from {}", checkpoint.display()))?;
-            terminal::status(format_args!("Resuming after step {}", state.step));
+            terminal::status(format_args!("Resuming after step {}", state.step()));
             return Ok(Found::Checkpoint);
         }
         let finished = [Adapter::CONFIG_FILE, Adapter::WEIGHTS_FILE, Manifest::FILE];
@@ -65,6 +68,7 @@ impl Folder {
                 .with_context(|| format!("{shown} holds the adapter of another run"))?;
             return Ok(Found::Adapter);
         }
+        file::refuse_to_replace([CARD, CURVES, EVENTS].map(|name| self.path.join(name)))?;
         if resume {
             terminal::notice(format_args!(
                 "{shown} has no checkpoint, so the run starts from the beginning"
@@ -77,50 +81,57 @@ impl Folder {
         Ok(Found::Nothing)
     }
 
+    /// Also brings the curves up to date.
     pub fn save_checkpoint(&self, state: &State) -> Result<()> {
-        file::write_atomically(
-            &self.path.join(CHECKPOINT),
-            Checkpoint::encode(state, &self.manifest)?,
-        )
+        self.write(CHECKPOINT, Checkpoint::encode(state, &self.manifest)?)?;
+        self.write(EVENTS, state.history.json_lines())?;
+        let title = format!("Loss in the {} layout", self.manifest.method);
+        let loss = self.manifest.training["settings"]["loss"].as_str().unwrap_or_default();
+        self.write(CURVES, state.history.plot(&format!("{title} ({loss})"))?)
     }
 
     /// The checkpoint is written first and goes last, so a crash in between can be resumed.
-    pub fn finish(&self, state: &State, base_model: &str, dropout: f64) -> Result<()> {
-        self.save_checkpoint(state)?;
+    pub fn finish(&self, mut state: State, job: &Job, questions: usize) -> Result<()> {
+        self.save_checkpoint(&state)?;
+        let best_step = state.history.best_step(job.settings.keep);
+        if best_step.is_some() {
+            ensure!(!state.best_values.is_empty(), "the checkpoint lacks the best adapter");
+            state.adapter.values_mut().copy_from_slice(&state.best_values);
+        }
+        let kept_step = best_step.unwrap_or(state.step());
         let mut manifest = self.manifest.clone();
-        manifest.training["results"] =
-            json!({"steps": state.step, "validations": state.validations});
-        file::write_atomically(
-            &self.path.join(Adapter::WEIGHTS_FILE),
-            state.adapter.peft_weights()?,
+        manifest.training["base_model"] = json!(job.files.origin());
+        manifest.training["results"] = json!({
+            "questions": questions,
+            "steps": state.step(),
+            "kept_step": kept_step,
+            "validations": state.history.validations,
+        });
+        self.write(Adapter::WEIGHTS_FILE, state.adapter.peft_weights()?)?;
+        self.write(
+            Adapter::CONFIG_FILE,
+            state.adapter.peft_config(&job.files.name, job.settings.dropout),
         )?;
-        file::write_atomically(
-            &self.path.join(Manifest::FILE),
-            format!("{:#}\n", json!(manifest)),
-        )?;
-        file::write_atomically(
-            &self.path.join(Adapter::CONFIG_FILE),
-            state.adapter.peft_config(base_model, dropout),
-        )?;
+        self.write(CARD, card(&manifest, job.files.is_from_hub)?)?;
+        file::write_json(&self.path.join(Manifest::FILE), &manifest)?;
         let checkpoint = self.path.join(CHECKPOINT);
         fs::remove_file(&checkpoint)
-            .with_context(|| format!("cannot remove {}", checkpoint.display()))
+            .with_context(|| format!("cannot remove {}", checkpoint.display()))?;
+        let shown = self.path.display();
+        terminal::status(format_args!("Wrote the adapter of step {kept_step} to {shown}"));
+        Ok(())
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        file::write_atomically(&self.path.join(name), content)
     }
 
     fn check_same_run(&self, saved: &Manifest) -> Result<()> {
-        match first_difference("", &json!(saved), &json!(self.manifest)) {
-            Some(difference) => bail!("{difference}; give the options that the run began with"),
-            None => Ok(()),
+        let mut saved = json!(saved);
+        if let Some(record) = saved["training"].as_object_mut() {
+            record.retain(|field, _| !["base_model", "results"].contains(&field.as_str()));
         }
-    }
-}
-
-/// Compares every field of `now`. `then` may have more: a finished run adds its results.
-fn first_difference(name: &str, then: &Value, now: &Value) -> Option<String> {
-    match now {
-        Value::Object(fields) => {
-            fields.iter().find_map(|(name, now)| first_difference(name, &then[name], now))
-        }
-        _ => (then != now).then(|| format!("`{name}` was {then} and is now {now}")),
+        same_run::check(&saved, &json!(self.manifest))
+            .map_err(|difference| anyhow!("{difference}; give the options that the run began with"))
     }
 }

@@ -2,12 +2,10 @@
 
 use serde::Serialize;
 
-const MARGIN: f64 = 1.0;
-
-#[derive(Debug, Clone, Copy, Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Loss {
-    /// How far the right option is from leading the best wrong one by 1
+    /// How far the right option is from leading the best wrong one by the margin
     Margin,
     /// Cross-entropy on the right answer's tokens
     Answer,
@@ -24,7 +22,12 @@ pub struct Target {
 
 impl Loss {
     /// The loss, and its derivative by each score.
-    pub fn evaluate(self, scores: &[f64], Target { right, wrong }: &Target) -> (f64, Vec<f64>) {
+    pub fn evaluate(
+        self,
+        scores: &[f64],
+        Target { right, wrong }: &Target,
+        margin: f64,
+    ) -> (f64, Vec<f64>) {
         let mut slopes = vec![0.0; scores.len()];
         slopes[*right] = -1.0;
         let rival = wrong
@@ -34,7 +37,7 @@ impl Loss {
         let value = match self {
             Self::Answer => -scores[*right],
             Self::Margin => {
-                let shortfall = MARGIN - (scores[*right] - scores[rival]);
+                let shortfall = margin - (scores[*right] - scores[rival]);
                 slopes[rival] = 1.0;
                 if shortfall <= 0.0 {
                     slopes.fill(0.0);
@@ -68,12 +71,12 @@ mod tests {
     fn values_leave_out_the_right_options_twin() {
         let scores = [0.1, 0.2, 0.1, 0.2].map(f64::ln);
         let expected = [
-            (Loss::Margin, 1.0 - 2f64.ln()),
+            (Loss::Margin, 1.5 - 2f64.ln()),
             (Loss::Answer, 5f64.ln()),
             (Loss::Softmax, 2f64.ln()),
         ];
         for (loss, value) in expected {
-            assert!((loss.evaluate(&scores, &target()).0 - value).abs() < 1e-12, "{loss:?}");
+            assert!((loss.evaluate(&scores, &target(), 1.5).0 - value).abs() < 1e-12, "{loss:?}");
         }
     }
 
@@ -81,11 +84,11 @@ mod tests {
     fn slopes_match_finite_differences() {
         for scores in [[-2.0, -2.5, -1.0, -2.5], [-9.0, -1.0, -5.0, -1.0]] {
             for loss in [Loss::Margin, Loss::Answer, Loss::Softmax] {
-                let (value, slopes) = loss.evaluate(&scores, &target());
+                let (value, slopes) = loss.evaluate(&scores, &target(), 1.5);
                 for (option, slope) in slopes.iter().enumerate() {
                     let mut nudged = scores;
                     nudged[option] += 1e-6;
-                    let measured = (loss.evaluate(&nudged, &target()).0 - value) / 1e-6;
+                    let measured = (loss.evaluate(&nudged, &target(), 1.5).0 - value) / 1e-6;
                     assert!((measured - slope).abs() < 1e-5, "{loss:?}, option {option}");
                 }
             }

@@ -3,80 +3,69 @@
 //! Each step's questions, dropout and learning rate follow from the seed and the step's number
 //! alone. So a checkpoint needs no generator's state, and a resumed run equals an unbroken one.
 
+mod card;
 mod checkpoint;
 mod dataset;
 mod folder;
+mod history;
+mod job;
 mod loss;
 mod optimizer;
 mod recipe;
+mod replicas;
 mod reporter;
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use anyorder_shared::{Adapter, Learner};
-use serde::{Deserialize, Serialize};
+use anyhow::{Result, anyhow, ensure};
+use anyorder_shared::{Adapter, Error};
 
-pub use dataset::Dataset;
-use dataset::Item;
-pub use folder::{CHECKPOINT, Folder, Found};
+use dataset::Dataset;
+use folder::Folder;
+pub use folder::{CHECKPOINT, CURVES};
+pub use history::Keep;
+use history::{History, Step, Validation};
+pub use job::{Events, Job, Resources};
 pub use loss::Loss;
 use optimizer::Optimizer;
 pub use recipe::{Recipe, Settings};
-pub use reporter::Reporter;
+use replicas::Replicas;
+use reporter::Reporter;
+
+const DIVERGED: &str = "the loss or its gradient is no longer finite; try a lower `--lr`";
 
 /// All that changes during a run.
-pub struct State {
-    pub adapter: Adapter,
-    /// How many steps are done.
-    pub step: usize,
+struct State {
+    adapter: Adapter,
     optimizer: Optimizer,
-    validations: Vec<Validation>,
+    history: History,
+    /// The adapter's values at the history's best step; empty while it has none.
+    best_values: Vec<f32>,
 }
 
 impl State {
-    pub fn new(adapter: Adapter) -> Self {
-        Self {
-            optimizer: Optimizer::new(adapter.values().len()),
-            adapter,
-            step: 0,
-            validations: Vec::new(),
-        }
+    fn new(adapter: Adapter) -> Self {
+        let optimizer = Optimizer::new(adapter.values().len());
+        Self { adapter, optimizer, history: History::default(), best_values: Vec::new() }
+    }
+
+    /// How many steps are done.
+    fn step(&self) -> usize {
+        self.history.steps.len()
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-struct Validation {
-    step: usize,
-    questions: usize,
-    loss: f64,
-    accuracy: f64,
-}
-
-/// What one step did.
-#[derive(Serialize)]
-struct Step {
-    step: usize,
-    loss: f64,
-    lr: f64,
-    /// Before clipping.
-    gradient_norm: f64,
-    tokens: usize,
-    #[serde(skip)]
-    gradient: Vec<f32>,
-}
-
-pub struct Run<'a> {
-    pub learner: &'a Learner,
-    pub dataset: &'a Dataset,
-    pub settings: &'a Settings,
-    pub folder: &'a Folder,
-    pub seed: u64,
-    pub checkpoint_every: Duration,
+struct Run<'a> {
+    replicas: &'a Replicas<'a>,
+    dataset: &'a Dataset,
+    settings: &'a Settings,
+    folder: &'a Folder,
+    seed: u64,
+    checkpoint_every: Duration,
 }
 
 impl Run<'_> {
-    pub fn steps(&self) -> usize {
+    fn steps(&self) -> usize {
         self.steps_per_epoch() * self.settings.epochs
     }
 
@@ -84,75 +73,65 @@ impl Run<'_> {
         self.dataset.training.len().div_ceil(self.settings.batch)
     }
 
-    pub fn train(&self, state: &mut State, mut reporter: Reporter) -> Result<()> {
-        if state.step == 0 {
+    fn train(&self, state: &mut State, mut reporter: Reporter) -> Result<()> {
+        if state.history.validations.is_empty() {
             self.validate(state, &mut reporter)?;
         }
         let mut saved_at = Instant::now();
         let per_epoch = self.steps_per_epoch();
-        for epoch in state.step / per_epoch..self.settings.epochs {
+        for epoch in state.step() / per_epoch..self.settings.epochs {
             let mut random = fastrand::Rng::with_seed(
                 fastrand::Rng::with_seed(self.seed).u64(..) ^ epoch as u64,
             );
-            let mut items: Vec<_> = self.dataset.training.iter().collect();
-            random.shuffle(&mut items);
-            let batches: Vec<_> =
-                items.chunks(self.settings.batch).map(|batch| (batch, random.u64(..))).collect();
+            let mut questions: Vec<_> = (0..self.dataset.training.len()).collect();
+            random.shuffle(&mut questions);
+            let batches: Vec<_> = questions
+                .chunks(self.settings.batch)
+                .map(|batch| (batch, random.u64(..)))
+                .collect();
 
-            for &(batch, dropout_seed) in &batches[state.step % per_epoch..] {
-                let started = Instant::now();
-                let number = state.step + 1;
-                let step = (self.step(state, batch, dropout_seed))
-                    .with_context(|| format!("training stopped at step {number}"))?;
-                reporter.step(&step, &state.adapter, started.elapsed())?;
-                if state.step.is_multiple_of(per_epoch) {
-                    self.validate(state, &mut reporter)?;
-                }
+            for &(batch, dropout_seed) in &batches[state.step() % per_epoch..] {
+                let (started, number) = (Instant::now(), state.step() + 1);
+                let stopped =
+                    |error| diagnose(error).context(format!("training stopped at step {number}"));
+                let (loss, gradient) =
+                    self.gradient(state, batch, dropout_seed).map_err(stopped)?;
+                // Only now is this state known to give a finite loss, and so to be worth keeping.
                 if saved_at.elapsed() >= self.checkpoint_every {
                     self.folder.save_checkpoint(state)?;
                     saved_at = Instant::now();
+                }
+                let step = self.update(state, batch, loss, &gradient).map_err(stopped)?;
+                reporter.step(&step, &gradient, &state.adapter, started.elapsed())?;
+                state.history.steps.push(step);
+                let mut periods = self.settings.validate_every.into_iter().chain([per_epoch]);
+                if periods.any(|period| number.is_multiple_of(period)) {
+                    self.validate(state, &mut reporter).map_err(stopped)?;
                 }
             }
         }
         Ok(())
     }
 
-    fn step(&self, state: &mut State, batch: &[&Item], dropout_seed: u64) -> Result<Step> {
-        const DIVERGED: &str = "the loss or its gradient is no longer finite; try a lower `--lr`";
-        let prompts: Vec<_> = batch.iter().map(|item| &item.prompt).collect();
-        let share = 1.0 / batch.len() as f64;
-        let mut loss = 0.0;
-        let dropout = self.settings.dropout as f32;
-        let gradient = self.learner.gradient(
-            &state.adapter,
-            &prompts,
-            dropout,
-            dropout_seed,
-            |index, scores| {
-                let (value, slopes) =
-                    self.settings.loss.evaluate(&scores.scores, &batch[index].target);
-                loss += value * share;
-                slopes.iter().map(|slope| slope * share).collect()
-            },
-        );
-        let gradient = pollster::block_on(gradient);
-        ensure!(gradient != Err(anyorder_shared::Error::NotFinite), DIVERGED);
-        let gradient = gradient?;
-        let gradient_norm = optimizer::norm(&gradient);
-        ensure!(gradient_norm.is_finite(), DIVERGED);
+    fn gradient(&self, state: &State, batch: &[usize], seed: u64) -> Result<(f64, Vec<f32>)> {
+        let (loss, gradient) = self.replicas.gradient(&state.adapter, batch, seed)?;
+        ensure!(loss.is_finite() && gradient.iter().all(|slope| slope.is_finite()), DIVERGED);
+        Ok((loss, gradient))
+    }
 
-        let lr = self.settings.lr * optimizer::schedule(state.step, self.steps());
-        state.optimizer.update(
-            state.adapter.values_mut(),
-            &gradient,
-            gradient_norm,
-            lr,
-            state.step,
-        );
+    fn update(
+        &self,
+        state: &mut State,
+        batch: &[usize],
+        loss: f64,
+        gradient: &[f32],
+    ) -> Result<Step> {
+        let (done, gradient_norm) = (state.step(), optimizer::norm(gradient));
+        let lr = self.settings.lr * optimizer::schedule(done, self.steps());
+        state.optimizer.update(state.adapter.values_mut(), gradient, gradient_norm, lr, done);
         ensure!(state.adapter.values().iter().all(|value| value.is_finite()), DIVERGED);
-        state.step += 1;
-        let tokens = prompts.iter().map(|prompt| prompt.token_count()).sum();
-        Ok(Step { step: state.step, loss, lr, gradient_norm, tokens, gradient })
+        let tokens = batch.iter().map(|&index| self.dataset.training[index].prompt.token_count());
+        Ok(Step { step: done + 1, loss, lr, gradient_norm, tokens: tokens.sum() })
     }
 
     fn validate(&self, state: &mut State, reporter: &mut Reporter) -> Result<()> {
@@ -161,23 +140,31 @@ impl Run<'_> {
             return Ok(());
         }
         let prompts: Vec<_> = items.iter().map(|item| item.prompt.clone()).collect();
-        let model = self.learner.model().with_adapter(&state.adapter)?;
+        let model = self.replicas.model().with_adapter(&state.adapter)?;
         let results =
             pollster::block_on(model.score(&prompts, |share| reporter.validating(share)))?;
         let (mut loss, mut right) = (0.0, 0.0);
         for (item, scores) in items.iter().zip(results) {
-            loss += self.settings.loss.evaluate(&scores.scores, &item.target).0;
+            loss += self.settings.loss_of(&scores.scores, &item.target).0;
             right += f64::from(!item.target.wrong.contains(&scores.choice));
         }
         let count = items.len() as f64;
         let validation = Validation {
-            step: state.step,
+            step: state.step(),
             questions: items.len(),
             loss: loss / count,
             accuracy: right / count,
         };
         reporter.validation(&validation)?;
-        state.validations.push(validation);
+        state.history.validations.push(validation);
+        if state.history.best_step(self.settings.keep) == Some(state.step()) {
+            state.best_values = state.adapter.values().to_vec();
+        }
         Ok(())
     }
+}
+
+/// During training, a score that is not finite is the learning rate's doing and not a damaged file's.
+fn diagnose(error: anyhow::Error) -> anyhow::Error {
+    if error.downcast_ref() == Some(&Error::NotFinite) { anyhow!(DIVERGED) } else { error }
 }

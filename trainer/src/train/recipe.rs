@@ -3,7 +3,8 @@
 use anyorder_shared::{LoraSettings, Targets};
 use serde::Serialize;
 
-use super::Loss;
+use super::loss::Target;
+use super::{Keep, Loss};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -14,15 +15,26 @@ pub enum Recipe {
     Paper,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub struct Settings {
     pub recipe: Recipe,
     pub loss: Loss,
+    pub margin: f64,
     pub lr: f64,
     pub batch: usize,
     pub epochs: usize,
     pub dropout: f64,
     pub lora: LoraSettings,
+    /// In steps. Each epoch ends with a validation in any case.
+    pub validate_every: Option<usize>,
+    pub keep: Keep,
+}
+
+impl Settings {
+    /// One question's loss, and its derivative by each score.
+    pub(super) fn loss_of(&self, scores: &[f64], target: &Target) -> (f64, Vec<f64>) {
+        self.loss.evaluate(scores, target, self.margin)
+    }
 }
 
 impl Recipe {
@@ -32,7 +44,18 @@ impl Recipe {
             Self::Paper => (Loss::Margin, Targets::Attention, 2e-5, 4, 3),
         };
         let lora = LoraSettings { rank: 8, alpha: 16.0, targets };
-        Settings { recipe: self, loss, lr, batch, epochs, dropout: 0.05, lora }
+        Settings {
+            recipe: self,
+            loss,
+            margin: 1.0,
+            lr,
+            batch,
+            epochs,
+            dropout: 0.05,
+            lora,
+            validate_every: None,
+            keep: Keep::Last,
+        }
     }
 
     /// Why this recipe does not train on such a question, if it does not.

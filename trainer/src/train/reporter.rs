@@ -5,18 +5,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use anyorder_shared::Adapter;
 use indicatif::{HumanDuration, ProgressBar};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::{Step, Validation, optimizer};
-use crate::terminal;
-
-const LOG_EVERY: Duration = Duration::from_secs(30);
+use super::history::{Step, Validation};
+use super::{Events, optimizer};
+use crate::terminal::{self, LOG_EVERY};
 
 pub struct Reporter {
     bar: ProgressBar,
     steps: usize,
-    json: bool,
-    gradient_norms: bool,
+    events: Events,
     /// The steps that this process ran, their tokens and their time.
     timed: (u32, usize, Duration),
     smoothed_loss: Option<f64>,
@@ -24,21 +22,19 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    pub fn new(steps_done: usize, steps: usize, json: bool, gradient_norms: bool) -> Self {
+    pub fn new(steps_done: usize, steps: usize, events: Events) -> Self {
         let bar = terminal::progress_bar("Training", steps as u64, "{pos}/{len}  {msg}")
             .with_position(steps_done as u64);
-        Self {
-            bar,
-            steps,
-            json,
-            gradient_norms,
-            timed: Default::default(),
-            smoothed_loss: None,
-            logged_at: None,
-        }
+        Self { bar, steps, events, timed: Default::default(), smoothed_loss: None, logged_at: None }
     }
 
-    pub(super) fn step(&mut self, step: &Step, adapter: &Adapter, took: Duration) -> Result<()> {
+    pub(super) fn step(
+        &mut self,
+        step: &Step,
+        gradient: &[f32],
+        adapter: &Adapter,
+        took: Duration,
+    ) -> Result<()> {
         let (steps, tokens, time) = &mut self.timed;
         (*steps, *tokens, *time) = (*steps + 1, *tokens + step.tokens, *time + took);
         let loss = self.smoothed_loss.map_or(step.loss, |earlier| 0.9 * earlier + 0.1 * step.loss);
@@ -55,14 +51,14 @@ impl Reporter {
         self.bar.set_position(step.step as u64);
         self.bar.set_message(summary);
 
-        let mut fields = json!(step);
-        if self.gradient_norms {
+        let mut fields = step.event();
+        if self.events == Events::WithGradientNorms {
             let norms = adapter
                 .factor_ranges()
-                .map(|(name, range)| (name, optimizer::norm(&step.gradient[range]).into()));
+                .map(|(name, range)| (name, optimizer::norm(&gradient[range]).into()));
             fields["gradient_norms"] = norms.collect::<Map<_, _>>().into();
         }
-        self.emit("step", fields)
+        self.emit(fields)
     }
 
     pub(super) fn validating(&self, share: f64) {
@@ -76,14 +72,13 @@ impl Reporter {
             "Validation after step {step}: loss {loss:.3}, accuracy {percent:.1}% of {questions}"
         );
         self.bar.suspend(|| terminal::status(line));
-        self.emit("validation", json!(validation))
+        self.emit(validation.event())
     }
 
-    fn emit(&self, event: &str, mut fields: Value) -> Result<()> {
-        if !self.json {
+    fn emit(&self, fields: Value) -> Result<()> {
+        if self.events == Events::None {
             return Ok(());
         }
-        fields["event"] = event.into();
         // Unlike a list of scores, a run that is cut short has failed.
         (self.bar.suspend(|| terminal::print(fields)))
             .map_err(|error| anyhow!("training stopped: {error:#}"))

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use anyorder_shared::{
-    Adapter, Cpu, Model, ModelConfig, Prompt, Prompter, Prompting, Result, Template, Tokenizer,
-    Weights,
+    Adapter, Cpu, Framing, Model, ModelConfig, Prompt, Prompter, Prompting, Result, Template,
+    Tokenizer, Weights,
 };
 use burn_wgpu::{Wgpu, WgpuDevice, graphics::WebGpu};
 
@@ -21,6 +21,7 @@ pub struct Engine {
 struct Variant {
     model: Model,
     template: Template,
+    framing: Framing,
 }
 
 impl Engine {
@@ -50,25 +51,30 @@ impl Engine {
                 files.bytes(&source.config),
                 files.bytes(&source.weights),
             )?;
-            let mut template = Template::default();
+            let (mut template, mut framing) = Default::default();
             if let Some(manifest) = &source.manifest {
-                (adapter, template) = (adapter.bound_to(manifest), manifest.template);
+                adapter = adapter.bound_to(manifest);
+                (template, framing) = (manifest.template, manifest.framing.clone());
             }
-            adapted =
-                Some(Variant { model: model.with_adapter(&adapter)?.remembering(), template });
+            let model = model.with_adapter(&adapter)?.remembering();
+            adapted = Some(Variant { model, template, framing });
         }
         Ok(Self {
             config,
             tokenizer,
-            base: Variant { model: model.remembering(), template: Template::default() },
+            base: Variant {
+                model: model.remembering(),
+                template: Template::default(),
+                framing: Framing::default(),
+            },
             adapted,
         })
     }
 
     pub fn prompt(&self, Query { question, setting }: &Query) -> Result<Prompt> {
-        let prompting = Prompting::new(setting.method, self.variant(*setting).template)?
-            .keep_order(setting.keep_order);
-        Prompter::new(&self.config, &self.tokenizer, prompting).prompt(question)
+        let Variant { template, framing, .. } = self.variant(*setting);
+        let prompting = Prompting::new(setting.method, *template)?.keep_order(setting.keep_order);
+        Prompter::new(&self.config, &self.tokenizer, prompting).framed(framing).prompt(question)
     }
 
     pub async fn score(&self, prompt: Prompt, setting: Setting) -> Result<Outcome> {

@@ -49,7 +49,11 @@ impl<R: CubeRuntime> Matrix<R> {
 
     /// A pass has fewer rows than any device has cubes along one axis.
     pub fn cube_per_row(&self) -> CubeCount {
-        CubeCount::new_1d(self.shape()[0] as u32)
+        // WebGPU allows 65,535 cubes along an axis, which a row per head can exceed.
+        let rows = self.shape()[0] as u32;
+        let fits = |layers: &u32| rows.is_multiple_of(*layers) && rows / layers <= 65_535;
+        let layers = (1..=rows).find(fits).unwrap_or(1);
+        CubeCount::new_2d(rows / layers, layers)
     }
 }
 

@@ -2,9 +2,11 @@
 
 use serde::Deserialize;
 
-use super::{Count, Size, count, size, unsupported};
-use crate::model::config::{AttentionInput, MlpInput, Names, NormKind, Positions, from_json};
-use crate::{Error, ModelConfig, Result};
+use super::{Count, Size, count, head_dim, size, unsupported};
+use crate::model::config::{
+    AttentionInput, Biases, Gelu, MlpInput, Names, NormKind, Positions, from_json,
+};
+use crate::{ModelConfig, Result};
 
 const NAMES: Names = Names {
     body: "transformer",
@@ -12,9 +14,10 @@ const NAMES: Names = Names {
     blocks: "h",
     attention_norm: "ln_1",
     attention_input: AttentionInput::Fused("attn.c_attn"),
+    head_norms: None,
     attention_output: "attn.c_proj",
-    mlp_norm: "ln_2",
-    mlp_input: MlpInput::Gelu("mlp.c_fc"),
+    mlp_norm: Some("ln_2"),
+    mlp_input: MlpInput::Gelu("mlp.c_fc", Gelu::Tanh),
     mlp_output: "mlp.c_proj",
     final_norm: "ln_f",
     transposed_weights: true,
@@ -50,9 +53,6 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
         return Err(unsupported("scale_attn_by_inverse_layer_idx", true));
     }
     let (hidden, heads) = (size(config.n_embd), count(config.n_head));
-    if !hidden.is_multiple_of(heads) {
-        return Err(Error::Config(format!("n_embd {hidden} does not divide into {heads} heads")));
-    }
     Ok(ModelConfig {
         vocabulary: size(config.vocab_size),
         context: size(config.n_positions),
@@ -61,12 +61,13 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
         intermediate: config.n_inner.map_or(4 * hidden, size),
         heads,
         key_value_heads: heads,
-        head_dim: hidden / heads,
+        head_dim: head_dim(hidden, heads)?,
+        fused_groups: 1,
+        parallel: false,
         norm: NormKind::Layer,
         norm_epsilon: config.layer_norm_epsilon.unwrap_or(1e-5),
         positions: Positions::Learned { table: "wpe" },
-        attention_bias: true,
-        mlp_bias: true,
+        biases: Biases::everywhere(true),
         tied_head: config.tie_word_embeddings.unwrap_or(true),
         names: &NAMES,
         precision: Default::default(),

@@ -1,13 +1,15 @@
-//! Llama and the models that share its architecture, such as SmolLM2.
+//! Llama and the models that share its architecture, such as Vicuna and SmolLM2.
 
 use serde::Deserialize;
 
 use super::{Count, Size, count, size, unsupported};
-use crate::model::config::{AttentionInput, MlpInput, Names, NormKind, Positions, from_json};
-use crate::model::rotary::RopeParameters;
+use crate::model::config::{
+    AttentionInput, Biases, MlpInput, Names, NormKind, Positions, from_json,
+};
+use crate::model::rotary::RopeFields;
 use crate::{ModelConfig, Result};
 
-const NAMES: Names = Names {
+pub(super) const NAMES: Names = Names {
     body: "model",
     token_embeddings: "embed_tokens",
     blocks: "layers",
@@ -17,8 +19,9 @@ const NAMES: Names = Names {
         key: "self_attn.k_proj",
         value: "self_attn.v_proj",
     },
+    head_norms: None,
     attention_output: "self_attn.o_proj",
-    mlp_norm: "post_attention_layernorm",
+    mlp_norm: Some("post_attention_layernorm"),
     mlp_input: MlpInput::Swiglu { gate: "mlp.gate_proj", up: "mlp.up_proj" },
     mlp_output: "mlp.down_proj",
     final_norm: "norm",
@@ -38,10 +41,8 @@ struct Config {
     max_position_embeddings: Option<Size>,
     hidden_act: Option<String>,
     rms_norm_eps: Option<f32>,
-    rope_theta: Option<f32>,
-    /// The older name of `rope_parameters`.
-    rope_scaling: Option<RopeParameters>,
-    rope_parameters: Option<RopeParameters>,
+    #[serde(flatten)]
+    rope: RopeFields,
     #[serde(default)]
     attention_bias: bool,
     #[serde(default)]
@@ -57,7 +58,6 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
     }
     let (hidden, heads) = (size(config.hidden_size), count(config.num_attention_heads));
     let head_dim = config.head_dim.map_or(hidden / heads, count);
-    let rope = config.rope_scaling.or(config.rope_parameters).unwrap_or_default();
     Ok(ModelConfig {
         vocabulary: size(config.vocab_size),
         context: config.max_position_embeddings.map_or(2048, size),
@@ -67,13 +67,12 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
         heads,
         key_value_heads: config.num_key_value_heads.map_or(heads, count),
         head_dim,
+        fused_groups: 1,
+        parallel: false,
         norm: NormKind::RootMeanSquare,
         norm_epsilon: config.rms_norm_eps.unwrap_or(1e-6),
-        positions: Positions::Rotary {
-            frequencies: rope.frequencies(config.rope_theta, head_dim)?,
-        },
-        attention_bias: config.attention_bias,
-        mlp_bias: config.mlp_bias,
+        positions: Positions::Rotary { frequencies: config.rope.frequencies(head_dim)? },
+        biases: Biases { mlp: config.mlp_bias, ..Biases::everywhere(config.attention_bias) },
         tied_head: config.tie_word_embeddings,
         names: &NAMES,
         precision: Default::default(),

@@ -1,0 +1,163 @@
+//! Gradients of an adapter.
+//!
+//! The loss stays with the caller, on the host: it is a few numbers per question, and keeping it
+//! off the device spares a GPU a dozen small kernels. The caller returns the loss's slope at each
+//! score, and the chain rule does the rest.
+
+mod backward;
+mod replica;
+
+use std::rc::Rc;
+
+use burn::tensor::Tensor;
+
+use crate::kernel::{Kernels, Packing};
+use crate::model::{Batch, Decoder, Lora};
+use crate::prompt::Showing;
+use crate::scorer::{Pending, read_back};
+use crate::{Adapter, Error, Model, ModelConfig, Prompt, Result, Scores, Weights};
+use replica::Replica;
+
+/// A model that can also differentiate its scores by an adapter's values.
+pub struct Learner {
+    model: Model,
+    decoder: Rc<dyn Differentiate>,
+    plan: Plan,
+}
+
+/// How the work of a gradient is divided. Only dropout's masks and rounding depend on it.
+#[derive(Clone, Copy)]
+struct Plan {
+    pass_tokens: Option<usize>,
+    recompute: bool,
+    replica: Replica,
+}
+
+/// From a prompt's index and scores to the loss's derivative by each option's score.
+type Slopes<'a> = &'a mut dyn FnMut(usize, &Scores) -> Vec<f64>;
+
+impl Learner {
+    pub fn load<K: Kernels>(
+        config: &ModelConfig,
+        weights: &Weights,
+        device: &K::Device,
+    ) -> Result<Self> {
+        let decoder = Rc::new(Decoder::<K>::load(config, weights, device)?);
+        let replica = Replica { index: 0, count: 1 };
+        let plan = Plan { pass_tokens: None, recompute: false, replica };
+        Ok(Self { model: Model::over(decoder.clone(), Lora::default()), decoder, plan })
+    }
+
+    /// Bounds the tokens of a pass, and so its memory; a longer prompt has a pass of its own.
+    /// `None` leaves that to the device.
+    pub fn pass_tokens(mut self, tokens: Option<usize>) -> Self {
+        self.plan.pass_tokens = tokens;
+        self
+    }
+
+    /// Keeps one block's activations at a time, for the price of a second forward pass.
+    pub fn recompute(mut self, recompute: bool) -> Self {
+        self.plan.recompute = recompute;
+        self
+    }
+
+    /// Makes this one of `count` learners, each on a thread of its own. [`Self::gradient`] then
+    /// waits for all of them and returns their sum; none may call it again until all have returned.
+    pub fn replica(mut self, index: usize, count: usize) -> Self {
+        self.plan.replica = Replica { index, count };
+        self
+    }
+
+    /// The base model, for validation.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The gradient of a loss summed over `prompts`, laid out as [`Adapter::values`].
+    ///
+    /// `slopes` gets each prompt's index and scores, and returns the loss's derivative by each
+    /// option's score. Prompts run in as many passes as the device needs, so memory does not grow
+    /// with their number. `seed` fixes the dropout masks.
+    pub async fn gradient(
+        &self,
+        adapter: &Adapter,
+        prompts: &[&Prompt],
+        dropout: f32,
+        seed: u64,
+        mut slopes: impl FnMut(usize, &Scores) -> Vec<f64>,
+    ) -> Result<Vec<f32>> {
+        let step = Step { adapter, prompts, dropout, seed, plan: self.plan };
+        self.decoder.gradient(step, &mut slopes).await
+    }
+}
+
+struct Step<'a> {
+    adapter: &'a Adapter,
+    prompts: &'a [&'a Prompt],
+    dropout: f32,
+    seed: u64,
+    plan: Plan,
+}
+
+trait Differentiate {
+    fn gradient<'a>(&'a self, step: Step<'a>, slopes: Slopes<'a>) -> Pending<'a, Vec<f32>>;
+}
+
+impl<K: Kernels> Differentiate for Decoder<K> {
+    fn gradient<'a>(&'a self, step: Step<'a>, slopes: Slopes<'a>) -> Pending<'a, Vec<f32>> {
+        Box::pin(async move {
+            let mut total = Tensor::zeros([step.adapter.values().len()], &self.device);
+            let outcome = self.accumulate(&mut total, &step, slopes).await;
+            // Even after a failure, or the other replicas would wait for ever.
+            let total = step.plan.replica.sum(total);
+            read_back(outcome.and(total)?).await
+        })
+    }
+}
+
+impl<K: Kernels> Decoder<K> {
+    async fn accumulate(
+        &self,
+        total: &mut Tensor<K, 1>,
+        step: &Step<'_>,
+        slopes: Slopes<'_>,
+    ) -> Result<()> {
+        let Step { adapter, prompts, dropout, seed, plan } = *step;
+        let lora = self.accept(adapter)?;
+        let showings: Vec<_> =
+            prompts.iter().map(|prompt| only_showing(prompt)).collect::<Result<_>>()?;
+        let layouts = showings.iter().map(|showing| &showing.layout);
+        let mut random = fastrand::Rng::with_seed(seed);
+
+        let mut pending = 0..showings.len();
+        let Packing { rows_per_training_pass, multiple, .. } = K::PACKING;
+        let max_rows = plan.pass_tokens.unwrap_or(rows_per_training_pass);
+        for batch in Batch::passes(layouts, max_rows, multiple) {
+            let by_target = |values: &[f32]| {
+                let mut by_target = vec![0.0; values.len()];
+                let members = batch.by_layout(values).zip(&batch.readouts).zip(&mut pending);
+                for ((own, targets), index) in members {
+                    let showing = showings[index];
+                    let scores = Scores::read(prompts[index].question(), showing, &own)?;
+                    // A score is the mean of its readouts, so each gets an equal part of its slope.
+                    for (range, slope) in showing.readouts_by_option().zip(slopes(index, &scores)) {
+                        let part = (slope / range.len() as f64) as f32;
+                        targets[range].iter().for_each(|&target| by_target[target] += part);
+                    }
+                }
+                Ok(by_target)
+            };
+            let lora = lora.with_dropout(adapter, dropout, &mut random);
+            let part = self.backward(&batch, adapter, &lora, plan.recompute, by_target).await?;
+            *total = total.clone() + part;
+        }
+        Ok(())
+    }
+}
+
+fn only_showing(prompt: &Prompt) -> Result<&Showing> {
+    match prompt.showings() {
+        [showing] => Ok(showing),
+        _ => Err(Error::Prompting("a prompt of several orders cannot be trained on".into())),
+    }
+}

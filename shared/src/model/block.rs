@@ -1,0 +1,123 @@
+//! One block of the decoder: attention and an MLP, each around its norm.
+
+use std::f32::consts::FRAC_1_SQRT_2;
+
+use burn::tensor::activation::gelu_approximate;
+use burn::tensor::{Tensor, backend::Backend};
+
+use super::Lora;
+use super::config::{AttentionInput, Gelu, MlpInput};
+use super::decoder::Pass;
+use super::linear::Linear;
+use crate::ModelConfig;
+use crate::kernel::{Graph, Kernels};
+
+pub(super) struct Block<K: Kernels> {
+    pub attention_norm: Norm<K>,
+    pub attention_input: AttentionInput<Linear<K>>,
+    /// For the queries and the keys.
+    pub head_norms: Option<[Norm<K>; 2]>,
+    pub attention_output: Linear<K>,
+    pub mlp_norm: Option<Norm<K>>,
+    pub mlp_input: MlpInput<Linear<K>>,
+    pub mlp_output: Linear<K>,
+}
+
+/// An RMS norm; with a bias, a layer norm. Both tensors are one row.
+pub(super) struct Norm<K: Kernels> {
+    pub weight: Tensor<K, 2>,
+    pub bias: Option<Tensor<K, 2>>,
+    pub epsilon: f32,
+}
+
+impl<K: Kernels> Block<K> {
+    pub fn forward<G: Graph<K>>(
+        &self,
+        layer: usize,
+        hidden: Tensor<G, 2>,
+        pass: &Pass<K>,
+        lora: &Lora<G>,
+    ) -> Tensor<G, 2> {
+        let needed = |rows| pass.rows_needed_after(layer, rows);
+        let normed = self.attention_norm.forward(hidden.clone());
+        let mixed = needed(self.attend(layer, normed.clone(), pass, lora));
+        let hidden = needed(hidden);
+        let attended = self.attention_output.forward(mixed, lora) + hidden.clone();
+        let mlp_input = match &self.mlp_norm {
+            None => needed(normed),
+            Some(norm) if pass.config.parallel => norm.forward(hidden),
+            Some(norm) => norm.forward(attended.clone()),
+        };
+        self.mlp(mlp_input, lora) + attended
+    }
+
+    fn attend<G: Graph<K>>(
+        &self,
+        layer: usize,
+        input: Tensor<G, 2>,
+        pass: &Pass<K>,
+        lora: &Lora<G>,
+    ) -> Tensor<G, 2> {
+        let [mut query, mut key, value] = match &self.attention_input {
+            AttentionInput::Separate { query, key, value } => {
+                [query, key, value].map(|linear| linear.forward(input.clone(), lora))
+            }
+            AttentionInput::Fused(linear) => unfuse(linear.forward(input, lora), pass.config),
+        };
+        if let Some([query_norm, key_norm]) = &self.head_norms {
+            [query, key] = [query_norm.by_head(query), key_norm.by_head(key)];
+        }
+        if let Some(rotation) = &pass.rotation {
+            [query, key] =
+                [query, key].map(|heads| G::apply([heads], |[heads]| K::rotate(heads, rotation)));
+        }
+        G::apply([query, key, value], |[query, mut key, mut value]| {
+            if let Some(cache) = pass.cache {
+                [key, value] = cache.extend(layer, [key, value]);
+            }
+            K::attend([query, key, value], pass.config.head_dim, &pass.visibility)
+        })
+    }
+
+    fn mlp<G: Graph<K>>(&self, input: Tensor<G, 2>, lora: &Lora<G>) -> Tensor<G, 2> {
+        let activated = match &self.mlp_input {
+            MlpInput::Swiglu { gate, up } => {
+                G::apply([gate, up].map(|linear| linear.forward(input.clone(), lora)), K::swiglu)
+            }
+            MlpInput::Gelu(up, Gelu::Tanh) => gelu_approximate(up.forward(input, lora)),
+            MlpInput::Gelu(up, Gelu::Exact) => {
+                // Written out, because the backward pass of burn's own may be the approximate one's.
+                let wide = up.forward(input, lora);
+                ((wide.clone() * FRAC_1_SQRT_2).erf() + 1.0) * wide * 0.5
+            }
+        };
+        self.mlp_output.forward(activated, lora)
+    }
+}
+
+/// The queries, keys and values of a fused projection's output.
+fn unfuse<B: Backend>(fused: Tensor<B, 2>, config: &ModelConfig) -> [Tensor<B, 2>; 3] {
+    let ([rows, width], groups) = (fused.dims(), config.fused_groups);
+    let [queries, keys] =
+        [config.heads, config.key_value_heads].map(|heads| heads * config.head_dim / groups);
+    let by_group = fused.reshape([rows * groups, width / groups]);
+    [(0, queries), (queries, keys), (queries + keys, keys)].map(|(first, columns)| {
+        by_group.clone().narrow(1, first, columns).reshape([rows, groups * columns])
+    })
+}
+
+impl<K: Kernels> Norm<K> {
+    pub fn forward<G: Graph<K>>(&self, input: Tensor<G, 2>) -> Tensor<G, 2> {
+        let scaled =
+            |rows| G::apply([rows], |[rows]| K::rms_norm(rows, &self.weight, self.epsilon));
+        match &self.bias {
+            None => scaled(input),
+            Some(bias) => scaled(input.clone() - input.mean_dim(1)) + G::constant(bias.clone()),
+        }
+    }
+
+    fn by_head<G: Graph<K>>(&self, heads: Tensor<G, 2>) -> Tensor<G, 2> {
+        let ([rows, width], [_, head_dim]) = (heads.dims(), self.weight.dims());
+        self.forward(heads.reshape([rows * width / head_dim, head_dim])).reshape([rows, width])
+    }
+}

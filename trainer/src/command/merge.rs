@@ -1,0 +1,43 @@
+//! `anyorder merge`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use anyorder_shared::Framing;
+
+use super::options::ModelOptions;
+use crate::store::merged;
+use crate::terminal;
+
+/// Write a model and an adapter as one Hugging Face folder
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  anyorder merge --adapter my-adapter --out my-model
+  anyorder merge --adapter bundled --out my-model")]
+pub struct Merge {
+    /// The new folder
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+impl Merge {
+    pub fn run(self) -> Result<()> {
+        let adapter = self.model.given_adapter()?.context("give the adapter with `--adapter`")?;
+        merged::check_is_new(&self.out)?;
+        merged::write(&self.model.model()?, &adapter, &self.out)?;
+        terminal::status(format_args!("Wrote the model to {}", self.out.display()));
+        if let Some(manifest) = &adapter.manifest {
+            let is_framed = manifest.framing != Framing::default();
+            terminal::notice(format_args!(
+                "a model does not bring its prompt: score it with `--method {} --template {}`{}",
+                manifest.method,
+                manifest.template,
+                if is_framed { ", and the adapter's `--shots` or `--chat`" } else { "" },
+            ));
+        }
+        Ok(())
+    }
+}

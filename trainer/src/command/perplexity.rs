@@ -1,0 +1,46 @@
+//! `anyorder perplexity`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::options::{Limit, ModelOptions, RunOptions};
+use crate::perplexity::Text;
+use crate::terminal;
+
+/// Measure how well a model predicts plain text
+///
+/// Each line that is not blank is scored alone, cut at 1,024 tokens or the model's context.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  anyorder perplexity wiki.test.raw
+  anyorder perplexity wiki.test.raw --adapter my-adapter --limit 200 --json")]
+pub struct Perplexity {
+    /// A UTF-8 text file
+    #[arg(value_name = "FILE")]
+    data: PathBuf,
+
+    #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
+    model: ModelOptions,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+impl Perplexity {
+    pub fn run(self) -> Result<()> {
+        let text = Text::read(&self.data, self.limit.get(), self.run.seed)?;
+        let (adapter, device) = (self.model.given_adapter()?, self.run.device()?);
+        let files = self.model.model()?;
+        let losses = text.losses(&files, &files.load_model(&device, adapter.as_ref())?)?;
+        let (perplexity, tokens) = (losses.perplexity(), losses.tokens());
+        if self.run.json {
+            return terminal::print(json!({"perplexity": perplexity, "tokens": tokens}));
+        }
+        let (tokens, lines) =
+            (terminal::count(tokens, "token"), terminal::count(losses.0.len(), "line"));
+        terminal::print(format_args!("Perplexity {perplexity:.3} over {tokens} of {lines}"))
+    }
+}

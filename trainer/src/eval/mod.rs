@@ -1,0 +1,174 @@
+//! Scoring questions in many orders, under several methods and adapters.
+
+mod entry;
+mod folder;
+pub mod interval;
+mod metrics;
+mod record;
+mod setup;
+mod shard;
+mod summary;
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use anyorder_shared::{Error, Model, Permutation, Prompt, Prompter, Question};
+
+use crate::device::Device;
+use crate::store::model::ModelFiles;
+use crate::store::questions::{Questions, Row, identity};
+use crate::terminal::{self, Progress, count};
+pub use entry::Entry;
+pub use folder::Folder;
+pub use metrics::{Answers, Metrics};
+use record::Outcome;
+pub use record::Record;
+pub use setup::Setup;
+pub use shard::Shard;
+pub use summary::{Finished, Summary};
+
+/// Questions are scored and recorded together until their prompts have this many tokens, counting
+/// what they share each time. That fills a GPU's passes, and a killed run loses little.
+const TOKENS_AT_ONCE: usize = 32_768;
+/// The same on a CPU, where a few hundred tokens fill a pass.
+const TOKENS_AT_ONCE_ON_CPU: usize = 8_192;
+
+pub struct Evaluation<'a> {
+    pub files: &'a ModelFiles,
+    pub device: &'a Device,
+    /// Without an adapter.
+    pub base: &'a Model,
+    pub questions: &'a Questions,
+    pub entries: &'a [Entry],
+    /// The most orders of a question.
+    pub orders: usize,
+    pub seed: u64,
+}
+
+/// The entries that use one adapter, and so can share passes.
+struct Team<'a> {
+    model: Model,
+    entries: Vec<&'a Entry>,
+}
+
+/// A question that waits for its passes.
+struct Waiting {
+    record: Record,
+    /// For each team, every order of its first entry, then of its second, and so on.
+    prompts: Vec<Vec<Prompt>>,
+}
+
+impl Evaluation<'_> {
+    /// Does what `out` still lacks of the shard. `None` while other shards are missing.
+    pub fn run(&self, out: &Path, shard: Shard) -> Result<Option<Finished>> {
+        let teams = self.teams()?;
+        let folder = Folder::open(out, Setup::of(self))?;
+        let mut part = folder.claim(shard)?;
+        let done: HashSet<_> = folder.records()?.into_iter().map(|record| record.index).collect();
+        let own = self.questions.rows.iter().enumerate().filter(|(index, _)| shard.has(*index));
+        let (finished, mut rows): (Vec<_>, Vec<_>) =
+            own.partition(|(index, _)| done.contains(index));
+        if !finished.is_empty() && !rows.is_empty() {
+            terminal::status(format_args!("Resuming after {}", count(finished.len(), "question")));
+        }
+
+        let budget = if self.device.is_cpu() { TOKENS_AT_ONCE_ON_CPU } else { TOKENS_AT_ONCE };
+        let mut progress = Progress::new("Evaluating", rows.len());
+        rows.reverse();
+        while !rows.is_empty() {
+            let (mut waiting, mut tokens) = (Vec::new(), 0);
+            while let Some((index, row)) = rows.pop_if(|_| tokens < budget) {
+                let next = self.lay_out(index, row, &teams).context(row.origin.clone())?;
+                let distinct: HashSet<_> =
+                    next.prompts.iter().flatten().flat_map(Prompt::layouts).collect();
+                tokens += distinct.iter().map(|layout| layout.tokens().len()).sum::<usize>();
+                waiting.push(next);
+            }
+            for (index, team) in teams.iter().enumerate() {
+                team.score(index, &mut waiting)?;
+            }
+            part.append(waiting.iter().map(|waiting| &waiting.record))?;
+            progress.advance(waiting.len());
+        }
+        drop((progress, part));
+        folder.finish(Vec::new())
+    }
+
+    fn teams(&self) -> Result<Vec<Team<'_>>> {
+        let mut teams: Vec<Team> = Vec::new();
+        for entry in self.entries {
+            match teams.iter_mut().find(|team| team.entries[0].has_adapter_of(entry)) {
+                Some(team) => team.entries.push(entry),
+                None => {
+                    let model = match &entry.adapter {
+                        Some(adapter) => adapter.apply(&adapter.parse(self.files)?, self.base)?,
+                        None => self.base.clone(),
+                    };
+                    teams.push(Team { model, entries: vec![entry] });
+                }
+            }
+        }
+        Ok(teams)
+    }
+
+    /// A question that one entry cannot be asked is skipped for all, so that they stay paired.
+    fn lay_out(&self, index: usize, row: &Row, teams: &[Team]) -> Result<Waiting> {
+        let question = row.example.question();
+        let orders = Permutation::survey(question.options().len(), self.orders, self.seed);
+        let record = Record::new(index, &row.example, &orders, self.device.to_string());
+        let mut shots = self.entries.iter().flat_map(|entry| &entry.framing.shots);
+        if shots.any(|shot| identity(shot.question()) == identity(question)) {
+            return Ok(Waiting::skipped(record, "it is one of the worked examples"));
+        }
+        let shown: Vec<Question> = orders.iter().map(|order| question.reordered(order)).collect();
+        let of_entry = |entry: &&Entry| {
+            let prompter =
+                Prompter::new(&self.files.config, &self.files.tokenizer, entry.prompting);
+            let prompter = prompter.framed(&entry.framing);
+            shown.iter().map(|question| prompter.prompt(question)).collect::<Vec<_>>()
+        };
+        let of_team = |team: &Team| team.entries.iter().flat_map(of_entry).collect();
+        match teams.iter().map(of_team).collect() {
+            Ok(prompts) => Ok(Waiting { record, prompts }),
+            Err(Error::TooLong { .. }) => {
+                Ok(Waiting::skipped(record, "it is longer than the model's context"))
+            }
+            Err(Error::Question(reason)) => Ok(Waiting::skipped(record, &reason)),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+impl Waiting {
+    fn skipped(record: Record, reason: &str) -> Self {
+        Self { record: Record { skipped: Some(reason.into()), ..record }, prompts: Vec::new() }
+    }
+}
+
+impl Team<'_> {
+    /// `index` is this team's among each question's prompts.
+    fn score(&self, index: usize, waiting: &mut [Waiting]) -> Result<()> {
+        let asked = waiting.iter_mut().filter_map(|waiting| waiting.prompts.get_mut(index));
+        let prompts: Vec<Prompt> = asked.flat_map(std::mem::take).collect();
+        let started = Instant::now();
+        let scores = pollster::block_on(self.model.score(&prompts, |_| ()))?;
+        let took = started.elapsed();
+        // Passes are shared, so an entry is charged for its tokens at their common rate.
+        let seconds_per_token = took.as_secs_f64() / Prompt::distinct_tokens(&prompts) as f64;
+
+        let mut first = 0;
+        let records = waiting.iter_mut().map(|waiting| &mut waiting.record);
+        for record in records.filter(|record| record.skipped.is_none()) {
+            for entry in &self.entries {
+                let tokens = Prompt::distinct_tokens(&prompts[first..=first]);
+                let by_order = &scores[first..][..record.orders.len()];
+                let outcome = Outcome::new(by_order, &record.orders, tokens, seconds_per_token);
+                record.results.insert(entry.key.clone(), outcome);
+                first += by_order.len();
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+//! `run.json`: all that decides a run's records, so that its parts are known to belong together.
+
+use anyhow::Result;
+use anyorder_shared::{Framing, Method, Template};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Evaluation;
+use crate::store::model::Origin;
+use crate::store::questions::Source;
+use crate::store::{file, same_run};
+
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setup {
+    version: u32,
+    pub model: Origin,
+    fingerprint: String,
+    precision: String,
+    pub data: Vec<Source>,
+    /// How many rows of the data are evaluated.
+    pub rows: usize,
+    pub orders: usize,
+    pub seed: u64,
+    pub entries: Vec<Described>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Described {
+    pub key: String,
+    pub method: Method,
+    pub adapter: Option<String>,
+    /// Of its configuration, followed by its weights.
+    adapter_sha256: Option<String>,
+    pub template: Template,
+    keep_order: bool,
+    pub framing: Framing,
+}
+
+impl Setup {
+    pub const FILE: &str = "run.json";
+
+    pub fn of(evaluation: &Evaluation) -> Self {
+        let entries = evaluation.entries.iter().map(|entry| Described {
+            key: entry.key.clone(),
+            method: entry.prompting.method(),
+            adapter: entry.adapter_name().map(str::to_owned),
+            adapter_sha256: (entry.adapter.as_ref())
+                .map(|files| file::sha256(&[&files.config[..], &files.weights].concat())),
+            template: entry.prompting.template(),
+            keep_order: entry.prompting.keeps_order(),
+            framing: entry.framing.clone(),
+        });
+        Self {
+            version: VERSION,
+            model: evaluation.files.origin(),
+            fingerprint: evaluation.base.fingerprint().into(),
+            precision: evaluation.device.precision().into(),
+            data: evaluation.questions.sources.clone(),
+            rows: evaluation.questions.rows.len(),
+            orders: evaluation.orders,
+            seed: evaluation.seed,
+            entries: entries.collect(),
+        }
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        same_run::parse_versioned(bytes, VERSION)
+    }
+
+    /// The model may go by another name, as on another machine: its fingerprint decides.
+    pub fn check_same(&self, saved: &Self) -> Result<()> {
+        same_run::check(&json!(saved), &json!(Self { model: saved.model.clone(), ..self.clone() }))
+    }
+}

@@ -1,0 +1,130 @@
+//! `summary.json`: the metrics of every entry, and the differences between entries.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, ensure};
+use anyorder_shared::{Method, Template};
+use serde::{Serialize, Serializer};
+
+use super::interval::Estimate;
+use super::setup::{Described, VERSION};
+use super::{Answers, Metrics, Record, Setup};
+use crate::terminal::{self, count};
+
+/// A run that has all its records.
+pub struct Finished {
+    pub summary: Summary,
+    records: Vec<Record>,
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    version: u32,
+    /// Without the skipped ones.
+    pub questions: usize,
+    /// How many were skipped, by reason.
+    pub skipped: BTreeMap<String, usize>,
+    #[serde(serialize_with = "by_key")]
+    pub methods: Vec<Scored>,
+    pub differences: Vec<Difference>,
+    pub devices: BTreeSet<String>,
+    pub run: Setup,
+}
+
+#[derive(Serialize)]
+pub struct Scored {
+    #[serde(skip)]
+    pub key: String,
+    method: Method,
+    adapter: Option<String>,
+    template: Template,
+    shots: usize,
+    chat: bool,
+    #[serde(flatten)]
+    pub metrics: Metrics,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub subjects: BTreeMap<String, Metrics>,
+}
+
+/// By how much `method` exceeds `baseline`.
+#[derive(Serialize)]
+pub struct Difference {
+    pub method: String,
+    pub baseline: String,
+    pub accuracy: Estimate,
+    pub mean_accuracy: Estimate,
+}
+
+impl Finished {
+    pub fn new(run: Setup, all: Vec<Record>) -> Result<Self> {
+        let mut skipped = BTreeMap::<String, usize>::new();
+        for reason in all.iter().filter_map(|record| record.skipped.clone()) {
+            *skipped.entry(reason).or_default() += 1;
+        }
+        for (reason, number) in &skipped {
+            terminal::notice(format_args!("skipped {}: {reason}", count(*number, "question")));
+        }
+        let records: Vec<_> = all.into_iter().filter(|record| record.skipped.is_none()).collect();
+        ensure!(!records.is_empty(), "no question is left to evaluate");
+
+        let asked: Vec<_> = records.iter().collect();
+        let summary = Summary {
+            version: VERSION,
+            questions: records.len(),
+            skipped,
+            methods: run.entries.iter().map(|entry| Scored::new(entry, &asked)).collect(),
+            differences: differences(&run.entries, &asked),
+            devices: records.iter().map(|record| record.device.clone()).collect(),
+            run,
+        };
+        Ok(Self { summary, records })
+    }
+
+    /// Those that were not skipped.
+    pub fn records(&self) -> Vec<&Record> {
+        self.records.iter().collect()
+    }
+}
+
+impl Scored {
+    fn new(entry: &Described, records: &[&Record]) -> Self {
+        let mut by_subject: BTreeMap<&String, Vec<&Record>> = BTreeMap::new();
+        for &record in records {
+            if let Some(subject) = &record.subject {
+                by_subject.entry(subject).or_default().push(record);
+            }
+        }
+        Self {
+            key: entry.key.clone(),
+            method: entry.method,
+            adapter: entry.adapter.clone(),
+            template: entry.template,
+            shots: entry.framing.shots.len(),
+            chat: entry.framing.chat.is_some(),
+            metrics: Metrics::new(records, &entry.key),
+            subjects: (by_subject.into_iter())
+                .map(|(subject, own)| (subject.clone(), Metrics::new(&own, &entry.key)))
+                .collect(),
+        }
+    }
+}
+
+/// Each entry against each one before it.
+fn differences(entries: &[Described], records: &[&Record]) -> Vec<Difference> {
+    let answers: Vec<_> = entries.iter().map(|entry| Answers::new(records, &entry.key)).collect();
+    let pairs = (0..entries.len()).flat_map(|a| (a + 1..entries.len()).map(move |b| (a, b)));
+    let difference = |(baseline, method): (usize, usize)| {
+        let (ours, theirs) = (&answers[method], &answers[baseline]);
+        Some(Difference {
+            method: entries[method].key.clone(),
+            baseline: entries[baseline].key.clone(),
+            accuracy: Estimate::difference(&ours.as_given(), &theirs.as_given())?,
+            mean_accuracy: Estimate::difference(&ours.over_orders(), &theirs.over_orders())?,
+        })
+    };
+    pairs.filter_map(difference).collect()
+}
+
+fn by_key<S: Serializer>(methods: &[Scored], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(methods.iter().map(|scored| (&scored.key, scored)))
+}

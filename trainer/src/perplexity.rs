@@ -1,0 +1,75 @@
+//! How well a model predicts plain text.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use anyorder_shared::{Layout, Model, Prompter, Prompting};
+use serde::{Deserialize, Serialize};
+
+use crate::store::file;
+use crate::store::model::ModelFiles;
+use crate::store::questions::split_off_sample;
+use crate::terminal::Progress;
+
+const LINES_AT_ONCE: usize = 32;
+
+/// The lines of a file that are not blank. Each is scored alone.
+pub struct Text {
+    pub lines: Vec<String>,
+}
+
+/// For each line that has something to predict, its summed loss and its number of tokens.
+#[derive(Serialize, Deserialize)]
+pub struct Losses(pub Vec<(f64, usize)>);
+
+impl Text {
+    /// Keeps a seeded sample of `limit` lines.
+    pub fn read(path: &Path, limit: Option<usize>, seed: u64) -> Result<Self> {
+        let text = String::from_utf8(file::read(path)?)
+            .with_context(|| format!("{} is not UTF-8 text", path.display()))?;
+        let lines = text.trim_start_matches('\u{feff}').lines();
+        let mut lines = lines.filter(|line| !line.trim().is_empty()).map(str::to_owned).collect();
+        if let Some(limit) = limit {
+            lines = split_off_sample(&mut lines, limit, seed);
+        }
+        ensure!(!lines.is_empty(), "{} has no text", path.display());
+        Ok(Self { lines })
+    }
+
+    pub fn losses(&self, files: &ModelFiles, model: &Model) -> Result<Losses> {
+        let prompter = Prompter::new(&files.config, &files.tokenizer, Prompting::default());
+        let mut progress = Progress::new("Reading lines", self.lines.len());
+        let mut losses = Vec::new();
+        for lines in self.lines.chunks(LINES_AT_ONCE) {
+            let layouts: Vec<Layout> = lines
+                .iter()
+                .filter_map(|line| prompter.line(line).transpose())
+                .collect::<Result<_, _>>()?;
+            for log_probs in pollster::block_on(model.log_probs(&layouts))? {
+                losses.push((
+                    -log_probs.iter().copied().map(f64::from).sum::<f64>(),
+                    log_probs.len(),
+                ));
+            }
+            progress.advance(lines.len());
+        }
+        ensure!(!losses.is_empty(), "no line has two tokens, so there is nothing to predict");
+        Ok(Losses(losses))
+    }
+}
+
+impl Losses {
+    pub fn tokens(&self) -> usize {
+        self.0.iter().map(|&(_, tokens)| tokens).sum()
+    }
+
+    pub fn perplexity(&self) -> f64 {
+        self.perplexity_of(0..self.0.len())
+    }
+
+    pub fn perplexity_of(&self, lines: impl Iterator<Item = usize>) -> f64 {
+        let add = |(loss, tokens), line: usize| (loss + self.0[line].0, tokens + self.0[line].1);
+        let (loss, tokens) = lines.fold((0.0, 0), add);
+        (loss / tokens as f64).exp()
+    }
+}

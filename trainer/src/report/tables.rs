@@ -1,0 +1,103 @@
+//! The tables of an evaluation.
+
+use super::{Cell, Table, Unit};
+use crate::eval::{Metrics, Summary};
+
+fn rate(metrics: &Metrics, name: &str) -> Cell {
+    Cell::Number(metrics.rate(name).map(|rate| rate.value), Unit::Percent)
+}
+
+fn estimate(metrics: &Metrics, name: &str) -> Cell {
+    Cell::Estimate(metrics.rate(name), Unit::Percent)
+}
+
+const OVERVIEW: [&str; 8] =
+    ["accuracy", "mean", "worst", "best", "any right", "all right", "flips", "tokens"];
+
+fn overview_cells(metrics: &Metrics) -> impl Iterator<Item = Cell> {
+    let rates =
+        ["mean_accuracy", "min_accuracy", "max_accuracy", "any_right", "all_right", "flip_rate"];
+    ([estimate(metrics, "accuracy")].into_iter())
+        .chain(rates.map(|name| rate(metrics, name)))
+        .chain([Cell::Number(metrics.tokens, Unit::Decimals(0))])
+}
+
+pub fn overview(summary: &Summary) -> Table {
+    let rows = summary.methods.iter().map(|scored| {
+        [Cell::text(&scored.key)].into_iter().chain(overview_cells(&scored.metrics)).collect()
+    });
+    Table {
+        name: "overview",
+        title: "Overview",
+        note: "In percent. Accuracy is in the given order, with its 95% interval; mean, worst and \
+               best are over the orders. A question flips if two orders get different answers.",
+        header: [&["method"][..], &OVERVIEW].concat(),
+        rows: rows.collect(),
+    }
+}
+
+pub fn metrics(summary: &Summary) -> Table {
+    let rows = summary.methods.iter().zip(&summary.run.entries).map(|(scored, entry)| {
+        let metrics = &scored.metrics;
+        let chat = if entry.framing.chat.is_some() { " in a chat" } else { "" };
+        let mut row = vec![
+            Cell::text(&scored.key),
+            Cell::text(entry.adapter.as_deref().unwrap_or("none")),
+            Cell::text(format_args!("{}{chat}", entry.template)),
+            Cell::count(entry.framing.shots.len()),
+        ];
+        row.extend(Metrics::RATES.map(|name| estimate(metrics, name)));
+        row.push(Cell::Number(metrics.rstd, Unit::Percent));
+        let others =
+            [(metrics.brier, 3), (metrics.ece, 3), (metrics.tokens, 0), (metrics.seconds, 3)];
+        row.extend(others.map(|(value, decimals)| Cell::Number(value, Unit::Decimals(decimals))));
+        row
+    });
+    let [before, after] = [
+        &["method", "adapter", "template", "shots"][..],
+        &["rstd", "brier", "ece", "tokens", "seconds"],
+    ];
+    Table {
+        name: "metrics",
+        title: "Every metric",
+        note: "Rates are in percent, with 95% intervals. Tokens and seconds are per question.",
+        header: [before, &Metrics::RATES, after].concat(),
+        rows: rows.collect(),
+    }
+}
+
+pub fn differences(summary: &Summary) -> Table {
+    let rows = summary.differences.iter().map(|difference| {
+        vec![
+            Cell::text(&difference.method),
+            Cell::text(&difference.baseline),
+            Cell::Estimate(Some(difference.accuracy), Unit::Points),
+            Cell::Estimate(Some(difference.mean_accuracy), Unit::Points),
+        ]
+    });
+    Table {
+        name: "differences",
+        title: "Differences",
+        note: "The method's lead over the baseline in points, with paired 95% bootstrap intervals.",
+        header: vec!["method", "baseline", "accuracy", "mean accuracy"],
+        rows: rows.collect(),
+    }
+}
+
+pub fn subjects(summary: &Summary) -> Table {
+    let mut all: Vec<_> = (summary.methods.iter())
+        .flat_map(|scored| scored.subjects.iter().map(move |subject| (subject, &scored.key)))
+        .collect();
+    all.sort_by_key(|((subject, _), _)| *subject);
+    let rows = all.into_iter().map(|((subject, metrics), key)| {
+        let start = [Cell::text(subject), Cell::text(key), Cell::count(metrics.questions)];
+        start.into_iter().chain(overview_cells(metrics)).collect()
+    });
+    Table {
+        name: "subjects",
+        title: "By subject",
+        note: "As in the overview.",
+        header: [&["subject", "method", "questions"][..], &OVERVIEW].concat(),
+        rows: rows.collect(),
+    }
+}

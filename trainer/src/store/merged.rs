@@ -1,0 +1,124 @@
+//! A model with an adapter folded in, as a Hugging Face folder.
+//!
+//! Adapted matrices are stored as f32, since bf16 would round most of a small change away. All
+//! other tensors keep their bytes, and every tensor keeps its shard.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use anyorder_shared::{Adapter, ModelConfig, Weights};
+use safetensors::{Dtype, SafeTensors, View, tensor::TensorView};
+use serde_json::{Map, Value, json};
+
+use super::adapter::AdapterFiles;
+use super::model::{GENERATION_CONFIG, INDEX, ModelFiles, SINGLE_FILE};
+use super::{chat, file};
+use crate::device::Device;
+
+const EXTRAS: [&str; 4] =
+    [chat::TOKENIZER_CONFIG, chat::TEMPLATE, GENERATION_CONFIG, "special_tokens_map.json"];
+
+pub fn check_is_new(out: &Path) -> Result<()> {
+    let is_free = !out.exists() || file::list(out)?.is_empty();
+    ensure!(is_free, "{} is not empty; choose another `--out`", out.display());
+    Ok(())
+}
+
+/// The folder appears whole or not at all.
+pub fn write(model: &ModelFiles, adapter: &AdapterFiles, out: &Path) -> Result<()> {
+    model.load_model(&Device::Cpu, Some(adapter))?;
+    let out: PathBuf = std::path::absolute(out)?.components().collect();
+    let partial = out.with_added_extension(format!("partial-{}", std::process::id()));
+    file::create_folder(&partial)?;
+    let written = fill(model, &adapter.parse(model)?, &partial).and_then(|()| {
+        fs::rename(&partial, &out).with_context(|| format!("cannot write {}", out.display()))
+    });
+    if written.is_err() {
+        // On a full disk this gives the room back.
+        let _ = fs::remove_dir_all(&partial);
+    }
+    written
+}
+
+fn fill(model: &ModelFiles, adapter: &Adapter, folder: &Path) -> Result<()> {
+    let (mut weight_map, mut total_size) = (Map::new(), 0);
+    for (number, shard) in (1..).zip(&model.shards) {
+        let name = match model.shards.len() {
+            1 => SINGLE_FILE.to_owned(),
+            count => format!("model-{number:05}-of-{count:05}.safetensors"),
+        };
+        for (tensor, bytes) in write_shard(shard, &model.config, adapter, &folder.join(&name))? {
+            weight_map.insert(tensor, name.clone().into());
+            total_size += bytes;
+        }
+    }
+    if model.shards.len() > 1 {
+        let index = json!({"metadata": {"total_size": total_size}, "weight_map": weight_map});
+        file::write_json(&folder.join(INDEX), &index)?;
+    }
+
+    let mut config: Map<String, Value> = serde_json::from_slice(&file::read(&model.config_path)?)?;
+    // transformers loads every tensor as this type; the second name is its older one.
+    config.extend(["dtype", "torch_dtype"].map(|field| (field.into(), "float32".into())));
+    file::write_json(&folder.join("config.json"), &config)?;
+    file::write_atomically(&folder.join("tokenizer.json"), file::read(&model.tokenizer_path)?)?;
+    for name in EXTRAS {
+        if let Some(path) = model.extra_file(name)? {
+            file::write_atomically(&folder.join(name), file::read(&path)?)?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns each tensor's name and size.
+fn write_shard(
+    shard: &Path,
+    config: &ModelConfig,
+    adapter: &Adapter,
+    path: &Path,
+) -> Result<Vec<(String, usize)>> {
+    let bytes = file::map(shard)?;
+    let weights = Weights::parse([(SINGLE_FILE, &bytes[..])])?;
+    let mut tensors = Vec::new();
+    for (name, stored) in SafeTensors::deserialize(&bytes)?.iter() {
+        let merged = adapter.merged(config, &weights, name)?;
+        tensors.push((name.to_owned(), Tensor { stored, merged }));
+    }
+    let mut sizes: Vec<_> =
+        tensors.iter().map(|(name, tensor)| (name.clone(), tensor.data_len())).collect();
+    sizes.sort();
+    let metadata = [("format".into(), "pt".into())].into();
+    let unwritable = || format!("cannot write {}", path.display());
+    safetensors::serialize_to_file(tensors, Some(metadata), path).with_context(unwritable)?;
+    File::open(path).and_then(|file| file.sync_all()).with_context(unwritable)?;
+    Ok(sizes)
+}
+
+/// Computed as it is written, so that memory holds one at a time.
+struct Tensor<'a, F> {
+    stored: TensorView<'a>,
+    merged: Option<F>,
+}
+
+impl<F: Fn() -> Vec<f32>> View for Tensor<'_, F> {
+    fn dtype(&self) -> Dtype {
+        if self.merged.is_some() { Dtype::F32 } else { self.stored.dtype() }
+    }
+
+    fn shape(&self) -> &[usize] {
+        self.stored.shape()
+    }
+
+    fn data(&self) -> Cow<'_, [u8]> {
+        match &self.merged {
+            Some(values) => values().into_iter().flat_map(f32::to_le_bytes).collect(),
+            None => self.stored.data().into(),
+        }
+    }
+
+    fn data_len(&self) -> usize {
+        self.shape().iter().product::<usize>() * self.dtype().bitsize() / 8
+    }
+}

@@ -1,0 +1,38 @@
+//! Telling whether what is on disk belongs to the run at hand.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// Checks the `version` field first, since another version may have other fields.
+pub fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], version: u32) -> Result<T> {
+    let content: Value = serde_json::from_slice(bytes)?;
+    let found = content["version"].as_u64().context("anyorder did not write it")?;
+    ensure!(found == u64::from(version), "format version {found} needs a newer anyorder");
+    Ok(T::deserialize(content)?)
+}
+
+/// Fails on the first field that differs, and names it.
+pub fn check(then: &Value, now: &Value) -> Result<()> {
+    match first_difference("", then, now) {
+        Some(difference) => bail!(difference),
+        None => Ok(()),
+    }
+}
+
+fn first_difference(name: &str, then: &Value, now: &Value) -> Option<String> {
+    match (then, now) {
+        (Value::Object(old), Value::Object(new)) => (new.keys().chain(old.keys()))
+            .find_map(|name| first_difference(name, &then[name], &now[name])),
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            old.iter().zip(new).find_map(|(then, now)| first_difference(name, then, now))
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            Some(format!("there were {} of `{name}` and are now {}", old.len(), new.len()))
+        }
+        _ => (then != now).then(|| {
+            let [then, now] = [then, now].map(|value| crate::terminal::clipped(value, 70));
+            format!("`{name}` was {then} and is now {now}")
+        }),
+    }
+}

@@ -1,0 +1,16 @@
+//! An adapter's model card, as the Hugging Face hub shows it.
+
+use anyhow::Result;
+use anyorder_shared::Manifest;
+use serde_json::json;
+
+pub const CARD: &str = "README.md";
+
+/// `manifest` is that of a finished run.
+pub fn card(manifest: &Manifest, is_base_on_hub: bool) -> Result<String> {
+    let mut jinja = minijinja::Environment::new();
+    jinja.set_trim_blocks(true);
+    jinja.set_keep_trailing_newline(true);
+    let context = json!({"adapter": manifest, "is_base_on_hub": is_base_on_hub});
+    Ok(jinja.render_str(include_str!("card.md.jinja"), context)?)
+}

@@ -1,0 +1,141 @@
+//! A run from its inputs to its folder.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use anyorder_shared::{Adapter, Framing, Manifest, Prompter, Prompting};
+use serde_json::{Value, json};
+
+use super::folder::{Folder, Found};
+use super::replicas::{Objective, Replicas};
+use super::{Dataset, Keep, Reporter, Run, Settings, State};
+use crate::device::Device;
+use crate::store::adapter::AdapterFiles;
+use crate::store::file;
+use crate::store::model::ModelFiles;
+use crate::store::questions::Questions;
+use crate::terminal;
+
+pub struct Job<'a> {
+    pub files: &'a ModelFiles,
+    pub device: &'a Device,
+    pub start: Option<&'a AdapterFiles>,
+    pub prompting: Prompting,
+    pub framing: Framing,
+    pub data: &'a Questions,
+    pub validation: &'a Questions,
+    /// The share of `data` that joins `validation`.
+    pub holdout: f64,
+    pub settings: Settings,
+    pub seed: u64,
+    pub resources: &'a Resources,
+}
+
+/// How a run uses the machine. These may change when it is resumed.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Resources")]
+pub struct Resources {
+    /// Split a batch into passes of about N tokens and add their gradients [default: 768 on the
+    /// CPU, 2048 on a GPU]
+    #[arg(long, value_name = "N")]
+    pass_tokens: Option<std::num::NonZeroUsize>,
+
+    /// Recompute activations in the backward pass: less memory, more time
+    #[arg(long)]
+    recompute: bool,
+
+    /// Share each batch among N copies of the model, a GPU each
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=64))]
+    replicas: u8,
+
+    /// Save a checkpoint this often
+    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
+    checkpoint_every: u64,
+}
+
+/// What `--json` prints.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Events {
+    None,
+    Plain,
+    WithGradientNorms,
+}
+
+impl Job<'_> {
+    pub fn run(&self, out: &Path, resume: bool, events: Events) -> Result<()> {
+        let Self { files, device, ref settings, resources, seed, .. } = *self;
+        let count = resources.replicas.into();
+        device.check_replicas(count)?;
+        let adapter = match self.start {
+            Some(start) => start.parse(files)?,
+            None => Adapter::untrained(&files.config, settings.lora, seed),
+        };
+        let prompter = Prompter::new(&files.config, &files.tokenizer, self.prompting);
+        let dataset = Dataset::new(self, prompter.framed(&self.framing))?;
+        ensure!(
+            settings.keep == Keep::Last || !dataset.validation.is_empty(),
+            "there is no validation question to tell the best adapter by; give `--validation`, or a larger `--holdout`"
+        );
+
+        let load = |index| {
+            let learner = files
+                .load(|config, weights| device.load_learner(config, weights, [index, count]))?;
+            Ok(learner
+                .pass_tokens(resources.pass_tokens.map(Into::into))
+                .recompute(resources.recompute))
+        };
+        Replicas::with(count, Objective { dataset: &dataset, settings }, load, |replicas| {
+            if let Some(start) = self.start {
+                start.apply(&adapter, replicas.model())?;
+            }
+            let folder = Folder::claim(out, self.manifest(replicas.model().fingerprint()))?;
+            let mut state = State::new(adapter);
+            if folder.restore(resume, &mut state)? == Found::Adapter {
+                terminal::status(format_args!("{} is finished already.", out.display()));
+                return Ok(());
+            }
+            terminal::status(format_args!(
+                "Training {} values on {device}: {} layout, {}, {} tokens an epoch",
+                state.adapter.values().len(),
+                self.prompting.method(),
+                terminal::count(dataset.training.len(), "question"),
+                dataset.tokens(),
+            ));
+            let checkpoint_every = Duration::from_secs(resources.checkpoint_every);
+            let run = Run {
+                replicas,
+                dataset: &dataset,
+                settings,
+                folder: &folder,
+                seed,
+                checkpoint_every,
+            };
+            let reporter = Reporter::new(state.step(), run.steps(), events);
+            run.train(&mut state, reporter)?;
+            folder.finish(state, self, dataset.training.len())
+        })
+    }
+
+    fn manifest(&self, fingerprint: &str) -> Manifest {
+        let mut record = json!({
+            "data": self.data.sources,
+            "validation": self.validation.sources,
+            "holdout": self.holdout,
+            "rows": self.data.rows.len(),
+            "seed": self.seed,
+            "keep_order": self.prompting.keeps_order(),
+            "start_adapter_sha256": self.start.map(|start| file::sha256(&start.weights)),
+            "settings": self.settings,
+        });
+        if self.start.is_some() {
+            // The factors keep the shapes that they came with.
+            record["settings"]["lora"] = Value::Null;
+        }
+        let (method, template) = (self.prompting.method(), self.prompting.template());
+        let mut manifest = Manifest::new(fingerprint, method, template, record);
+        manifest.framing = self.framing.clone();
+        manifest
+    }
+}
