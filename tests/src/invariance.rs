@@ -1,7 +1,5 @@
 //! The contract of every method: it is invariant exactly if it says so.
 
-use std::fs;
-
 use anyorder_shared::{Method, Permutation};
 use serde_json::{Value, json};
 
@@ -12,14 +10,9 @@ const OPTIONS: [&str; 4] = ["the Moon", "Jupiter", "a rather large comet", "Mars
 /// The most that any option's score or probability moves, over all orders in one file.
 pub fn spread_across_orders(options: &[&str], score: Anyorder) -> f64 {
     let orders: Vec<_> = Permutation::all(options.len()).collect();
-    let folder = scratch();
-    let data = folder.path().join("orders.jsonl");
-    let line = |order: &Permutation| {
-        format!("{}\n", json!({"question": "Which is it?", "options": order.arrange(options)}))
-    };
-    fs::write(&data, orders.iter().map(line).collect::<String>()).unwrap();
-
-    let rows = score.path("--data", data).json();
+    let shown = |order: &Permutation| json!({"question": "Which is it?", "options": order.arrange(options)});
+    let data = file_of(&orders.iter().map(shown).collect::<Vec<_>>());
+    let rows = score.path("--data", &data).json();
     assert_eq!(rows.len(), orders.len());
     let by_option: Vec<_> =
         rows.iter().zip(&orders).map(|(row, order)| restored(row, order)).collect();

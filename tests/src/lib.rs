@@ -4,13 +4,19 @@
 
 mod adapters;
 mod browser;
+mod eval;
+mod framing;
 mod hub;
 mod invariance;
+mod merge;
 mod models;
 mod parity;
 mod reference;
+mod reproduce;
+mod scale;
 mod score;
 mod serve;
 mod support;
+mod text;
 mod train;
 mod vote;

@@ -66,10 +66,12 @@ fn check_gpu(device: &str, score_tolerance: f64, gradient_share: f64) {
     if let Some(message) = probe.as_ref().err().filter(is_absent) {
         return skip(message.trim());
     }
-    for model in TINY_MODELS {
+    // Between them, these have every operation.
+    for model in ["llama", "llama-unusual", "gpt2", "qwen3", "falcon-grouped"] {
         check_scores(device, model, "adapted", "sbp list", score_tolerance);
         check_training(device, model, "softmax", gradient_share);
     }
+    crate::text::check_generation(device, "llama");
 
     // A tree of orders, with more readers than the head takes at once.
     let [on_gpu, on_cpu] = [device, "cpu"].map(|device| {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -57,9 +57,7 @@ fn margin_step() {
     let adapter = material.join("reference/adapter");
     let expected = read_json(&adapter.join("margin_step.json"));
     let folder = scratch();
-    let data = folder.path().join("four.jsonl");
-    let rows = read_json_lines(&adapter.join("scores.jsonl"));
-    fs::write(&data, rows[..4].iter().map(|row| format!("{row}\n")).collect::<String>()).unwrap();
+    let data = file_of(&read_json_lines(&adapter.join("scores.jsonl"))[..4]);
 
     let gpus = std::env::var("ANYORDER_TEST_GPUS").unwrap_or_default();
     for (device, share) in gpus.split_terminator(',').map(|gpu| (gpu, 0.03)).chain([("cpu", 0.01)])
@@ -83,6 +81,41 @@ fn margin_step() {
             share,
             device,
         );
+    }
+}
+
+#[test]
+fn perplexity_of_wikitext() {
+    let Some(material) = reference_material() else { return };
+    let text = fs::read_to_string(material.join("data/wikitext/wiki.test.raw")).unwrap();
+    let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).take(20).collect();
+    let file = file_of(&[]);
+    fs::write(&file, lines.join("\n")).unwrap();
+    for (model, perplexity, tokens) in [(SMOL, 35.477, 1867), (GPT2, 55.393, 1677)] {
+        let ours = anyorder("perplexity").arguments([&file]).path("--model", model).json();
+        assert_perplexity(
+            &ours[0],
+            &json!({"perplexity": perplexity, "tokens": tokens}),
+            1e-3,
+            model,
+        );
+    }
+}
+
+#[test]
+fn gpt2_writes_what_it_wrote_for_the_authors_of_sbp() {
+    let Some(material) = reference_material() else { return };
+    let rows = read_json_lines(&material.join("data/formats/sbp/gpt2_generations.jsonl"));
+    assert_eq!(rows.len(), 3);
+    let settings =
+        [("dependent", "standard"), ("dependent_rev", "standard"), ("independent", "sbp")];
+    for (row, (field, method)) in rows.iter().flat_map(|row| settings.map(|setting| (row, setting)))
+    {
+        let theirs = &row[format!("output_order_{field}")];
+        let generate = anyorder("generate --max-tokens 10 --method").words(method);
+        let ours = generate.arguments(theirs["prompt"].as_str()).path("--model", GPT2).json();
+        // Their decoder drops the space before a full stop.
+        assert_eq!(ours[0]["text"].as_str().unwrap().replace(" .", "."), theirs["text_output"]);
     }
 }
 

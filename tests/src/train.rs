@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
+use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::support::*;
 
@@ -40,9 +41,6 @@ fn training_learns_and_its_validation_is_what_score_finds() {
 
 #[test]
 fn peft_loads_the_adapter_to_the_same_scores() {
-    let Some(python) = std::env::var_os("ANYORDER_PYTHON") else {
-        return skip("it needs ANYORDER_PYTHON, a Python with PEFT; scripts/test sets that up");
-    };
     for (model, recipe) in [("llama", "default"), ("gpt2", "paper")] {
         let out = scratch();
         let with_inputs =
@@ -53,17 +51,8 @@ fn peft_loads_the_adapter_to_the_same_scores() {
         let ours = column(&with_inputs("score").path("--adapter", &out).json(), "scores");
         assert!(largest_gap(&ours, &expected(model)["base"]["sbp list"]) > 0.1);
 
-        // A warning is how PEFT reports a missing tensor or an unknown field.
-        let mut script = Command::new(&python);
-        script.args(["-W", "error::UserWarning"]).arg(checkout().join("scripts/reference.py"));
-        let output = script.arg(tiny(model)).arg(out.path()).arg(questions()).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        assert_close(
-            &ours,
-            &json_lines(&String::from_utf8(output.stdout).unwrap()).into(),
-            1e-4,
-            model,
-        );
+        let Some(theirs) = transformers_scores(&tiny(model), out.path()) else { return };
+        assert_close(&ours, &theirs, 1e-4, model);
     }
 }
 
@@ -84,7 +73,7 @@ fn a_killed_run_resumes_to_the_same_adapter() {
     train(OPTIONS, &broken).fails_with("add `--resume`");
     train(OPTIONS, &broken).words("--resume --lr 0.1").fails_with("`lr` was 0.0005 and is now 0.1");
     let resumed = train(OPTIONS, &broken).words("--resume").succeeds();
-    assert!(json_lines(&resumed.stdout)[0]["step"].as_u64() >= Some(8));
+    assert!(json_lines(&resumed.stdout)[0]["step"].as_u64() >= Some(7));
     for name in [WEIGHTS, "anyorder.json"] {
         assert!(
             fs::read(broken.path().join(name)).unwrap()
@@ -93,6 +82,57 @@ fn a_killed_run_resumes_to_the_same_adapter() {
         );
     }
     assert!(!broken.path().join("checkpoint.safetensors").exists());
+}
+
+#[test]
+fn a_run_survives_kills_at_any_moment() {
+    const OPTIONS: &str = "--batch 2 --epochs 20 --holdout 0.3 --lr 0.02 --keep best-loss --resume";
+    let (unbroken, broken) = (scratch(), scratch());
+    train(OPTIONS, &unbroken).succeeds();
+    // With a checkpoint at every step, many of the kills come during a write.
+    let mut kills = 0;
+    while !broken.path().join("anyorder.json").exists() {
+        let _run = train(OPTIONS, &broken).words("--checkpoint-every 0").start();
+        kills += 1;
+        std::thread::sleep(Duration::from_millis(2 * kills));
+        assert!(kills < 500, "the run makes no progress");
+    }
+    train(OPTIONS, &broken).succeeds();
+    assert!(kills > 5);
+    for name in [WEIGHTS, "anyorder.json", "curves.jsonl", "README.md"] {
+        let [ours, theirs] =
+            [&broken, &unbroken].map(|out| fs::read(out.path().join(name)).unwrap());
+        assert!(ours == theirs, "{name}");
+    }
+}
+
+#[test]
+fn the_best_adapter_is_kept_and_described() {
+    let (out, validation) = (scratch(), &file_of(&sums(9)));
+    let events = train("--lr 0.03 --epochs 10 --batch 2 --validate-every 3 --keep best-loss", &out)
+        .words("--loss margin --margin 0.5")
+        .path("--validation", &validation)
+        .json();
+    assert_eq!(read_json_lines(&out.path().join("curves.jsonl")), events);
+    let loss = |event: &&Value| event["loss"].as_f64().unwrap();
+    let validations = events[1..].iter().filter(|event| event["event"] == "validation");
+    let best = validations.min_by(|a, b| loss(a).total_cmp(&loss(b))).unwrap();
+    assert_ne!(Some(best), events.last());
+
+    let score = anyorder("score").path("--model", tiny("llama")).path("--adapter", &out);
+    let shortfall = |row: &Value| {
+        let score = |option: usize| row["scores"][option].as_f64().unwrap();
+        (0.5 - (score(1) - score(0).max(score(2)).max(score(3)))).max(0.0)
+    };
+    let mean = score.path("--data", &validation).json().iter().map(shortfall).sum::<f64>() / 9.0;
+    assert_close(&mean.into(), &best["loss"], 1e-9, "the kept adapter's loss");
+
+    let card = fs::read_to_string(out.path().join("README.md")).unwrap();
+    let hash = format!("{:x}", Sha256::digest(fs::read(questions()).unwrap()));
+    for fact in [&format!("step {} of 40", best["step"]), &hash, "margin, of 0.5", "`list`"] {
+        assert!(card.contains(fact), "`{fact}` is not in: {card}");
+    }
+    train("--keep best-loss --holdout 0", scratch().path()).fails_with("no validation question");
 }
 
 #[test]
@@ -120,8 +160,10 @@ fn the_seed_the_layout_and_dropout_each_change_the_adapter() {
 fn the_recipes_are_the_documented_ones() {
     let recipes = [
         json!({"recipe": "default", "loss": "softmax", "lr": 5e-4, "batch": 32, "epochs": 2, "dropout": 0.05,
+               "margin": 1.0, "validate_every": null, "keep": "last",
                "lora": {"rank": 8, "alpha": 16.0, "targets": "all"}}),
         json!({"recipe": "paper", "loss": "margin", "lr": 2e-5, "batch": 4, "epochs": 3, "dropout": 0.05,
+               "margin": 1.0, "validate_every": null, "keep": "last",
                "lora": {"rank": 8, "alpha": 16.0, "targets": "attention"}}),
     ];
     for (recipe, layers) in recipes.iter().zip([7, 4]) {

@@ -1,4 +1,4 @@
-//! `vote`, against `standard` run on each order.
+//! `vote` and `cyclic`, against `standard` run on each order.
 
 use anyorder_shared::Permutation;
 use serde_json::{Value, json};
@@ -32,6 +32,25 @@ fn it_is_the_mean_probability_over_all_orders() {
 }
 
 #[test]
+fn cyclic_is_the_mean_probability_over_the_rotations() {
+    let mut options = ["the Moon", "the Sun", "Mars", "Venus"];
+    let mut means = [0.0; 4];
+    for turns in 0..4 {
+        let row = score(&options, "--method standard");
+        for slot in 0..4 {
+            means[(slot + turns) % 4] += row["probabilities"][slot].as_f64().unwrap() / 4.0;
+        }
+        options.rotate_left(1);
+    }
+    assert_close(
+        &score(&options, "--method cyclic")["probabilities"],
+        &json!(means),
+        1e-12,
+        "cyclic",
+    );
+}
+
+#[test]
 fn beyond_six_options_it_takes_a_seeded_sample_that_no_order_changes() {
     let mut options = ["1", "7", "3", "5", "4", "6", "2"];
     let first = score(&options, "--method vote")["scores"].take();
@@ -47,6 +66,6 @@ fn it_cannot_be_trained() {
     anyorder("train --method vote")
         .path("--model", tiny("llama"))
         .path("--data", questions())
-        .path("--out", scratch())
+        .path("--out", scratch().path())
         .fails_with("train with `--method standard`");
 }

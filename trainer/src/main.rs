@@ -5,6 +5,7 @@ mod device;
 mod eval;
 mod perplexity;
 mod report;
+mod reproduce;
 mod sampler;
 mod store;
 mod terminal;

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use anyorder_shared::{Layout, Model, Prompter, Prompting};
-use serde::{Deserialize, Serialize};
 
 use crate::store::file;
 use crate::store::model::ModelFiles;
@@ -19,8 +18,7 @@ pub struct Text {
 }
 
 /// For each line that has something to predict, its summed loss and its number of tokens.
-#[derive(Serialize, Deserialize)]
-pub struct Losses(pub Vec<(f64, usize)>);
+pub struct Losses(Vec<(f64, usize)>);
 
 impl Text {
     /// Keeps a seeded sample of `limit` lines.
@@ -59,12 +57,16 @@ impl Text {
 }
 
 impl Losses {
+    pub fn lines(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn tokens(&self) -> usize {
         self.0.iter().map(|&(_, tokens)| tokens).sum()
     }
 
     pub fn perplexity(&self) -> f64 {
-        self.perplexity_of(0..self.0.len())
+        self.perplexity_of(0..self.lines())
     }
 
     pub fn perplexity_of(&self, lines: impl Iterator<Item = usize>) -> f64 {

@@ -40,6 +40,10 @@ pub fn status(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
+pub fn heading(text: impl Display) {
+    status(style(inert(text)).for_stderr().bold());
+}
+
 pub fn notice(message: impl Display) {
     status(format_args!("{} {}", style("note:").for_stderr().yellow().bold(), inert(message)));
 }

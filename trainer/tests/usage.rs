@@ -23,6 +23,14 @@ fn wrong_usage_exits_with_2() {
         "train --data file --out folder --batch 0",
         "train --data file --out folder --lr nan",
         "train --data file --out folder --dropout 1",
+        "eval --data file",
+        "eval --data file --out folder --method sbp,magic",
+        "eval --data file --out folder --orders 1",
+        "eval --data file --out folder --shard 3/2",
+        "generate text --max-tokens 0",
+        "generate text --top-p 2",
+        "reproduce",
+        "reproduce sbp --out folder --template letters",
     ];
     for arguments in wrong {
         assert_eq!(anyorder(arguments).status.code(), Some(2), "{arguments}");

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::Value;
@@ -16,10 +16,13 @@ pub struct Finished {
     pub stderr: String,
 }
 
+pub fn binary() -> PathBuf {
+    std::env::current_exe().unwrap().parent().unwrap().with_file_name("anyorder")
+}
+
 /// `words` are split at spaces.
 pub fn anyorder(words: &str) -> Anyorder {
-    let binary = std::env::current_exe().unwrap().parent().unwrap().with_file_name("anyorder");
-    Anyorder(Command::new(binary)).words(words)
+    Anyorder(Command::new(binary())).words(words)
 }
 
 impl Anyorder {
@@ -43,7 +46,8 @@ impl Anyorder {
 
     /// Tests mean the CPU unless they name a device, whatever this machine has.
     fn command(&mut self) -> &mut Command {
-        if !self.0.get_args().any(|argument| argument == "--device" || argument == "serve") {
+        let settled = ["--device", "serve", "merge", "report"].map(OsStr::new);
+        if !self.0.get_args().any(|argument| settled.contains(&argument)) {
             self.0.args(["--device", "cpu"]);
         }
         &mut self.0

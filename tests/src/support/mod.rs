@@ -3,16 +3,29 @@
 mod command;
 pub mod mock_hub;
 pub mod page;
+mod python;
 
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-pub use command::{Anyorder, Running, anyorder};
-use serde_json::Value;
-use tempfile::TempDir;
+pub use command::{Anyorder, Running, anyorder, binary};
+pub use python::{python, succeeds, transformers_scores};
+use serde_json::{Value, json};
+use tempfile::{NamedTempFile, TempDir, TempPath};
 
-pub const TINY_MODELS: [&str; 3] = ["llama", "llama-unusual", "gpt2"];
+pub const TINY_MODELS: [&str; 9] = [
+    "llama",
+    "llama-unusual",
+    "vicuna",
+    "gpt2",
+    "qwen2",
+    "qwen3",
+    "falcon",
+    "falcon-grouped",
+    "falcon-serial",
+];
 pub const SMOL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 pub const GPT2: &str = "openai-community/gpt2";
 
@@ -26,6 +39,15 @@ pub fn tiny(name: &str) -> PathBuf {
 
 pub fn questions() -> PathBuf {
     checkout().join("tests/fixtures/questions.jsonl")
+}
+
+/// Distinct questions with four options each.
+pub fn sums(count: usize) -> Vec<Value> {
+    let sum = |n: usize| {
+        let options = [n + 3, n + 7, n, 2 * n + 9].map(|value| value.to_string());
+        json!({"question": format!("What is {n} + 7?"), "options": options, "answer": 1})
+    };
+    (0..count).map(sum).collect()
 }
 
 /// What transformers and PEFT gave for a tiny model.
@@ -52,6 +74,22 @@ pub fn skip(reason: &str) {
 
 pub fn scratch() -> TempDir {
     tempfile::tempdir().unwrap()
+}
+
+/// A scratch file of JSON Lines.
+pub fn file_of(rows: &[Value]) -> TempPath {
+    let path = NamedTempFile::new().unwrap().into_temp_path();
+    fs::write(&path, rows.iter().map(|row| format!("{row}\n")).collect::<String>()).unwrap();
+    path
+}
+
+#[track_caller]
+pub fn wait_until(condition: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !condition() {
+        assert!(started.elapsed() < Duration::from_secs(120), "it never came to pass");
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
 
 /// A scratch copy of the files in `folder`, to damage.
@@ -123,4 +161,12 @@ pub fn assert_gradient_norms(actual: &Value, expected: &Value, share: f64, what:
     let ratios =
         expected.iter().map(|(name, norm)| actual[name].as_f64().unwrap() / norm.as_f64().unwrap());
     assert_close(&ratios.collect(), &vec![1.0; expected.len()].into(), share, what);
+}
+
+/// Over as many tokens as expected, and within `share` of the expected value.
+#[track_caller]
+pub fn assert_perplexity(actual: &Value, expected: &Value, share: f64, what: &str) {
+    assert_eq!(actual["tokens"], expected["tokens"], "{what}");
+    let tolerance = share * expected["perplexity"].as_f64().unwrap();
+    assert_close(&actual["perplexity"], &expected["perplexity"], tolerance, what);
 }

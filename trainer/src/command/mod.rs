@@ -8,6 +8,7 @@ mod perplexity;
 mod prompt;
 mod recipe;
 mod report;
+mod reproduce;
 mod score;
 mod scorer;
 mod serve;
@@ -31,6 +32,8 @@ enum Command {
     Train(train::Train),
     Eval(eval::Eval),
     Report(report::Report),
+    #[command(subcommand)]
+    Reproduce(reproduce::Reproduce),
     Perplexity(perplexity::Perplexity),
     Generate(generate::Generate),
     Merge(merge::Merge),
@@ -46,6 +49,7 @@ impl Cli {
             Command::Train(command) => command.run(),
             Command::Eval(command) => command.run(),
             Command::Report(command) => command.run(),
+            Command::Reproduce(command) => command.run(),
             Command::Perplexity(command) => command.run(),
             Command::Generate(command) => command.run(),
             Command::Merge(command) => command.run(),

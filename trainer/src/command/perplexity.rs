@@ -40,7 +40,7 @@ impl Perplexity {
             return terminal::print(json!({"perplexity": perplexity, "tokens": tokens}));
         }
         let (tokens, lines) =
-            (terminal::count(tokens, "token"), terminal::count(losses.0.len(), "line"));
+            (terminal::count(tokens, "token"), terminal::count(losses.lines(), "line"));
         terminal::print(format_args!("Perplexity {perplexity:.3} over {tokens} of {lines}"))
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use anyorder_shared::{Example, Question, Scores};
-use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
+use console::{Alignment, measure_text_width, pad_str, style};
 use serde::Serialize;
 
 use super::options::{Limit, ModelOptions, RunOptions};
@@ -101,15 +101,10 @@ impl Record<'_> {
         for (index, option) in options.iter().enumerate() {
             let (probability, is_choice) =
                 (self.scores.probabilities[index], index == self.scores.choice);
-            let option = if measure_text_width(option) > width {
-                truncate_str(option, width, "…")
-            } else {
-                option.into()
-            };
             let line = format!(
                 "{} {}  {:·<BAR_WIDTH$} {:5.1}% {:8.3}{}",
                 if is_choice { '>' } else { ' ' },
-                pad_str(&option, width, Alignment::Left, None),
+                pad_str(&terminal::clipped(option, width), width, Alignment::Left, None),
                 "█".repeat((probability * BAR_WIDTH as f64).round() as usize),
                 probability * 100.0,
                 self.scores.scores[index],

@@ -23,9 +23,9 @@ pub struct Item {
 impl Dataset {
     pub fn new(job: &Job, prompter: Prompter) -> Result<Self> {
         let shots = &job.framing.shots;
-        let mut training = items(job.data, prompter, shots, "training", Some(job.settings.recipe))?;
+        let mut training = items(job.data, prompter, shots, "training", job.settings.recipe)?;
         ensure!(!training.is_empty(), "no question is left to train on");
-        let mut validation = items(job.validation, prompter, shots, "validation", None)?;
+        let mut validation = items(job.validation, prompter, shots, "validation", Recipe::Default)?;
         let held_out = (training.len() as f64 * job.holdout) as usize;
         if held_out > 0 {
             validation.extend(split_off_sample(&mut training, held_out, job.seed));
@@ -61,7 +61,7 @@ fn items(
     prompter: Prompter,
     shots: &[Shot],
     purpose: &str,
-    recipe: Option<Recipe>,
+    recipe: Recipe,
 ) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     let mut skipped: BTreeMap<&str, usize> = BTreeMap::new();
@@ -77,11 +77,8 @@ fn items(
         let objection = match prompter.prompt(example.question()) {
             Err(Error::TooLong { .. }) => "longer than the model's context",
             Err(error) => return Err(error).context(row.origin.clone()),
-            Ok(_) if wrong.is_empty() => "no wrong option",
             Ok(_) if shots.iter().any(is_shot) => "one of the worked examples",
-            Ok(prompt) => match recipe
-                .and_then(|recipe| recipe.objection(prompt.token_count(), wrong.len()))
-            {
+            Ok(prompt) => match recipe.objection(prompt.token_count(), wrong.len()) {
                 Some(objection) => objection,
                 None => {
                     items.push(Item { prompt, target: Target { right, wrong } });

@@ -61,6 +61,7 @@ impl Recipe {
     /// Why this recipe does not train on such a question, if it does not.
     pub fn objection(self, tokens: usize, wrong_options: usize) -> Option<&'static str> {
         match self {
+            _ if wrong_options == 0 => Some("no wrong option"),
             Self::Paper if tokens > 256 => Some("longer than the paper recipe's 256 tokens"),
             Self::Paper if wrong_options < 3 => {
                 Some("fewer than the paper recipe's three wrong options")

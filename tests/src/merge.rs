@@ -1,0 +1,48 @@
+//! `anyorder merge`.
+
+use std::fs;
+use std::path::Path;
+
+use crate::support::*;
+
+fn merge(model: &str, out: impl AsRef<Path>) -> Anyorder {
+    let command = anyorder("merge").path("--model", tiny(model));
+    command.path("--adapter", tiny(model).join("adapter")).path("--out", out)
+}
+
+#[test]
+fn merged_equals_unmerged() {
+    for model in TINY_MODELS {
+        let out = scratch();
+        merge(model, &out).succeeds();
+        let rows = anyorder("score").path("--model", &out).path("--data", questions()).json();
+        assert_close(
+            &column(&rows, "scores"),
+            &expected(model)["adapted"]["sbp list"],
+            1e-4,
+            model,
+        );
+    }
+}
+
+/// One model has shards, and the other its matrices transposed.
+#[test]
+fn transformers_loads_it_to_the_same_scores() {
+    for model in ["llama-unusual", "gpt2"] {
+        let out = scratch();
+        merge(model, &out).succeeds();
+        let Some(scores) = transformers_scores(out.path(), Path::new("none")) else { return };
+        assert_close(&scores, &expected(model)["adapted"]["sbp list"], 1e-4, model);
+    }
+}
+
+#[test]
+fn nothing_is_overwritten_and_a_failure_leaves_nothing() {
+    let out = scratch();
+    let misfit = anyorder("merge").path("--model", tiny("gpt2"));
+    (misfit.path("--adapter", tiny("llama/adapter")).path("--out", out.path().join("model")))
+        .fails_with("does not fit this model");
+    assert_eq!(fs::read_dir(&out).unwrap().count(), 0);
+    fs::write(out.path().join("notes.txt"), "mine").unwrap();
+    merge("llama", &out).fails_with("is not empty");
+}

@@ -1,0 +1,3 @@
+//! The papers' experiments, a folder for each.
+
+pub mod sbp;

@@ -1,0 +1,180 @@
+//! The experiments of *Order Independence With Finetuning*: train each arm, then test them all.
+//!
+//! Each stage is a run of `train` or `eval` in a folder of its own, and resumes as those do.
+
+mod claims;
+mod inputs;
+mod plan;
+mod report;
+mod split;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use anyorder_shared::{Framing, Method, Model, Prompter, Prompting, Template};
+use serde_json::{Value, json};
+
+use crate::device::Device;
+use crate::eval::{Entry, Evaluation, Finished, Setup, Shard};
+use crate::perplexity::{Losses, Text};
+use crate::store::adapter::AdapterFiles;
+use crate::store::model::ModelFiles;
+use crate::store::questions::Questions;
+use crate::store::{file, same_run};
+use crate::terminal;
+use crate::train::{Events, Job, Resources, Settings};
+pub use claims::Findings;
+pub use inputs::Inputs;
+use plan::{ARMS, Arm, CONTESTANTS, Contestant};
+pub use plan::{Amounts, Size};
+use split::{Split, Splitter};
+
+const VERSION: u32 = 1;
+
+pub struct Experiment<'a> {
+    pub files: &'a ModelFiles,
+    pub device: &'a Device,
+    pub template: Template,
+    /// Each arm has a loss of its own.
+    pub settings: Settings,
+    pub amounts: Amounts,
+    pub seed: u64,
+    pub resources: &'a Resources,
+    pub out: &'a Path,
+}
+
+/// What the stages measured.
+struct Results {
+    /// By the test set's name.
+    tests: Vec<(String, Finished)>,
+    untuned: Losses,
+    tuned: Vec<(Arm, Losses)>,
+}
+
+impl Experiment<'_> {
+    pub fn run(&self, inputs: &Inputs) -> Result<Findings> {
+        let Self { files, amounts, seed, .. } = *self;
+        let text = Text::read(&inputs.text, amounts.lines, seed)?;
+        let prompting = Prompting::new(Method::Standard, self.template)?;
+        let prompter = Prompter::new(&files.config, &files.tokenizer, prompting);
+        let splitter = Splitter { prompter, recipe: self.settings.recipe, amounts, seed };
+        let split = splitter.split(inputs)?;
+        let setup = self.setup(&split, &text);
+        self.claim_folder(&setup)?;
+
+        let stages = ARMS.len() + split.tests.len() + 1;
+        let mut stage = 0;
+        let mut announce = |what: String| {
+            stage += 1;
+            terminal::heading(format_args!("[{stage}/{stages}] {what}"));
+        };
+        let mut adapters = Vec::new();
+        for arm in ARMS {
+            announce(format!("Training {}", arm.name));
+            adapters.push((arm, Rc::new(self.train(arm, &split)?)));
+        }
+        let base = files.load_model(self.device, None)?;
+        let mut tests = Vec::new();
+        for (name, questions) in &split.tests {
+            announce(format!("Testing on {name}"));
+            tests.push((name.clone(), self.test(name, questions, &base, &adapters)?));
+        }
+        announce("Measuring perplexity".into());
+        let untuned = text.losses(files, &base)?;
+        let mut tuned = Vec::new();
+        for (arm, adapter) in &adapters {
+            tuned.push((*arm, text.losses(files, &adapter.apply(&adapter.parse(files)?, &base)?)?));
+        }
+
+        let results = Results { tests, untuned, tuned };
+        let findings = Findings::new(&results, setup);
+        report::write(self, &split, &results, &findings)?;
+        Ok(findings)
+    }
+
+    fn setup(&self, split: &Split, text: &Text) -> Value {
+        let described = |questions: &Questions| json!({"rows": questions.rows.len(), "data": questions.sources});
+        let tests: serde_json::Map<_, _> =
+            split.tests.iter().map(|(name, set)| (name.clone(), described(set))).collect();
+        json!({
+            "version": VERSION,
+            "experiment": "sbp",
+            "model": self.files.origin(),
+            "template": self.template,
+            "settings": self.settings,
+            "amounts": self.amounts,
+            "seed": self.seed,
+            "training": described(&split.training),
+            "tests": tests,
+            "text_sha256": file::sha256(text.lines.join("\n").as_bytes()),
+        })
+    }
+
+    /// What the folder holds must be this same run's.
+    fn claim_folder(&self, setup: &Value) -> Result<()> {
+        let path = self.out.join(Setup::FILE);
+        if path.exists() {
+            return same_run::parse_versioned(&file::read(&path)?, VERSION)
+                .and_then(|saved| same_run::check(&saved, setup))
+                .with_context(|| {
+                    format!("{} holds another run; choose another `--out`", self.out.display())
+                });
+        }
+        file::refuse_to_replace(crate::report::OUTPUTS.map(|name| self.out.join(name)))?;
+        file::create_folder(self.out)?;
+        file::write_json(&path, setup)
+    }
+
+    fn adapter_folder(&self, arm: Arm) -> PathBuf {
+        self.out.join("adapters").join(arm.name)
+    }
+
+    fn train(&self, arm: Arm, split: &Split) -> Result<AdapterFiles> {
+        let job = Job {
+            files: self.files,
+            device: self.device,
+            start: None,
+            prompting: Prompting::new(arm.layout, self.template)?,
+            framing: Framing::default(),
+            data: &split.training,
+            validation: &split.validation,
+            holdout: 0.0,
+            settings: Settings { loss: arm.loss, ..self.settings },
+            seed: self.seed,
+            resources: self.resources,
+        };
+        let folder = self.adapter_folder(arm);
+        job.run(&folder, folder.exists(), Events::None)?;
+        AdapterFiles::read(&folder)
+    }
+
+    fn test(
+        &self,
+        name: &str,
+        questions: &Questions,
+        base: &Model,
+        adapters: &[(Arm, Rc<AdapterFiles>)],
+    ) -> Result<Finished> {
+        let entry = |contestant @ Contestant(method, arm): Contestant| {
+            let adapter = adapters.iter().find(|(trained, _)| Some(*trained) == arm);
+            Ok(Entry {
+                key: contestant.key(),
+                prompting: Prompting::new(method, self.template)?,
+                framing: Framing::default(),
+                adapter: adapter.map(|(_, adapter)| adapter.clone()),
+            })
+        };
+        let evaluation = Evaluation {
+            files: self.files,
+            device: self.device,
+            base,
+            questions,
+            entries: &CONTESTANTS.into_iter().map(entry).collect::<Result<Vec<_>>>()?,
+            orders: self.amounts.orders,
+            seed: self.seed,
+        };
+        let finished = evaluation.run(&self.out.join("tests").join(name), Shard::WHOLE)?;
+        finished.with_context(|| format!("the test on {name} is not complete"))
+    }
+}

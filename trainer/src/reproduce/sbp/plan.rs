@@ -1,0 +1,107 @@
+//! What is trained and tested, and how much of it.
+
+use anyorder_shared::Method;
+use serde::Serialize;
+
+use crate::train::{Loss, Recipe, Settings};
+
+/// A way to put a question, and the adapter to put it to.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Contestant(pub Method, pub Option<Arm>);
+
+/// An adapter that the experiment trains.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Arm {
+    pub name: &'static str,
+    pub layout: Method,
+    pub loss: Loss,
+}
+
+const fn arm(name: &'static str, layout: Method, loss: Loss) -> Arm {
+    Arm { name, layout, loss }
+}
+
+pub const TREATMENT: Arm = arm("treatment-margin", Method::Sbp, Loss::Margin);
+pub const CONTROL: Arm = arm("control-margin", Method::Standard, Loss::Margin);
+pub const ANSWER_TREATMENT: Arm = arm("treatment-answer", Method::Sbp, Loss::Answer);
+const ANSWER_CONTROL: Arm = arm("control-answer", Method::Standard, Loss::Answer);
+/// Not in the paper. It tells how much of a gain needs the options to be shown at all.
+pub const CLOZE: Arm = arm("cloze-margin", Method::Cloze, Loss::Margin);
+
+pub const ARMS: [Arm; 5] = [TREATMENT, CONTROL, ANSWER_TREATMENT, ANSWER_CONTROL, CLOZE];
+
+pub const STANDARD: Contestant = Contestant(Method::Standard, None);
+pub const SBP: Contestant = Contestant(Method::Sbp, None);
+
+/// The paper scores its controls under SBP only; here one is also scored as it was trained.
+pub const CONTESTANTS: [Contestant; 9] = [
+    STANDARD,
+    SBP,
+    Contestant(Method::Cloze, None),
+    TREATMENT.under_sbp(),
+    CONTROL.under_sbp(),
+    ANSWER_TREATMENT.under_sbp(),
+    ANSWER_CONTROL.under_sbp(),
+    CONTROL.as_trained(),
+    CLOZE.as_trained(),
+];
+
+impl Arm {
+    pub const fn under_sbp(self) -> Contestant {
+        Contestant(Method::Sbp, Some(self))
+    }
+
+    pub const fn as_trained(self) -> Contestant {
+        Contestant(self.layout, Some(self))
+    }
+}
+
+impl Contestant {
+    pub fn key(self) -> String {
+        match self {
+            Self(method, None) => method.to_string(),
+            Self(method, Some(arm)) => format!("{method}+{}", arm.name),
+        }
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Size {
+    /// Under an hour on two cores with the default model: 384 training questions for one epoch at
+    /// lr 3e-4, and 160 of each test set in 4 orders
+    Cpu,
+    /// All questions in 24 orders, and the recipe unchanged
+    Full,
+}
+
+/// The most rows that each use gets; `None` is all.
+#[derive(Clone, Copy, Serialize)]
+pub struct Amounts {
+    pub training: Option<usize>,
+    pub validation: Option<usize>,
+    pub test: Option<usize>,
+    pub lines: Option<usize>,
+    pub orders: usize,
+}
+
+impl Size {
+    pub fn amounts(self, limit: Option<usize>) -> Amounts {
+        let (rows, orders) = match self {
+            Self::Cpu => ([384, 32, 160, 32].map(Some), 4),
+            Self::Full => ([None; 4], 24),
+        };
+        let [training, validation, test, lines] =
+            rows.map(|own| own.into_iter().chain(limit).min());
+        Amounts { training, validation, test, lines, orders }
+    }
+
+    pub fn settings(self, recipe: Recipe) -> Settings {
+        match self {
+            // The paper's rate needs thousands of steps to move an adapter, and this size has 96.
+            Self::Cpu => {
+                Settings { lr: 3e-4, epochs: 1, validate_every: Some(48), ..recipe.settings() }
+            }
+            Self::Full => Settings { validate_every: Some(500), ..recipe.settings() },
+        }
+    }
+}

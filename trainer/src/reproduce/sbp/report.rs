@@ -1,0 +1,161 @@
+//! The paper's figures and tables, from this run.
+
+use anyhow::Result;
+
+use super::claims::{Finding, Findings, POOLED};
+use super::plan::{ARMS, SBP, STANDARD, TREATMENT};
+use super::split::Split;
+use super::{Experiment, Results};
+use crate::eval::Metrics;
+use crate::report::chart::{self, Span};
+use crate::report::{Cell, Figure, Page, Part, SUMMARY, Table, Unit, figures};
+use crate::store::file;
+use crate::terminal::count;
+use crate::train::CURVES;
+
+pub fn write(
+    experiment: &Experiment,
+    split: &Split,
+    results: &Results,
+    findings: &Findings,
+) -> Result<()> {
+    let mut parts = vec![Part::Table(findings.overall())];
+    for (name, test) in &results.tests {
+        let figure = figures::orders(&test.summary, &format!("Accuracy over the orders: {name}"))?;
+        parts.extend(
+            figure.map(|own| Part::Figure(Figure { name: format!("orders-{name}"), ..own })),
+        );
+    }
+    parts.push(Part::Figure(best_of_two(results)?));
+    parts.extend([accuracy(results), findings.fluency(), findings.by_set()].map(Part::Table));
+    for arm in ARMS {
+        let svg = String::from_utf8(file::read(&experiment.adapter_folder(arm).join(CURVES))?)?;
+        let (name, caption) = (format!("curves-{}", arm.name), format!("Training {}.", arm.name));
+        parts.push(Part::Figure(Figure { name, caption, svg }));
+    }
+    let title = format!("Fine-tuning {} for Set-Based Prompting", experiment.files.name);
+    Page { title, facts: facts(experiment, split, results), parts }.write(experiment.out)?;
+    file::write_json(&experiment.out.join(SUMMARY), findings)
+}
+
+fn facts(experiment: &Experiment, split: &Split, results: &Results) -> Vec<String> {
+    let Experiment { settings, amounts, seed, device, template, .. } = experiment;
+    let sets: Vec<_> = (results.tests.iter())
+        .map(|(name, test)| format!("{name} ({})", test.summary.questions))
+        .collect();
+    vec![
+        "The treatment is trained on the SBP layout, and the control on the standard one.".into(),
+        format!(
+            "Trained on {} for {}, in batches of {} at a peak rate of {}, with the {template} \
+             template and seed {seed}, on {device}.",
+            count(split.training.rows.len(), "question"),
+            count(settings.epochs, "epoch"),
+            settings.batch,
+            settings.lr,
+        ),
+        format!(
+            "Tested on {}, each question in up to {} orders. Perplexity is over {}.",
+            sets.join(", "),
+            amounts.orders,
+            count(results.untuned.tokens(), "token"),
+        ),
+    ]
+}
+
+fn best_of_two(results: &Results) -> Result<Figure> {
+    let shown = [STANDARD, SBP, TREATMENT.under_sbp()].map(|contestant| contestant.key());
+    let span = |label: String, metrics: &Metrics| {
+        let [value, worst, best] = ["accuracy", "worst_of_2", "best_of_2"]
+            .map(|name| metrics.rate(name).map(|rate| 100.0 * rate.value));
+        Some(Span { label, value: value?, ends: [worst?, best?], dots: Vec::new() })
+    };
+    let spans = results.tests.iter().flat_map(|(name, test)| {
+        (test.summary.methods.iter().filter(|scored| shown.contains(&scored.key)))
+            .filter_map(move |scored| span(format!("{name}: {}", scored.key), &scored.metrics))
+    });
+    Ok(Figure {
+        name: "best-of-2".into(),
+        caption: "The dot is the given order. The bar runs from right in both the given and the \
+                  reversed order to right in either."
+            .into(),
+        svg: chart::ranges("Best and worst of two orders", "Accuracy (%)", &Vec::from_iter(spans))?,
+    })
+}
+
+fn accuracy(results: &Results) -> Table {
+    let rows = results.tests.iter().flat_map(|(name, test)| {
+        test.summary.methods.iter().map(move |scored| {
+            vec![
+                Cell::text(name),
+                Cell::text(&scored.key),
+                Cell::Estimate(scored.metrics.rate("mean_accuracy"), Unit::Percent),
+                Cell::Number(scored.metrics.brier, Unit::Decimals(3)),
+                Cell::Number(scored.metrics.ece, Unit::Decimals(3)),
+            ]
+        })
+    });
+    Table {
+        name: "accuracy",
+        title: "Accuracy and calibration",
+        note: "Accuracy is the mean over the orders in percent, with its 95% interval. Lower Brier \
+               scores and calibration errors are better.",
+        header: vec!["set", "method", "accuracy", "brier", "ece"],
+        rows: rows.collect(),
+    }
+}
+
+impl Finding {
+    fn cells(&self) -> [Cell; 2] {
+        [Cell::Estimate(Some(self.lead), Unit::Points), Cell::text(self.verdict)]
+    }
+}
+
+impl Findings {
+    pub fn overall(&self) -> Table {
+        let pooled = self.claims.iter().filter(|finding| finding.set == POOLED);
+        let row =
+            |finding: &Finding| [Cell::text(finding.claim)].into_iter().chain(finding.cells());
+        Table {
+            name: "claims",
+            title: "The claims, on all test sets together",
+            note: "The lead is in points of accuracy or hundredths of a Brier score, with its paired \
+                   95% interval over questions. A claim holds if the interval is above zero.",
+            header: vec!["claim", "lead", "verdict"],
+            rows: pooled.map(|finding| row(finding).collect()).collect(),
+        }
+    }
+
+    fn by_set(&self) -> Table {
+        let rows = self.claims.iter().filter(|finding| finding.set != POOLED).map(|finding| {
+            let start = [Cell::text(finding.claim), Cell::text(&finding.set)];
+            start.into_iter().chain(finding.cells()).collect()
+        });
+        Table {
+            name: "claims-by-set",
+            title: "The claims, on each test set",
+            note: "As in the first table.",
+            header: vec!["claim", "set", "lead", "verdict"],
+            rows: rows.collect(),
+        }
+    }
+
+    pub fn fluency(&self) -> Table {
+        let rows = self.perplexity.iter().map(|fluency| {
+            vec![
+                Cell::text(fluency.adapter),
+                Cell::Number(Some(fluency.before), Unit::Decimals(2)),
+                Cell::Number(Some(fluency.after), Unit::Decimals(2)),
+                Cell::Estimate(Some(fluency.rise), Unit::Points),
+                Cell::text(fluency.verdict),
+            ]
+        });
+        Table {
+            name: "perplexity",
+            title: "Perplexity",
+            note: "The rise is in percent, with its paired 95% interval over lines. The claim is \
+                   that it stays below 5%.",
+            header: vec!["adapter", "perplexity before", "after", "rise", "verdict"],
+            rows: rows.collect(),
+        }
+    }
+}
