@@ -43,7 +43,7 @@ fn each_record_is_what_score_gives_for_that_order() {
                 .extend(record["results"][method]["choices"].as_array().unwrap().iter().map(text));
         }
         let score = anyorder("score --method").words(method).path("--model", tiny("llama"));
-        let rows = score.path("--data", &file_of(&shown)).json();
+        let rows = score.path("--data", file_of(&shown).path()).json();
         let choice = |row: &Value| row["options"][row["choice"].as_u64().unwrap() as usize].clone();
         assert_eq!((chosen.len(), chosen), (32, rows.iter().map(choice).collect()), "{method}");
     }
@@ -53,7 +53,7 @@ fn each_record_is_what_score_gives_for_that_order() {
 fn only_methods_that_are_not_invariant_flip() {
     let names: Vec<_> = Method::ALL.iter().map(|method| method.name()).collect();
     let words = format!("--method {}", names.join(","));
-    let summary = eval(&words, &file_of(&sums(12)), scratch().path()).json().remove(0);
+    let summary = eval(&words, file_of(&sums(12)).path(), scratch().path()).json().remove(0);
     assert_eq!((&summary["version"], &summary["questions"]), (&json!(1), &json!(12)));
     assert_eq!(keys(&summary), names);
     for method in Method::ALL {
@@ -64,6 +64,42 @@ fn only_methods_that_are_not_invariant_flip() {
     let tokens = |method: &str| summary["methods"][method]["tokens"].as_f64().unwrap();
     assert!(tokens("cloze") < tokens("standard") && tokens("standard") < tokens("cyclic"));
     assert!(tokens("cyclic") < tokens("vote") && tokens("vote") < 12.0 * tokens("standard"));
+}
+
+#[test]
+fn a_sample_of_the_orders_shows_no_slot_bias_where_there_is_none() {
+    let mut rows = sums(30);
+    for (index, row) in rows.iter_mut().enumerate() {
+        row["options"].as_array_mut().unwrap().push("many".into());
+        row["answer"] = (index % 5).into();
+    }
+    let summary = eval("", file_of(&rows).path(), scratch().path()).json().remove(0);
+    let rstd = |method: &str| summary["methods"][method]["rstd"].as_f64().unwrap();
+    assert!(summary["methods"]["sbp"]["accuracy"].as_f64() > Some(0.0));
+    assert!(rstd("sbp") < 1e-12 && rstd("standard") > 1e-3, "{summary}");
+}
+
+#[test]
+fn the_same_weights_under_another_configuration_are_another_model() {
+    let (model, out) = (copy_of(&tiny("llama")), scratch());
+    let run = |words| anyorder(words).path("--model", &model).path("--data", questions());
+    run("eval").path("--out", out.path().join("eval")).succeeds();
+    run("train").path("--out", out.path().join("train")).succeeds();
+    edit_json(&model.path().join("config.json"), json!({"rms_norm_eps": 0.5}));
+    run("eval").path("--out", out.path().join("eval")).fails_with("`config_and_tokenizer_sha256`");
+    run("train --resume").path("--out", out.path().join("train")).fails_with("another run");
+}
+
+#[test]
+fn an_adapter_that_is_tested_on_its_training_file_gets_a_notice() {
+    let adapter = scratch();
+    let train = anyorder("train").path("--model", tiny("llama")).path("--data", questions());
+    train.path("--out", &adapter).succeeds();
+    for (data, is_seen) in [(questions().as_path(), true), (file_of(&sums(2)).path(), false)] {
+        let notices =
+            eval("", data, scratch().path()).path("--adapter", &adapter).succeeds().stderr;
+        assert_eq!(notices.contains("was trained on"), is_seen, "{notices}");
+    }
 }
 
 #[test]
@@ -148,7 +184,7 @@ fn subjects_unanswered_rows_and_long_rows_are_each_accounted_for() {
     }
     rows[0]["answer"] = Value::Null;
     rows[5]["question"] = "~".repeat(300).into();
-    let summary = eval("", &file_of(&rows), scratch().path()).json().remove(0);
+    let summary = eval("", file_of(&rows).path(), scratch().path()).json().remove(0);
     assert_eq!(summary["skipped"], json!({"it is longer than the model's context": 1}));
     let counts = |metrics: &Value| json!([metrics["questions"], metrics["answered"]]);
     let sbp = &summary["methods"]["sbp"];
@@ -157,7 +193,10 @@ fn subjects_unanswered_rows_and_long_rows_are_each_accounted_for() {
         [json!([5, 4]), json!([3, 2]), json!([2, 2])]
     );
 
-    let unanswered = eval("", &file_of(&rows[..1]), scratch().path()).json().remove(0);
+    // A run with nothing to score leaves its folder free.
+    let out = scratch();
+    eval("", file_of(&rows[5..]).path(), &out).fails_with("no question is left");
+    let unanswered = eval("", file_of(&rows[..1]).path(), &out).json().remove(0);
     assert_eq!(unanswered["methods"]["sbp"]["accuracy"], Value::Null);
     assert_eq!(unanswered["methods"]["sbp"]["flip_rate"], 0.0);
 }
@@ -170,7 +209,7 @@ fn the_report_stands_alone_and_keeps_text_as_text() {
         row["question"] = format!("<script>{}", row["question"]).into();
     }
     let out = scratch();
-    let table = eval("", &file_of(&rows), &out).succeeds().stdout;
+    let table = eval("", file_of(&rows).path(), &out).succeeds().stdout;
     assert_eq!(table.lines().count(), 3, "{table}");
 
     let read = |name: &str| fs::read_to_string(out.path().join(name)).unwrap();

@@ -28,7 +28,8 @@ fn scores_agree_with_transformers() {
 #[test]
 fn an_adapter_brings_its_framing_and_results_record_it() {
     let (adapter, data) = (scratch(), &file_of(&read_json_lines(&questions())[..2]));
-    let with_inputs = |words| anyorder(words).path("--model", tiny("llama")).path("--data", &data);
+    let with_inputs =
+        |words| anyorder(words).path("--model", tiny("llama")).path("--data", data.path());
     framed(with_inputs("train"), "shots chat").path("--out", &adapter).succeeds();
 
     let adapted = |words| with_inputs(words).path("--adapter", &adapter);

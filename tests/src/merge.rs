@@ -15,6 +15,9 @@ fn merged_equals_unmerged() {
     for model in TINY_MODELS {
         let out = scratch();
         merge(model, &out).succeeds();
+        let access = |entry: fs::DirEntry| entry.metadata().unwrap().permissions();
+        let access: Vec<_> = fs::read_dir(&out).unwrap().flatten().map(access).collect();
+        assert!(access.iter().all(|own| *own == access[0]));
         let rows = anyorder("score").path("--model", &out).path("--data", questions()).json();
         assert_close(
             &column(&rows, "scores"),

@@ -92,7 +92,7 @@ fn perplexity_of_wikitext() {
     let file = file_of(&[]);
     fs::write(&file, lines.join("\n")).unwrap();
     for (model, perplexity, tokens) in [(SMOL, 35.477, 1867), (GPT2, 55.393, 1677)] {
-        let ours = anyorder("perplexity").arguments([&file]).path("--model", model).json();
+        let ours = anyorder("perplexity").arguments([file.path()]).path("--model", model).json();
         assert_perplexity(
             &ours[0],
             &json!({"perplexity": perplexity, "tokens": tokens}),

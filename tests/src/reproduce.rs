@@ -8,9 +8,10 @@ use tempfile::TempDir;
 
 use crate::support::*;
 
-/// Laid out as the paper's data sets are. Five training rows are also in a test set, and one is there twice.
+/// Laid out as the paper's data sets are. One training row is there twice, and five are also in a
+/// test set, two of them with small changes.
 fn benchmarks() -> TempDir {
-    let (folder, rows) = (scratch(), sums(66));
+    let (folder, mut rows) = (scratch(), sums(66));
     let csv_row = |row: &Value| {
         let options = row["options"].as_array().unwrap().iter().map(Value::to_string);
         format!("{},{},B\n", row["question"], options.collect::<Vec<_>>().join(","))
@@ -18,6 +19,8 @@ fn benchmarks() -> TempDir {
     fs::create_dir_all(folder.path().join("mmlu/test")).unwrap();
     let training: String = rows[..45].iter().chain(&rows[..1]).map(csv_row).collect();
     fs::write(folder.path().join("mmlu/test/sums_test.csv"), training).unwrap();
+    rows[40]["question"] = "WHAT IS  40 + 7?".into();
+    rows[41]["options"][0] = "none".into();
     fs::copy(file_of(&rows[40..56]), folder.path().join("ARC-Challenge-Test.jsonl")).unwrap();
     fs::copy(file_of(&rows[56..]), folder.path().join("dev_rand_split.jsonl")).unwrap();
     fs::copy(questions(), folder.path().join("wiki.test.raw")).unwrap();

@@ -85,7 +85,7 @@ fn train_random_llama(shape: [usize; 4], words: &str) {
     let train = anyorder("train --recipe paper --epochs 1 --recompute").words(words);
     let steps = train
         .path("--model", &model)
-        .path("--data", &file_of(&rows))
+        .path("--data", file_of(&rows).path())
         .path("--out", scratch().path())
         .json();
     assert!(steps.len() == 2 && steps[1]["gradient_norm"].as_f64() > Some(0.0), "{steps:?}");

@@ -75,11 +75,27 @@ fn perplexity_agrees_with_transformers() {
 }
 
 #[test]
+fn neither_encoding_nor_line_ends_change_perplexity() {
+    let perplexity = |content: &[u8]| {
+        let file = file_of(&[]);
+        fs::write(&file, content).unwrap();
+        anyorder("perplexity").arguments([file.path()]).path("--model", tiny("llama")).json()
+    };
+    let utf16: Vec<_> = "\u{feff}café\r\ntwo".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for content in [&b"caf\xe9\rtwo"[..], &utf16] {
+        assert_eq!(perplexity(content), perplexity("café\ntwo".as_bytes()));
+    }
+}
+
+#[test]
 fn a_file_without_text_has_no_perplexity() {
     let file = file_of(&[]);
-    for (content, cause) in [(&b" \n\r\n"[..], "has no text"), (b"caf\xe9", "is not UTF-8")] {
+    for (content, cause) in [(&b" \n\r\n"[..], "has no text"), (b"a\0b", "is not plain text")] {
         fs::write(&file, content).unwrap();
-        anyorder("perplexity").arguments([&file]).path("--model", tiny("llama")).fails_with(cause);
+        anyorder("perplexity")
+            .arguments([file.path()])
+            .path("--model", tiny("llama"))
+            .fails_with(cause);
     }
 }
 
@@ -92,7 +108,7 @@ fn the_summary_example_measures_each_group() {
     let prompt = file_of(&[]);
     fs::write(&prompt, "Sum up:<|start_2d|> red fox<|split_2d|> blue whale<|end_2d|>\nSummary:")
         .unwrap();
-    example.arg(&script).arg("--anyorder").arg(binary()).arg("--prompt").arg(&prompt);
+    example.arg(&script).arg("--anyorder").arg(binary()).arg("--prompt").arg(prompt.path());
     let table = succeeds(example.args(["--", "--device", "cpu", "--model"]).arg(tiny("llama")));
     assert_eq!(table.lines().filter(|line| line.matches('%').count() == 3).count(), 3, "{table}");
 }

@@ -111,7 +111,7 @@ fn the_best_adapter_is_kept_and_described() {
     let (out, validation) = (scratch(), &file_of(&sums(9)));
     let events = train("--lr 0.03 --epochs 10 --batch 2 --validate-every 3 --keep best-loss", &out)
         .words("--loss margin --margin 0.5")
-        .path("--validation", &validation)
+        .path("--validation", validation.path())
         .json();
     assert_eq!(read_json_lines(&out.path().join("curves.jsonl")), events);
     let loss = |event: &&Value| event["loss"].as_f64().unwrap();
@@ -124,7 +124,8 @@ fn the_best_adapter_is_kept_and_described() {
         let score = |option: usize| row["scores"][option].as_f64().unwrap();
         (0.5 - (score(1) - score(0).max(score(2)).max(score(3)))).max(0.0)
     };
-    let mean = score.path("--data", &validation).json().iter().map(shortfall).sum::<f64>() / 9.0;
+    let mean =
+        score.path("--data", validation.path()).json().iter().map(shortfall).sum::<f64>() / 9.0;
     assert_close(&mean.into(), &best["loss"], 1e-9, "the kept adapter's loss");
 
     let card = fs::read_to_string(out.path().join("README.md")).unwrap();
@@ -143,6 +144,8 @@ fn a_finished_adapter_is_never_overwritten() {
     train("--seed 1", &out).fails_with("holds an adapter already");
     train("--seed 1 --resume", &out).fails_with("the adapter of another run");
     assert!(train("--resume", &out).succeeds().stderr.contains("finished already"));
+    let notices = train("--resume --replicas 2", &out).succeeds().stderr;
+    assert!(notices.contains("`replicas` was 1 and is now 2"), "{notices}");
     assert!(fs::read(out.path().join(WEIGHTS)).unwrap() == weights);
 }
 
@@ -208,11 +211,19 @@ fn long_rows_are_skipped_and_counted_and_unanswered_ones_refused() {
 }
 
 #[test]
-fn a_run_that_diverges_stops_and_keeps_its_checkpoint() {
+fn a_run_that_diverges_stops_and_keeps_its_last_good_state() {
     let out = scratch();
     train("--lr 1e30 --epochs 9 --holdout 0 --checkpoint-every 0", &out)
-        .fails_with("try a lower `--lr`");
+        .fails_with("the last checkpoint's adapter is in");
     assert!(
         out.path().join("checkpoint.safetensors").exists() && !out.path().join(WEIGHTS).exists()
     );
+    train("", scratch().path()).path("--adapter", out.path().join("last-good")).succeeds();
+}
+
+#[test]
+fn a_last_step_that_diverges_leaves_no_adapter() {
+    let out = scratch();
+    train("--lr 1e30 --epochs 1 --holdout 0", &out).fails_with("try a lower `--lr`");
+    train("--epochs 1 --holdout 0", &out).succeeds();
 }

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use anyorder_shared::{Layout, Model, Prompter, Prompting};
+use anyorder_shared::{Layout, Model, Prompter, Prompting, format};
 
 use crate::store::file;
 use crate::store::model::ModelFiles;
 use crate::store::questions::split_off_sample;
-use crate::terminal::Progress;
+use crate::terminal::{self, Progress};
 
 const LINES_AT_ONCE: usize = 32;
 
@@ -23,14 +23,15 @@ pub struct Losses(Vec<(f64, usize)>);
 impl Text {
     /// Keeps a seeded sample of `limit` lines.
     pub fn read(path: &Path, limit: Option<usize>, seed: u64) -> Result<Self> {
-        let text = String::from_utf8(file::read(path)?)
-            .with_context(|| format!("{} is not UTF-8 text", path.display()))?;
-        let lines = text.trim_start_matches('\u{feff}').lines();
-        let mut lines = lines.filter(|line| !line.trim().is_empty()).map(str::to_owned).collect();
+        let (shown, mut notices) = (path.display(), Vec::new());
+        let text = format::decode(&file::read(path)?, &mut notices).context(shown.to_string())?;
+        notices.iter().for_each(|notice| terminal::notice(format_args!("{shown}: {notice}")));
+        let mut lines =
+            text.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect();
         if let Some(limit) = limit {
             lines = split_off_sample(&mut lines, limit, seed);
         }
-        ensure!(!lines.is_empty(), "{} has no text", path.display());
+        ensure!(!lines.is_empty(), "{shown} has no text");
         Ok(Self { lines })
     }
 

@@ -7,6 +7,8 @@ mod text;
 
 use crate::question::check_answer;
 use crate::{Error, Example, Question, Result};
+#[doc(hidden)] // For the trainer only.
+pub use text::decode;
 
 /// What a question file holds.
 #[derive(Debug, Default)]
@@ -28,7 +30,7 @@ pub struct Row {
 /// Reads anyorder's JSON Lines, ARC's and CommonsenseQA's JSON Lines, or MMLU's CSV.
 pub fn read(bytes: &[u8]) -> Result<QuestionFile> {
     let mut file = QuestionFile::default();
-    let text = text::decode(bytes, &mut file.notices)?;
+    let text = decode(bytes, &mut file.notices)?;
     if json_lines::recognises(&text) {
         json_lines::read(&text, &mut file)?;
     } else {

@@ -32,7 +32,7 @@ pub fn decode(bytes: &[u8], notices: &mut Vec<String>) -> Result<String> {
     };
     if text.contains('\0') {
         return Err(Error::Format(
-            "the file is not plain text; save it as CSV or JSON Lines, in UTF-8".into(),
+            "the file is not plain text; save it as UTF-8 text, with questions as CSV or JSON Lines".into(),
         ));
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))

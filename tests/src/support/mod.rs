@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 pub use command::{Anyorder, Running, anyorder, binary};
 pub use python::{python, succeeds, transformers_scores};
 use serde_json::{Value, json};
-use tempfile::{NamedTempFile, TempDir, TempPath};
+use tempfile::{NamedTempFile, TempDir};
 
 pub const TINY_MODELS: [&str; 9] = [
     "llama",
@@ -77,10 +77,10 @@ pub fn scratch() -> TempDir {
 }
 
 /// A scratch file of JSON Lines.
-pub fn file_of(rows: &[Value]) -> TempPath {
-    let path = NamedTempFile::new().unwrap().into_temp_path();
-    fs::write(&path, rows.iter().map(|row| format!("{row}\n")).collect::<String>()).unwrap();
-    path
+pub fn file_of(rows: &[Value]) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    fs::write(&file, rows.iter().map(|row| format!("{row}\n")).collect::<String>()).unwrap();
+    file
 }
 
 #[track_caller]

@@ -1,6 +1,6 @@
 //! `anyorder eval`
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -12,6 +12,7 @@ use super::prompt::FramingOptions;
 use crate::eval::{Entry, Evaluation, Finished, Shard};
 use crate::store::adapter::AdapterFiles;
 use crate::store::model::ModelFiles;
+use crate::store::questions::Questions;
 use crate::{report, terminal};
 
 /// Compare methods and adapters across the orders of the options
@@ -102,6 +103,7 @@ impl Eval {
     pub fn run(self) -> Result<()> {
         let questions = self.limit.questions(&self.data, self.run.seed)?;
         let mut entries = self.entries()?;
+        notice_training_data(&entries, &questions);
         let device = self.run.device()?;
         let files = self.model.open()?;
         self.frame(&mut entries, &files)?;
@@ -158,6 +160,17 @@ impl Eval {
         entries.iter_mut().for_each(|entry| entry.framing = asked.over(entry.adapter.as_deref()));
         Ok(())
     }
+}
+
+fn notice_training_data(entries: &[Entry], questions: &Questions) {
+    let mut notices = BTreeSet::new();
+    for adapter in entries.iter().filter_map(|entry| entry.adapter.as_ref()) {
+        let seen = questions.sources.iter().filter(|source| adapter.was_trained_on(source));
+        notices.extend(seen.map(|source| {
+            format!("{} was trained on {}, so this is no test of it", adapter.name, source.name)
+        }));
+    }
+    notices.into_iter().for_each(terminal::notice);
 }
 
 pub fn show(finished: &Finished, out: &Path, json: bool) -> Result<()> {

@@ -17,7 +17,7 @@ use crate::terminal;
   anyorder perplexity wiki.test.raw
   anyorder perplexity wiki.test.raw --adapter my-adapter --limit 200 --json")]
 pub struct Perplexity {
-    /// A UTF-8 text file
+    /// A text file
     #[arg(value_name = "FILE")]
     data: PathBuf,
 

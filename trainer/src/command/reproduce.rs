@@ -7,6 +7,7 @@ use anyhow::Result;
 use anyorder_shared::Template;
 
 use super::options::{BaseModel, RunOptions, one_of};
+use super::prompt::FramingOptions;
 use super::recipe::Overrides;
 use crate::reproduce::sbp::{Experiment, Inputs, Size};
 use crate::train::{Recipe, Resources};
@@ -71,6 +72,8 @@ pub struct Sbp {
     #[command(flatten)]
     model: BaseModel,
     #[command(flatten)]
+    framing: FramingOptions,
+    #[command(flatten)]
     resources: Resources,
     #[command(flatten)]
     run: RunOptions,
@@ -88,9 +91,11 @@ impl Sbp {
     fn run(self) -> Result<()> {
         let inputs =
             Inputs::gather(self.data.as_deref(), &self.train, &self.test, self.text.as_deref())?;
+        let (device, files) = (self.run.device()?, self.model.open()?);
         let experiment = Experiment {
-            device: &self.run.device()?,
-            files: &self.model.open()?,
+            device: &device,
+            files: &files,
+            framing: self.framing.resolve(&files, self.run.seed)?.over(None),
             template: self.template,
             settings: self.overrides.over(self.size.settings(self.recipe)),
             amounts: self.size.amounts(self.limit.map(Into::into)),

@@ -2,7 +2,7 @@
 //! joins them and writes the report.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -89,10 +89,16 @@ impl Folder {
         }
         let records: Vec<_> = by_index.into_values().collect();
         let whole = self.path.join(Shard::WHOLE.file_name());
-        file::write_atomically(&whole, lines(&records))?;
-        for part in self.parts()?.into_iter().filter(|part| *part != whole) {
-            fs::remove_file(&part).with_context(|| format!("cannot remove {}", part.display()))?;
+        let is_void = records.iter().all(|record| record.skipped.is_some());
+        let mut obsolete = self.parts()?;
+        if is_void {
+            // It is about to fail, and should not keep a corrected run out of the folder.
+            obsolete.push(self.path.join(Setup::FILE));
+        } else {
+            file::write_atomically(&whole, lines(&records))?;
+            obsolete.retain(|part| *part != whole);
         }
+        obsolete.iter().try_for_each(|path| file::remove(path))?;
         let finished = Finished::new(self.setup.clone(), records)?;
         report::write(&self.path, &finished)?;
         Ok(Some(finished))

@@ -165,8 +165,9 @@ impl<'a> Answers<'a> {
         (!self.graded.is_empty()).then(|| total / self.graded.len() as f64)
     }
 
-    /// Over every order of the questions that have the commonest number of options: a fifth slot
-    /// that three questions have would say more about those than about the slot.
+    /// Of the questions that have the commonest number of options: a fifth slot that three
+    /// questions have would say more about those than about the slot. For the same reason each
+    /// question counts equally in every slot, or not at all if a sample of the orders misses one.
     fn slot_recall(&self) -> Vec<f64> {
         let mut by_count: BTreeMap<usize, Vec<&Graded>> = BTreeMap::new();
         for graded in &self.graded {
@@ -174,19 +175,21 @@ impl<'a> Answers<'a> {
         }
         let commonest = by_count.into_iter().max_by_key(|(_, questions)| questions.len());
         let (slots, questions) = commonest.unwrap_or_default();
-        let in_slot = |slot: usize| {
-            let shown = questions.iter().flat_map(|graded| {
-                let orders = graded.record.orders.iter().zip(&graded.is_right);
-                orders.filter(move |(order, _)| order[slot] == graded.answer)
-            });
-            mean(&shown.map(|(_, &is_right)| is_right.into()).collect::<Vec<_>>())
-        };
-        // If the right option never stood in some slot, the others' spread says little.
-        (0..slots).map(in_slot).collect::<Option<_>>().unwrap_or_default()
+        let by_slot = |graded: &&Graded| (0..slots).map(|slot| graded.recall_in(slot)).collect();
+        let recalls: Vec<Vec<f64>> = questions.iter().filter_map(by_slot).collect();
+        let in_slot = |slot: usize| mean(&recalls.iter().map(|own| own[slot]).collect::<Vec<_>>());
+        (0..slots).filter_map(in_slot).collect()
     }
 }
 
 impl Graded<'_> {
+    /// `None` if the right option never stood there.
+    fn recall_in(&self, slot: usize) -> Option<f64> {
+        let orders = self.record.orders.iter().zip(&self.is_right);
+        let there = orders.filter(|(order, _)| order[slot] == self.answer);
+        mean(&there.map(|(_, &is_right)| is_right.into()).collect::<Vec<_>>())
+    }
+
     fn by_text(&self) -> BTreeMap<&str, f64> {
         let mut masses = BTreeMap::new();
         for (option, probability) in self.outcome.probabilities.iter().enumerate() {

@@ -64,7 +64,7 @@ impl Evaluation<'_> {
     /// Does what `out` still lacks of the shard. `None` while other shards are missing.
     pub fn run(&self, out: &Path, shard: Shard) -> Result<Option<Finished>> {
         let teams = self.teams()?;
-        let folder = Folder::open(out, Setup::of(self))?;
+        let folder = Folder::open(out, Setup::of(self)?)?;
         let mut part = folder.claim(shard)?;
         let done: HashSet<_> = folder.records()?.into_iter().map(|record| record.index).collect();
         let own = self.questions.rows.iter().enumerate().filter(|(index, _)| shard.has(*index));

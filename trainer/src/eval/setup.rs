@@ -17,6 +17,7 @@ pub struct Setup {
     version: u32,
     pub model: Origin,
     fingerprint: String,
+    config_and_tokenizer_sha256: String,
     precision: String,
     pub data: Vec<Source>,
     /// How many rows of the data are evaluated.
@@ -41,7 +42,7 @@ pub struct Described {
 impl Setup {
     pub const FILE: &str = "run.json";
 
-    pub fn of(evaluation: &Evaluation) -> Self {
+    pub fn of(evaluation: &Evaluation) -> Result<Self> {
         let entries = evaluation.entries.iter().map(|entry| Described {
             key: entry.key.clone(),
             method: entry.prompting.method(),
@@ -52,24 +53,25 @@ impl Setup {
             keep_order: entry.prompting.keeps_order(),
             framing: entry.framing.clone(),
         });
-        Self {
+        Ok(Self {
             version: VERSION,
             model: evaluation.files.origin(),
             fingerprint: evaluation.base.fingerprint().into(),
+            config_and_tokenizer_sha256: evaluation.files.config_and_tokenizer_sha256()?,
             precision: evaluation.device.precision().into(),
             data: evaluation.questions.sources.clone(),
             rows: evaluation.questions.rows.len(),
             orders: evaluation.orders,
             seed: evaluation.seed,
             entries: entries.collect(),
-        }
+        })
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         same_run::parse_versioned(bytes, VERSION)
     }
 
-    /// The model may go by another name, as on another machine: its fingerprint decides.
+    /// The model may go by another name, as on another machine: its content decides.
     pub fn check_same(&self, saved: &Self) -> Result<()> {
         same_run::check(&json!(saved), &json!(Self { model: saved.model.clone(), ..self.clone() }))
     }

@@ -29,6 +29,7 @@ type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64
 /// A row of [`ranges`].
 pub struct Span {
     pub label: String,
+    pub colour: usize,
     pub value: f64,
     pub ends: [f64; 2],
     pub dots: Vec<f64>,
@@ -59,8 +60,9 @@ pub fn ranges(title: &str, axis: &str, spans: &[Span]) -> Result<String> {
             .label_style(font(HPos::Left))
             .x_label_formatter(&tick)
             .draw()?;
-        for (index, Span { label, value, ends: [low, high], dots }) in spans.iter().enumerate() {
-            let (level, colour) = ((spans.len() - index) as f64 - 0.5, colour(index));
+        for (index, span) in spans.iter().enumerate() {
+            let Span { label, value, ends: [low, high], dots, .. } = span;
+            let (level, colour) = ((spans.len() - index) as f64 - 0.5, colour(span.colour));
             let at = |value: f64| chart.backend_coord(&(value, level));
             canvas.draw(&PathElement::new([at(*low), at(*high)], colour.stroke_width(2)))?;
             for (x, y) in [at(*low), at(*high)] {
@@ -70,8 +72,10 @@ pub fn ranges(title: &str, axis: &str, spans: &[Span]) -> Result<String> {
                 canvas.draw(&Circle::new(at(dot), 3, colour.mix(0.3).filled()))?;
             }
             canvas.draw(&Circle::new(at(*value), 6, colour.filled()))?;
-            let (y, figures) = (at(*value).1, format!("{value:.1} ({low:.1}, {high:.1})"));
-            canvas.draw_text(&clipped(label, 34), &font(HPos::Right), (240, y))?;
+            let range =
+                if low < high { format!(" ({low:.1} to {high:.1})") } else { String::new() };
+            let (y, figures) = (at(*value).1, format!("{value:.1}{range}"));
+            canvas.draw_text(&clipped(label, 30), &font(HPos::Right), (240, y))?;
             canvas.draw_text(&figures, &font(HPos::Left), (WIDTH as i32 - 138, y))?;
         }
         Ok(())

@@ -27,9 +27,10 @@ fn figure<T>(
 }
 
 pub fn orders(summary: &Summary, title: &str) -> Result<Option<Figure>> {
-    let spans = summary.methods.iter().filter_map(|scored| {
+    let spans = summary.methods.iter().enumerate().filter_map(|(colour, scored)| {
         let metrics = &scored.metrics;
         Some(Span {
+            colour,
             label: scored.key.clone(),
             value: percent(metrics, "mean_accuracy")?,
             ends: [percent(metrics, "min_accuracy")?, percent(metrics, "max_accuracy")?],

@@ -9,6 +9,7 @@ use anyorder_shared::{Adapter, Manifest, Model};
 use super::file;
 use super::hub::Repository;
 use super::model::ModelFiles;
+use super::questions::Source;
 
 pub struct AdapterFiles {
     /// What results call it.
@@ -84,6 +85,11 @@ impl AdapterFiles {
     /// `model` under what [`Self::parse`] gave, unless that was made for other weights.
     pub fn apply(&self, adapter: &Adapter, model: &Model) -> Result<Model> {
         model.with_adapter(adapter).with_context(|| self.unusable())
+    }
+
+    pub fn was_trained_on(&self, source: &Source) -> bool {
+        let data = self.manifest.as_ref().and_then(|manifest| manifest.training["data"].as_array());
+        data.is_some_and(|files| files.iter().any(|file| file["sha256"] == source.sha256))
     }
 
     fn unusable(&self) -> String {

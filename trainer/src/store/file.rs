@@ -33,6 +33,10 @@ pub fn refuse_to_replace(paths: impl IntoIterator<Item = PathBuf>) -> Result<()>
     }
 }
 
+pub fn remove(path: &Path) -> Result<()> {
+    fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))
+}
+
 pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).with_context(|| format!("cannot create the folder {}", path.display()))
 }

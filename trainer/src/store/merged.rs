@@ -23,6 +23,9 @@ const EXTRAS: [&str; 4] =
 pub fn check_is_new(out: &Path) -> Result<()> {
     let is_free = !out.exists() || file::list(out)?.is_empty();
     ensure!(is_free, "{} is not empty; choose another `--out`", out.display());
+    // The new folder takes the place of the empty one, where a shell would be left behind.
+    let is_current = out.canonicalize().ok() == Path::new(".").canonicalize().ok();
+    ensure!(!is_current, "`--out` cannot be the current folder; name a new one");
     Ok(())
 }
 
@@ -91,8 +94,11 @@ fn write_shard(
     sizes.sort();
     let metadata = [("format".into(), "pt".into())].into();
     let unwritable = || format!("cannot write {}", path.display());
+    // safetensors makes a file that only its owner can read.
+    let usual = File::create(path).and_then(|file| file.metadata()).with_context(unwritable)?;
     safetensors::serialize_to_file(tensors, Some(metadata), path).with_context(unwritable)?;
-    File::open(path).and_then(|file| file.sync_all()).with_context(unwritable)?;
+    (fs::set_permissions(path, usual.permissions()).and_then(|()| File::open(path)?.sync_all()))
+        .with_context(unwritable)?;
     Ok(sizes)
 }
 

@@ -84,6 +84,12 @@ impl ModelFiles {
         Origin { name: self.name.clone(), revision: self.revision.clone() }
     }
 
+    /// With the weights' fingerprint, this tells one model from another.
+    pub fn config_and_tokenizer_sha256(&self) -> Result<String> {
+        let files = [file::read(&self.config_path)?, file::read(&self.tokenizer_path)?];
+        Ok(file::sha256(&files.concat()))
+    }
+
     /// A file that scoring does without, if the model has it.
     pub fn extra_file(&self, name: &str) -> Result<Option<PathBuf>> {
         match self.is_from_hub {

@@ -58,9 +58,8 @@ impl<'a> Checkpoint<'a> {
     }
 
     pub fn restore(self, state: &mut State) -> Result<()> {
-        if self.tensors.tensor("best_values")?.shape() != [0] {
-            state.best_values = state.adapter.values().to_vec();
-        }
+        let has_best = self.tensors.tensor("best_values")?.shape() != [0];
+        state.best_values = if has_best { state.adapter.values().to_vec() } else { Vec::new() };
         let [first, second] = &mut state.optimizer.moments;
         let lists = [state.adapter.values_mut(), first, second, &mut state.best_values];
         for (name, list) in TENSORS.into_iter().zip(lists) {

@@ -15,6 +15,7 @@ use crate::terminal;
 
 pub const CHECKPOINT: &str = "checkpoint.safetensors";
 pub const CURVES: &str = "curves.svg";
+const LAST_GOOD: &str = "last-good";
 const EVENTS: &str = "curves.jsonl";
 
 pub struct Folder {
@@ -68,7 +69,9 @@ impl Folder {
                 .with_context(|| format!("{shown} holds the adapter of another run"))?;
             return Ok(Found::Adapter);
         }
-        file::refuse_to_replace([CARD, CURVES, EVENTS].map(|name| self.path.join(name)))?;
+        file::refuse_to_replace(
+            [CARD, CURVES, EVENTS, LAST_GOOD].map(|name| self.path.join(name)),
+        )?;
         if resume {
             terminal::notice(format_args!(
                 "{shown} has no checkpoint, so the run starts from the beginning"
@@ -114,12 +117,23 @@ impl Folder {
         )?;
         self.write(CARD, card(&manifest, job.files.is_from_hub)?)?;
         file::write_json(&self.path.join(Manifest::FILE), &manifest)?;
-        let checkpoint = self.path.join(CHECKPOINT);
-        fs::remove_file(&checkpoint)
-            .with_context(|| format!("cannot remove {}", checkpoint.display()))?;
+        file::remove(&self.path.join(CHECKPOINT))?;
         let shown = self.path.display();
         terminal::status(format_args!("Wrote the adapter of step {kept_step} to {shown}"));
         Ok(())
+    }
+
+    /// Writes the checkpoint, if there is one, as an adapter, since resuming it would only diverge
+    /// again.
+    pub fn rescue(&self, mut state: State, job: &Job, questions: usize) -> Result<Option<PathBuf>> {
+        let checkpoint = self.path.join(CHECKPOINT);
+        if !checkpoint.exists() {
+            return Ok(None);
+        }
+        Checkpoint::parse(&file::read(&checkpoint)?)?.restore(&mut state)?;
+        let folder = Self::claim(&self.path.join(LAST_GOOD), self.manifest.clone())?;
+        folder.finish(state, job, questions)?;
+        Ok(Some(folder.path))
     }
 
     fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
@@ -127,11 +141,18 @@ impl Folder {
     }
 
     fn check_same_run(&self, saved: &Manifest) -> Result<()> {
-        let mut saved = json!(saved);
-        if let Some(record) = saved["training"].as_object_mut() {
+        let (mut then, mut now) = (json!(saved), json!(self.manifest));
+        let [before, after] = [&mut then, &mut now].map(|manifest| {
+            let record = manifest["training"].as_object_mut()?;
             record.retain(|field, _| !["base_model", "results"].contains(&field.as_str()));
+            record.remove("resources")
+        });
+        same_run::check(&then, &now).map_err(|difference| {
+            anyhow!("{difference}; give the options that the run began with")
+        })?;
+        if let Err(difference) = same_run::check(&json!(before), &json!(after)) {
+            terminal::notice(format_args!("{difference}, so dropout and rounding may differ"));
         }
-        same_run::check(&saved, &json!(self.manifest))
-            .map_err(|difference| anyhow!("{difference}; give the options that the run began with"))
+        Ok(())
     }
 }

@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use anyorder_shared::{Adapter, Framing, Manifest, Prompter, Prompting};
 use serde_json::{Value, json};
 
 use super::folder::{Folder, Found};
 use super::replicas::{Objective, Replicas};
-use super::{Dataset, Keep, Reporter, Run, Settings, State};
+use super::{Dataset, Diverged, Keep, Reporter, Run, Settings, State};
 use crate::device::Device;
 use crate::store::adapter::AdapterFiles;
 use crate::store::file;
@@ -78,6 +78,9 @@ impl Job<'_> {
             settings.keep == Keep::Last || !dataset.validation.is_empty(),
             "there is no validation question to tell the best adapter by; give `--validation`, or a larger `--holdout`"
         );
+        if settings.validate_every.is_some() && dataset.validation.is_empty() {
+            terminal::notice("there is no validation question, so `--validate-every` does nothing");
+        }
 
         let load = |index| {
             let learner = files
@@ -90,7 +93,7 @@ impl Job<'_> {
             if let Some(start) = self.start {
                 start.apply(&adapter, replicas.model())?;
             }
-            let folder = Folder::claim(out, self.manifest(replicas.model().fingerprint()))?;
+            let folder = Folder::claim(out, self.manifest(replicas.model().fingerprint())?)?;
             let mut state = State::new(adapter);
             if folder.restore(resume, &mut state)? == Found::Adapter {
                 terminal::status(format_args!("{} is finished already.", out.display()));
@@ -113,12 +116,24 @@ impl Job<'_> {
                 checkpoint_every,
             };
             let reporter = Reporter::new(state.step(), run.steps(), events);
-            run.train(&mut state, reporter)?;
-            folder.finish(state, self, dataset.training.len())
+            let questions = dataset.training.len();
+            match run.train(&mut state, reporter) {
+                Ok(()) => folder.finish(state, self, questions),
+                Err(error) if error.is::<Diverged>() => {
+                    let Some(path) = folder.rescue(state, self, questions)? else {
+                        return Err(error);
+                    };
+                    let path = path.display();
+                    bail!(
+                        "{error:#}. Meanwhile the last checkpoint's adapter is in {path}, and `--adapter` starts from it"
+                    )
+                }
+                Err(error) => Err(error),
+            }
         })
     }
 
-    fn manifest(&self, fingerprint: &str) -> Manifest {
+    fn manifest(&self, fingerprint: &str) -> Result<Manifest> {
         let mut record = json!({
             "data": self.data.sources,
             "validation": self.validation.sources,
@@ -127,7 +142,14 @@ impl Job<'_> {
             "seed": self.seed,
             "keep_order": self.prompting.keeps_order(),
             "start_adapter_sha256": self.start.map(|start| file::sha256(&start.weights)),
+            "config_and_tokenizer_sha256": self.files.config_and_tokenizer_sha256()?,
+            "precision": self.device.precision(),
             "settings": self.settings,
+            "resources": {
+                "device": self.device.to_string(),
+                "pass_tokens": self.resources.pass_tokens,
+                "replicas": self.resources.replicas,
+            },
         });
         if self.start.is_some() {
             // The factors keep the shapes that they came with.
@@ -136,6 +158,6 @@ impl Job<'_> {
         let (method, template) = (self.prompting.method(), self.prompting.template());
         let mut manifest = Manifest::new(fingerprint, method, template, record);
         manifest.framing = self.framing.clone();
-        manifest
+        Ok(manifest)
     }
 }

@@ -15,6 +15,7 @@ mod recipe;
 mod replicas;
 mod reporter;
 
+use std::fmt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
@@ -32,7 +33,14 @@ pub use recipe::{Recipe, Settings};
 use replicas::Replicas;
 use reporter::Reporter;
 
-const DIVERGED: &str = "the loss or its gradient is no longer finite; try a lower `--lr`";
+#[derive(Debug)]
+struct Diverged;
+
+impl fmt::Display for Diverged {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("the loss or its gradient is no longer finite; try a lower `--lr`")
+    }
+}
 
 /// All that changes during a run.
 struct State {
@@ -110,12 +118,17 @@ impl Run<'_> {
                 }
             }
         }
+        // No later step would show that the last one has broken the adapter.
+        let model = self.replicas.model().with_adapter(&state.adapter)?;
+        let prompt = self.dataset.training[0].prompt.clone();
+        pollster::block_on(model.score(&[prompt], |_| ()))
+            .map_err(|error| diagnose(error.into()))?;
         Ok(())
     }
 
     fn gradient(&self, state: &State, batch: &[usize], seed: u64) -> Result<(f64, Vec<f32>)> {
         let (loss, gradient) = self.replicas.gradient(&state.adapter, batch, seed)?;
-        ensure!(loss.is_finite() && gradient.iter().all(|slope| slope.is_finite()), DIVERGED);
+        ensure!(loss.is_finite() && gradient.iter().all(|slope| slope.is_finite()), Diverged);
         Ok((loss, gradient))
     }
 
@@ -129,7 +142,7 @@ impl Run<'_> {
         let (done, gradient_norm) = (state.step(), optimizer::norm(gradient));
         let lr = self.settings.lr * optimizer::schedule(done, self.steps());
         state.optimizer.update(state.adapter.values_mut(), gradient, gradient_norm, lr, done);
-        ensure!(state.adapter.values().iter().all(|value| value.is_finite()), DIVERGED);
+        ensure!(state.adapter.values().iter().all(|value| value.is_finite()), Diverged);
         let tokens = batch.iter().map(|&index| self.dataset.training[index].prompt.token_count());
         Ok(Step { step: done + 1, loss, lr, gradient_norm, tokens: tokens.sum() })
     }
@@ -166,5 +179,5 @@ impl Run<'_> {
 
 /// During training, a score that is not finite is the learning rate's doing and not a damaged file's.
 fn diagnose(error: anyhow::Error) -> anyhow::Error {
-    if error.downcast_ref() == Some(&Error::NotFinite) { anyhow!(DIVERGED) } else { error }
+    if error.downcast_ref() == Some(&Error::NotFinite) { anyhow!(Diverged) } else { error }
 }

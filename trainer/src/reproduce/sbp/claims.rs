@@ -15,6 +15,9 @@ pub const POOLED: &str = "all";
 /// The paper calls its rises of about 1% marginal and sets no limit, so this one is ours.
 const HARMLESS_RISE: f64 = 0.05;
 
+/// A bootstrap of fewer items than this gives too narrow an interval to judge by.
+const FEWEST: usize = 20;
+
 /// A value for each question.
 type Measure = (Contestant, fn(&Answers) -> Vec<f64>);
 
@@ -103,7 +106,7 @@ impl Finding {
         let [greater, lesser] = [greater, lesser]
             .map(|(contestant, measure)| measure(&Answers::new(records, &contestant.key())));
         let lead = Estimate::difference(&greater, &lesser)?;
-        let verdict = verdict(lead.interval);
+        let verdict = verdict(lead.interval, records.len());
         Some(Self { claim, set: set.into(), questions: records.len(), lead, verdict })
     }
 }
@@ -115,7 +118,7 @@ impl Fluency {
                 - 1.0
         })?;
         let [low, high] = rise.interval;
-        let verdict = verdict([HARMLESS_RISE - high, HARMLESS_RISE - low]);
+        let verdict = verdict([HARMLESS_RISE - high, HARMLESS_RISE - low], before.lines());
         Some(Self {
             adapter,
             before: before.perplexity(),
@@ -126,11 +129,11 @@ impl Fluency {
     }
 }
 
-/// On the claim that a value is above zero.
-fn verdict([low, high]: [f64; 2]) -> &'static str {
-    match (low > 0.0, high < 0.0) {
-        (true, _) => "holds",
-        (_, true) => "fails",
+/// On the claim that a value is above zero, from its interval over `count` questions or lines.
+fn verdict([low, high]: [f64; 2], count: usize) -> &'static str {
+    match (count >= FEWEST, low > 0.0, high < 0.0) {
+        (true, true, _) => "holds",
+        (true, _, true) => "fails",
         _ => "undecided",
     }
 }
@@ -141,7 +144,9 @@ mod tests {
 
     #[test]
     fn a_claim_is_decided_only_by_an_interval_that_excludes_zero() {
-        let verdicts = [[0.01, 0.2], [0.0, 0.2], [-0.1, 0.0], [-0.2, -0.01]].map(verdict);
+        let verdicts =
+            [[0.01, 0.2], [0.0, 0.2], [-0.1, 0.0], [-0.2, -0.01]].map(|ends| verdict(ends, 20));
         assert_eq!(verdicts, ["holds", "undecided", "undecided", "fails"]);
+        assert_eq!(verdict([1.0, 1.0], 2), "undecided");
     }
 }

@@ -36,6 +36,7 @@ pub struct Experiment<'a> {
     pub files: &'a ModelFiles,
     pub device: &'a Device,
     pub template: Template,
+    pub framing: Framing,
     /// Each arm has a loss of its own.
     pub settings: Settings,
     pub amounts: Amounts,
@@ -57,9 +58,12 @@ impl Experiment<'_> {
         let Self { files, amounts, seed, .. } = *self;
         let text = Text::read(&inputs.text, amounts.lines, seed)?;
         let prompting = Prompting::new(Method::Standard, self.template)?;
-        let prompter = Prompter::new(&files.config, &files.tokenizer, prompting);
+        let prompter =
+            Prompter::new(&files.config, &files.tokenizer, prompting).framed(&self.framing);
         let splitter = Splitter { prompter, recipe: self.settings.recipe, amounts, seed };
         let split = splitter.split(inputs)?;
+        // First, so that a fault in the text or the weights is not found after the training.
+        let untuned = text.losses(files, &files.load_model(self.device, None)?)?;
         let setup = self.setup(&split, &text);
         self.claim_folder(&setup)?;
 
@@ -81,7 +85,6 @@ impl Experiment<'_> {
             tests.push((name.clone(), self.test(name, questions, &base, &adapters)?));
         }
         announce("Measuring perplexity".into());
-        let untuned = text.losses(files, &base)?;
         let mut tuned = Vec::new();
         for (arm, adapter) in &adapters {
             tuned.push((*arm, text.losses(files, &adapter.apply(&adapter.parse(files)?, &base)?)?));
@@ -102,6 +105,7 @@ impl Experiment<'_> {
             "experiment": "sbp",
             "model": self.files.origin(),
             "template": self.template,
+        "framing": self.framing,
             "settings": self.settings,
             "amounts": self.amounts,
             "seed": self.seed,
@@ -136,7 +140,7 @@ impl Experiment<'_> {
             device: self.device,
             start: None,
             prompting: Prompting::new(arm.layout, self.template)?,
-            framing: Framing::default(),
+            framing: self.framing.clone(),
             data: &split.training,
             validation: &split.validation,
             holdout: 0.0,
@@ -161,7 +165,7 @@ impl Experiment<'_> {
             Ok(Entry {
                 key: contestant.key(),
                 prompting: Prompting::new(method, self.template)?,
-                framing: Framing::default(),
+                framing: self.framing.clone(),
                 adapter: adapter.map(|(_, adapter)| adapter.clone()),
             })
         };

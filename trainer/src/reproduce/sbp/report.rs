@@ -6,7 +6,6 @@ use super::claims::{Finding, Findings, POOLED};
 use super::plan::{ARMS, SBP, STANDARD, TREATMENT};
 use super::split::Split;
 use super::{Experiment, Results};
-use crate::eval::Metrics;
 use crate::report::chart::{self, Span};
 use crate::report::{Cell, Figure, Page, Part, SUMMARY, Table, Unit, figures};
 use crate::store::file;
@@ -63,15 +62,15 @@ fn facts(experiment: &Experiment, split: &Split, results: &Results) -> Vec<Strin
 }
 
 fn best_of_two(results: &Results) -> Result<Figure> {
-    let shown = [STANDARD, SBP, TREATMENT.under_sbp()].map(|contestant| contestant.key());
-    let span = |label: String, metrics: &Metrics| {
-        let [value, worst, best] = ["accuracy", "worst_of_2", "best_of_2"]
-            .map(|name| metrics.rate(name).map(|rate| 100.0 * rate.value));
-        Some(Span { label, value: value?, ends: [worst?, best?], dots: Vec::new() })
-    };
-    let spans = results.tests.iter().flat_map(|(name, test)| {
-        (test.summary.methods.iter().filter(|scored| shown.contains(&scored.key)))
-            .filter_map(move |scored| span(format!("{name}: {}", scored.key), &scored.metrics))
+    let shown = [(STANDARD, "standard"), (SBP, "SBP"), (TREATMENT.under_sbp(), "treatment")];
+    let spans = results.tests.iter().flat_map(|(set, test)| {
+        shown.iter().enumerate().filter_map(move |(colour, (contestant, name))| {
+            let scored = test.summary.methods.iter().find(|own| own.key == contestant.key())?;
+            let [value, worst, best] = ["accuracy", "worst_of_2", "best_of_2"]
+                .map(|name| scored.metrics.rate(name).map(|rate| 100.0 * rate.value));
+            let label = format!("{set}: {name}");
+            Some(Span { label, colour, value: value?, ends: [worst?, best?], dots: Vec::new() })
+        })
     });
     Ok(Figure {
         name: "best-of-2".into(),

@@ -8,7 +8,7 @@ use anyorder_shared::{Error, Prompter};
 use super::claims::POOLED;
 use super::inputs::Inputs;
 use super::plan::Amounts;
-use crate::store::questions::{Questions, Row, identity, split_off_sample};
+use crate::store::questions::{Questions, Row, split_off_sample};
 use crate::terminal::{self, count};
 use crate::train::Recipe;
 
@@ -64,15 +64,14 @@ impl Splitter<'_> {
 
     /// The paper filters its test sets as it does its training data.
     fn usable(&self, name: &str, mut questions: Questions, tested: &[&Row]) -> Result<Questions> {
-        let tested: HashSet<_> =
-            tested.iter().map(|row| identity(row.example.question())).collect();
+        let tested: HashSet<_> = tested.iter().map(|row| gist(row)).collect();
         let (mut seen, mut kept) = (HashSet::new(), Vec::new());
         let mut skipped = BTreeMap::<&str, usize>::new();
         for row in &questions.rows {
-            let identity = identity(row.example.question());
+            let gist = gist(row);
             let objection = match self.objection(row).with_context(|| row.origin.clone())? {
-                None if tested.contains(&identity) => Some("a test set has it too"),
-                None if !seen.insert(identity) => Some("a repeat"),
+                None if tested.contains(&gist) => Some("a test set has it too"),
+                None if !seen.insert(gist) => Some("a repeat"),
                 objection => objection,
             };
             match objection {
@@ -84,7 +83,7 @@ impl Splitter<'_> {
             let questions = count(number, &format!("{name} question"));
             terminal::notice(format_args!("skipped {questions}: {objection}"));
         }
-        ensure!(!kept.is_empty(), "no {name} question is left; `--recipe default` keeps more");
+        ensure!(!kept.is_empty(), "no {name} question is left, for the reasons above");
         questions.rows = kept;
         Ok(questions)
     }
@@ -98,4 +97,12 @@ impl Splitter<'_> {
             prompt => Ok(self.recipe.objection(prompt?.token_count(), wrong)),
         }
     }
+}
+
+/// What a model could learn by heart: the question and its right answer, whatever their case and
+/// spacing, and whatever the wrong options.
+fn gist(Row { example, .. }: &Row) -> [String; 2] {
+    let question = example.question();
+    let answer = example.answer().map_or("", |answer| &question.options()[answer]);
+    [question.text(), answer].map(|text| text.split_whitespace().collect::<String>().to_lowercase())
 }
