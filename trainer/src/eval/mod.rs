@@ -18,7 +18,7 @@ use anyorder_shared::{Error, Model, Permutation, Prompt, Prompter, Question};
 
 use crate::device::Device;
 use crate::store::model::ModelFiles;
-use crate::store::questions::{Questions, Row, identity};
+use crate::store::questions::{Questions, Row, is_among};
 use crate::terminal::{self, Progress, count};
 pub use entry::Entry;
 pub use folder::Folder;
@@ -118,8 +118,7 @@ impl Evaluation<'_> {
         let question = row.example.question();
         let orders = Permutation::survey(question.options().len(), self.orders, self.seed);
         let record = Record::new(index, &row.example, &orders, self.device.to_string());
-        let mut shots = self.entries.iter().flat_map(|entry| &entry.framing.shots);
-        if shots.any(|shot| identity(shot.question()) == identity(question)) {
+        if self.entries.iter().any(|entry| is_among(question, &entry.framing.shots)) {
             return Ok(Waiting::skipped(record, "it is one of the worked examples"));
         }
         let shown: Vec<Question> = orders.iter().map(|order| question.reordered(order)).collect();

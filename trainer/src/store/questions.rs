@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use anyorder_shared::{Example, Question, format};
+use anyorder_shared::{Example, Question, Shot, format};
 use serde::{Deserialize, Serialize};
 
 use super::file;
@@ -13,7 +13,7 @@ use crate::terminal;
 const NOTICES_PER_FILE: usize = 5;
 
 /// The rows of one or more files.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Questions {
     pub rows: Vec<Row>,
     pub sources: Vec<Source>,
@@ -83,6 +83,10 @@ fn subject_in_name(path: &Path) -> Option<String> {
 /// Equal for all orders of a question.
 pub fn identity(question: &Question) -> (&str, BTreeSet<&String>) {
     (question.text(), question.options().iter().collect())
+}
+
+pub fn is_among(question: &Question, shots: &[Shot]) -> bool {
+    shots.iter().any(|shot| identity(shot.question()) == identity(question))
 }
 
 /// Removes a seeded sample of `size` items. Both parts keep their order.

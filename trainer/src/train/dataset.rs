@@ -7,7 +7,7 @@ use anyorder_shared::{Error, Prompt, Prompter, Shot};
 
 use super::loss::Target;
 use super::{Job, Recipe};
-use crate::store::questions::{Questions, identity, split_off_sample};
+use crate::store::questions::{Questions, Row, identity, is_among, split_off_sample};
 use crate::terminal::{self, count};
 
 pub struct Dataset {
@@ -22,10 +22,13 @@ pub struct Item {
 
 impl Dataset {
     pub fn new(job: &Job, prompter: Prompter) -> Result<Self> {
-        let shots = &job.framing.shots;
-        let mut training = items(job.data, prompter, shots, "training", job.settings.recipe)?;
+        let items = |questions: &Questions, purpose, recipe| {
+            let sieve = Sieve { prompter, shots: &job.framing.shots, recipe, purpose };
+            sieve.keep(&questions.rows, |row| sieve.item(row))
+        };
+        let mut training = items(job.data, "training", job.settings.recipe)?;
         ensure!(!training.is_empty(), "no question is left to train on");
-        let mut validation = items(job.validation, prompter, shots, "validation", Recipe::Default)?;
+        let mut validation = items(job.validation, "validation", Recipe::Default)?;
         let held_out = (training.len() as f64 * job.holdout) as usize;
         if held_out > 0 {
             validation.extend(split_off_sample(&mut training, held_out, job.seed));
@@ -55,44 +58,54 @@ impl Dataset {
     }
 }
 
-/// Skips and counts the questions that cannot be used.
-fn items(
-    questions: &Questions,
-    prompter: Prompter,
-    shots: &[Shot],
-    purpose: &str,
-    recipe: Recipe,
-) -> Result<Vec<Item>> {
-    let mut items = Vec::new();
-    let mut skipped: BTreeMap<&str, usize> = BTreeMap::new();
-    for row in &questions.rows {
-        let example = &row.example;
+/// Decides which questions a recipe can use.
+pub struct Sieve<'a> {
+    pub prompter: Prompter<'a>,
+    pub shots: &'a [Shot],
+    pub recipe: Recipe,
+    /// What messages call the questions, as in `training`.
+    pub purpose: &'a str,
+}
+
+impl Sieve<'_> {
+    /// The inner error is why the row is skipped.
+    pub fn item(&self, Row { example, origin }: &Row) -> Result<Result<Item, &'static str>> {
         let right = example.answer().with_context(|| {
-            format!("{}: the row has no answer, and {purpose} needs one", row.origin)
+            format!("{origin}: the row has no answer, and {} needs one", self.purpose)
         })?;
         let options = 0..example.question().options().len();
         let wrong: Vec<_> =
             options.filter(|&option| example.is_right(option) == Some(false)).collect();
-        let is_shot = |shot: &Shot| identity(shot.question()) == identity(example.question());
-        let objection = match prompter.prompt(example.question()) {
-            Err(Error::TooLong { .. }) => "longer than the model's context",
-            Err(error) => return Err(error).context(row.origin.clone()),
-            Ok(_) if shots.iter().any(is_shot) => "one of the worked examples",
-            Ok(prompt) => match recipe.objection(prompt.token_count(), wrong.len()) {
-                Some(objection) => objection,
-                None => {
-                    items.push(Item { prompt, target: Target { right, wrong } });
-                    continue;
-                }
-            },
+        let prompt = match self.prompter.prompt(example.question()) {
+            Err(Error::TooLong { .. }) => return Ok(Err("longer than the model's context")),
+            prompt => prompt.context(origin.clone())?,
         };
-        *skipped.entry(objection).or_default() += 1;
+        if is_among(example.question(), self.shots) {
+            return Ok(Err("one of the worked examples"));
+        }
+        Ok(match self.recipe.objection(prompt.token_count(), wrong.len()) {
+            Some(objection) => Err(objection),
+            None => Ok(Item { prompt, target: Target { right, wrong } }),
+        })
     }
-    for (objection, number) in skipped {
-        terminal::notice(format_args!(
-            "skipped {}: {objection}",
-            count(number, &format!("{purpose} question"))
-        ));
+
+    /// Keeps what `judge` accepts, and says how many rows it skipped for each reason.
+    pub fn keep<T>(
+        &self,
+        rows: &[Row],
+        mut judge: impl FnMut(&Row) -> Result<Result<T, &'static str>>,
+    ) -> Result<Vec<T>> {
+        let (mut kept, mut skipped) = (Vec::new(), BTreeMap::<&str, usize>::new());
+        for row in rows {
+            match judge(row)? {
+                Ok(accepted) => kept.push(accepted),
+                Err(objection) => *skipped.entry(objection).or_default() += 1,
+            }
+        }
+        for (objection, number) in skipped {
+            let questions = count(number, &format!("{} question", self.purpose));
+            terminal::notice(format_args!("skipped {questions}: {objection}"));
+        }
+        Ok(kept)
     }
-    Ok(items)
 }

@@ -19,9 +19,10 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
-use anyorder_shared::{Adapter, Error};
+use anyorder_shared::{Adapter, Error, Scores};
 
-use dataset::Dataset;
+pub use dataset::Sieve;
+use dataset::{Dataset, Item};
 use folder::Folder;
 pub use folder::{CHECKPOINT, CURVES};
 pub use history::Keep;
@@ -119,11 +120,14 @@ impl Run<'_> {
             }
         }
         // No later step would show that the last one has broken the adapter.
-        let model = self.replicas.model().with_adapter(&state.adapter)?;
-        let prompt = self.dataset.training[0].prompt.clone();
-        pollster::block_on(model.score(&[prompt], |_| ()))
-            .map_err(|error| diagnose(error.into()))?;
+        self.score(state, &self.dataset.training[..1], |_| ()).map_err(diagnose)?;
         Ok(())
+    }
+
+    fn score(&self, state: &State, items: &[Item], progress: impl Fn(f64)) -> Result<Vec<Scores>> {
+        let prompts: Vec<_> = items.iter().map(|item| item.prompt.clone()).collect();
+        let model = self.replicas.model().with_adapter(&state.adapter)?;
+        Ok(pollster::block_on(model.score(&prompts, progress))?)
     }
 
     fn gradient(&self, state: &State, batch: &[usize], seed: u64) -> Result<(f64, Vec<f32>)> {
@@ -152,10 +156,7 @@ impl Run<'_> {
         if items.is_empty() {
             return Ok(());
         }
-        let prompts: Vec<_> = items.iter().map(|item| item.prompt.clone()).collect();
-        let model = self.replicas.model().with_adapter(&state.adapter)?;
-        let results =
-            pollster::block_on(model.score(&prompts, |share| reporter.validating(share)))?;
+        let results = self.score(state, items, |share| reporter.validating(share))?;
         let (mut loss, mut right) = (0.0, 0.0);
         for (item, scores) in items.iter().zip(results) {
             loss += self.settings.loss_of(&scores.scores, &item.target).0;

@@ -105,7 +105,7 @@ impl Experiment<'_> {
             "experiment": "sbp",
             "model": self.files.origin(),
             "template": self.template,
-        "framing": self.framing,
+            "framing": self.framing,
             "settings": self.settings,
             "amounts": self.amounts,
             "seed": self.seed,

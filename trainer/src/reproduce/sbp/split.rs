@@ -1,16 +1,15 @@
 //! Dividing the questions, so that none is both trained and tested on.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
-use anyhow::{Context, Result, ensure};
-use anyorder_shared::{Error, Prompter};
+use anyhow::{Result, ensure};
+use anyorder_shared::Prompter;
 
 use super::claims::POOLED;
 use super::inputs::Inputs;
 use super::plan::Amounts;
 use crate::store::questions::{Questions, Row, split_off_sample};
-use crate::terminal::{self, count};
-use crate::train::Recipe;
+use crate::train::{Recipe, Sieve};
 
 const HELD_OUT: &str = "held-out";
 /// Of the training files, one row in so many is kept for testing, and one in so many for validation.
@@ -65,37 +64,20 @@ impl Splitter<'_> {
     /// The paper filters its test sets as it does its training data.
     fn usable(&self, name: &str, mut questions: Questions, tested: &[&Row]) -> Result<Questions> {
         let tested: HashSet<_> = tested.iter().map(|row| gist(row)).collect();
-        let (mut seen, mut kept) = (HashSet::new(), Vec::new());
-        let mut skipped = BTreeMap::<&str, usize>::new();
-        for row in &questions.rows {
+        let sieve =
+            Sieve { prompter: self.prompter, shots: &[], recipe: self.recipe, purpose: name };
+        let mut seen = HashSet::new();
+        questions.rows = sieve.keep(&questions.rows, |row| {
             let gist = gist(row);
-            let objection = match self.objection(row).with_context(|| row.origin.clone())? {
-                None if tested.contains(&gist) => Some("a test set has it too"),
-                None if !seen.insert(gist) => Some("a repeat"),
-                objection => objection,
-            };
-            match objection {
-                Some(objection) => *skipped.entry(objection).or_default() += 1,
-                None => kept.push(row.clone()),
-            }
-        }
-        for (objection, number) in skipped {
-            let questions = count(number, &format!("{name} question"));
-            terminal::notice(format_args!("skipped {questions}: {objection}"));
-        }
-        ensure!(!kept.is_empty(), "no {name} question is left, for the reasons above");
-        questions.rows = kept;
+            Ok(match sieve.item(row)? {
+                Err(objection) => Err(objection),
+                Ok(_) if tested.contains(&gist) => Err("a test set has it too"),
+                Ok(_) if !seen.insert(gist) => Err("a repeat"),
+                Ok(_) => Ok(row.clone()),
+            })
+        })?;
+        ensure!(!questions.rows.is_empty(), "no {name} question is left, for the reasons above");
         Ok(questions)
-    }
-
-    fn objection(&self, Row { example, .. }: &Row) -> Result<Option<&'static str>> {
-        ensure!(example.answer().is_some(), "the row has no answer");
-        let options = 0..example.question().options().len();
-        let wrong = options.filter(|&option| example.is_right(option) == Some(false)).count();
-        match self.prompter.prompt(example.question()) {
-            Err(Error::TooLong { .. }) => Ok(Some("longer than the model's context")),
-            prompt => Ok(self.recipe.objection(prompt?.token_count(), wrong)),
-        }
     }
 }
 
