@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -90,7 +91,9 @@ def perplexity(model: torch.nn.Module, folder: Path, text: str) -> object:
     return {"perplexity": math.exp(total / count), "tokens": count}
 
 
-def generation(model: torch.nn.Module, folder: Path) -> object:
+def generation(
+    model: torch.nn.Module, folder: Path, methods: Sequence[str] = ("standard", "sbp")
+) -> object:
     """The greedy continuations of a prompt with two sets."""
     tokenizer = load_tokenizer(folder)
     stretches = re.split(r"<\|(?:start|end)_2d\|>", TAGGED_PROMPT)
@@ -108,11 +111,7 @@ def generation(model: torch.nn.Module, folder: Path) -> object:
             written.append(token)
         return tokenizer.decode(written, skip_special_tokens=True)
 
-    return {
-        "prompt": TAGGED_PROMPT,
-        "standard": continuation("standard"),
-        "sbp": continuation("sbp"),
-    }
+    return {"prompt": TAGGED_PROMPT} | {method: continuation(method) for method in methods}
 
 
 def question_loss(loss: str, values: torch.Tensor, question: Question) -> torch.Tensor:
@@ -125,7 +124,7 @@ def question_loss(loss: str, values: torch.Tensor, question: Question) -> torch.
     return torch.cat([right[None], wrong]).logsumexp(0) - right
 
 
-def training(loss: str, folder: Path, questions: list[Question]) -> object:
+def training(loss: str, folder: Path, questions: list[Question], method: str = "sbp") -> object:
     """Each step's loss and the first step's gradient norms, with all questions in each batch."""
     model = PeftModel.from_pretrained(load_model(folder), folder / "adapter", is_trainable=True)
     model.eval()
@@ -136,7 +135,7 @@ def training(loss: str, folder: Path, questions: list[Question]) -> object:
     for step in range(STEPS):
         optimizer.zero_grad()
         each = [
-            question_loss(loss, scores(model, tokenizer, q, "sbp", "list"), q) for q in questions
+            question_loss(loss, scores(model, tokenizer, q, method, "list"), q) for q in questions
         ]
         mean = torch.stack(each).mean()
         mean.backward()

@@ -1,7 +1,7 @@
 """anyorder's scores, computed with transformers and PEFT.
 
 It shares no design with the Rust code: every answer gets a pass of its own, options are never
-sorted, and only Set-Based Prompting passes a mask or positions.
+sorted, and only Set-Based Prompting and Set-LLM pass a mask or positions.
 
     python scripts/reference.py MODEL ADAPTER QUESTIONS.jsonl
 
@@ -62,16 +62,17 @@ def pieces(question: Question, method: str, template: str) -> Pieces:
     return Pieces(prefix, lines, "\nAnswer:", [f" {letter}" for letter in letters])
 
 
-def parallel_inputs(sets: list[Branches]) -> dict[str, torch.Tensor]:
-    """The positions and the mask of SBP."""
+def parallel_inputs(sets: list[Branches], two_way: bool) -> dict[str, torch.Tensor]:
+    """The positions and the mask of SBP or, both ways before the last set, of Set-LLM."""
     places, start = [], 0
     for set_index, branches in enumerate(sets):
         for branch_index, tokens in enumerate(branches):
             places += [(start + offset, set_index, branch_index) for offset in range(len(tokens))]
-        start += max(map(len, branches), default=0)
+        start += sum(map(len, branches)) if two_way else max(map(len, branches), default=0)
     positions, in_set, in_branch = torch.tensor(places).unbind(1)
     rivals = (in_set[:, None] == in_set[None, :]) & (in_branch[:, None] != in_branch[None, :])
-    hidden = rivals | torch.ones_like(rivals).triu(1)
+    later = torch.ones_like(rivals).triu(1)
+    hidden = rivals | (later & (in_set == len(sets) - 1)[None, :] if two_way else later)
     mask = torch.zeros(hidden.shape).masked_fill(hidden, torch.finfo(torch.float32).min)
     return {"position_ids": positions[None], "attention_mask": mask[None, None]}
 
@@ -79,7 +80,7 @@ def parallel_inputs(sets: list[Branches]) -> dict[str, torch.Tensor]:
 def logits(model: torch.nn.Module, sets: list[Branches], method: str) -> torch.Tensor:
     """A row for each token, from one pass without a cache."""
     tokens = [token for branches in sets for branch in branches for token in branch]
-    extra = parallel_inputs(sets) if method == "sbp" else {}
+    extra = parallel_inputs(sets, method == "set-llm") if method in ["sbp", "set-llm"] else {}
     return model(input_ids=torch.tensor([tokens]), use_cache=False, **extra).logits[0]
 
 

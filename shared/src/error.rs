@@ -31,6 +31,9 @@ pub enum Error {
     /// An adapter is broken, unsupported or made for another model.
     #[error("{0}")]
     Adapter(String),
+    /// What was fitted is broken or made for another model, or a method cannot be fitted.
+    #[error("{0}")]
+    Fitted(String),
     /// The device failed during a pass.
     #[error("the device failed: {0}")]
     Device(String),

@@ -1,16 +1,40 @@
 //! Tokens, their positions, who sees whom, and where scores are read.
 
 use std::ops::Range;
+use std::sync::Arc;
+
+use crate::edits::Edits;
 
 /// A sequence of *sets*, each holding one or more *branches* of tokens.
 ///
 /// Every branch of a set starts at the same position, and the next set starts after the longest.
 /// A token sees every earlier set and its own branch up to itself. The answers form the last set,
-/// so one pass scores them all.
+/// so one pass scores them all. Set-LLM and PINE see more than that, and start the next set after
+/// the sum of the branches.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Layout {
     tokens: Vec<Token>,
     answers: Vec<Vec<Readout>>,
+    pub(crate) inside: Inside,
+}
+
+/// What a layout asks of the layers. A pass holds only layouts that agree in this.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Inside {
+    pub flow: Flow,
+    pub edits: Option<Arc<Edits>>,
+}
+
+/// Who sees whom before the answers, which are always causal.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Flow {
+    #[default]
+    Causal,
+    /// A token sees the whole prompt, except for the other branches of its set.
+    TwoWay,
+    /// Causal, but the branches of the prompt's one divided set also see each other in full, at
+    /// positions that each head chooses.
+    Ranked,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,13 +61,21 @@ impl Layout {
     /// The last of `sets` must be one branch that is not empty, since every answer starts from
     /// its end; and no answer may be empty.
     pub(crate) fn new(sets: &[Vec<Vec<u32>>], answers: &[Vec<u32>]) -> Self {
-        let mut layout = Self::default();
+        Self::flowing(Flow::Causal, sets, answers)
+    }
+
+    pub(crate) fn flowing(flow: Flow, sets: &[Vec<Vec<u32>>], answers: &[Vec<u32>]) -> Self {
+        let mut layout = Self { inside: Inside { flow, edits: None }, ..Self::default() };
         let mut position = 0;
         for (set, branches) in sets.iter().enumerate() {
             for (branch, ids) in branches.iter().enumerate() {
                 layout.push_branch(ids, position, set, branch);
             }
-            position += branches.iter().map(Vec::len).max().unwrap_or(0);
+            let lengths = branches.iter().map(Vec::len);
+            position += match flow {
+                Flow::Causal => lengths.max().unwrap_or(0),
+                Flow::TwoWay | Flow::Ranked => lengths.sum(),
+            };
         }
         let prompt_end = layout.tokens.len() - 1;
         for (branch, ids) in answers.iter().enumerate() {
@@ -88,14 +120,29 @@ impl Layout {
         self.answers.iter().flatten()
     }
 
-    /// What each token sees: the earlier sets, then its own branch up to itself.
+    /// How many tokens come before the answers.
+    pub(crate) fn prompt_length(&self) -> usize {
+        self.answers[0][0].at + 1
+    }
+
+    /// For each set, the tokens of each of its branches. Empty ones are left out.
+    pub(crate) fn sets(&self) -> Vec<Vec<Range<usize>>> {
+        let mut end = 0;
+        let mut next = |branch: &[Token]| {
+            end += branch.len();
+            end - branch.len()..end
+        };
+        (self.tokens.chunk_by(|a, b| a.set == b.set))
+            .map(|set| set.chunk_by(|a, b| a.branch == b.branch).map(&mut next).collect())
+            .collect()
+    }
+
+    /// What each token sees in a causal flow: the earlier sets, then its own branch up to itself.
     pub(crate) fn sights(&self) -> Vec<Sight> {
         let mut sights = Vec::with_capacity(self.tokens.len());
-        for set in self.tokens.chunk_by(|a, b| a.set == b.set) {
-            let set_start = sights.len();
-            for branch in set.chunk_by(|a, b| a.branch == b.branch) {
-                let start = sights.len();
-                sights.extend((1..=branch.len()).map(|seen| [0..set_start, start..start + seen]));
+        for set in self.sets() {
+            for branch in &set {
+                sights.extend(branch.clone().map(|own| [0..set[0].start, branch.start..own + 1]));
             }
         }
         sights

@@ -21,7 +21,10 @@
 //! ```
 
 mod adapter;
+mod edits;
 mod error;
+mod files;
+mod fitted;
 pub mod format;
 mod framing;
 mod kernel;
@@ -35,6 +38,7 @@ mod prompt;
 mod question;
 mod scorer;
 mod scores;
+mod selector;
 #[doc(hidden)] // Between the trainer and the web app only.
 pub mod site;
 mod template;
@@ -44,6 +48,7 @@ mod writer;
 
 pub use adapter::{Adapter, LoraSettings, Manifest, Targets};
 pub use error::{Error, Result};
+pub use fitted::Fitted;
 pub use framing::{Chat, Framing, Shot};
 pub use kernel::{Cpu, Kernels};
 pub use layout::{Layout, Token};
@@ -56,5 +61,8 @@ pub use prompt::{Prompt, Prompter};
 pub use question::{Example, Question};
 pub use scorer::Model;
 pub use scores::Scores;
+#[cfg(feature = "train")]
+pub use selector::Objective;
+pub use selector::{Difference, Reading, Selector, SelectorSettings};
 pub use template::Template;
 pub use tokenizer::Tokenizer;

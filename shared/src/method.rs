@@ -4,13 +4,14 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
+use crate::layout::Flow;
 use crate::{Error, Permutation, Result, Template};
 
 /// `vote` asks every order of up to six options.
 const MAX_ORDERS: usize = 720;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Method {
     Standard,
@@ -20,6 +21,13 @@ pub enum Method {
     Sorted,
     Vote,
     Cyclic,
+    SetLlm,
+    Pine,
+    Ember,
+    Direct,
+    Calibration,
+    Pride,
+    Unibias,
 }
 
 /// Where a method puts the options.
@@ -34,8 +42,21 @@ pub(crate) enum Placement {
 }
 
 impl Method {
-    pub const ALL: &[Self] =
-        &[Self::Standard, Self::Sbp, Self::Cloze, Self::Sorted, Self::Vote, Self::Cyclic];
+    pub const ALL: &[Self] = &[
+        Self::Standard,
+        Self::Sbp,
+        Self::Cloze,
+        Self::Sorted,
+        Self::Vote,
+        Self::Cyclic,
+        Self::SetLlm,
+        Self::Pine,
+        Self::Ember,
+        Self::Direct,
+        Self::Calibration,
+        Self::Pride,
+        Self::Unibias,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -45,6 +66,13 @@ impl Method {
             Self::Sorted => "sorted",
             Self::Vote => "vote",
             Self::Cyclic => "cyclic",
+            Self::SetLlm => "set-llm",
+            Self::Pine => "pine",
+            Self::Ember => "ember",
+            Self::Direct => "direct",
+            Self::Calibration => "calibration",
+            Self::Pride => "pride",
+            Self::Unibias => "unibias",
         }
     }
 
@@ -56,24 +84,53 @@ impl Method {
             Self::Sorted => "Standard, with the options sorted by text",
             Self::Vote => "Standard in every order, with the probabilities averaged",
             Self::Cyclic => "Standard in every rotation, with the probabilities averaged",
+            Self::SetLlm => "Set-LLM: SBP in a prompt that is read both ways; needs tuning",
+            Self::Pine => "PINE: each attention head places the options by their importance",
+            Self::Ember => "EMBER: a small network chooses the order",
+            Self::Direct => "EMBER's control: its network chooses the option, with no model",
+            Self::Calibration => "Divides by the letters' prior on questions without content",
+            Self::Pride => "PriDe: divides by the letters' prior over rotated questions",
+            Self::Unibias => "UniBias: silences neurons and heads that favour a letter",
         }
     }
 
     /// Whether the order of the options leaves the scores unchanged.
     pub fn is_invariant(self) -> bool {
-        !matches!(self, Self::Standard | Self::Cyclic)
+        !matches!(self, Self::Standard | Self::Cyclic) && !self.needs_letters()
     }
 
-    /// Whether it shows a question in one order only, and so has a layout to train on.
+    /// Whether it has a layout of its own that an adapter can be trained on.
     pub fn is_trainable(self) -> bool {
-        !matches!(self, Self::Vote | Self::Cyclic)
+        matches!(self, Self::Standard | Self::Sbp | Self::Cloze | Self::Sorted | Self::SetLlm)
+    }
+
+    /// Whether its prompts come from a [`Fitted`](crate::Fitted).
+    pub fn is_fitted(self) -> bool {
+        matches!(self, Self::Ember | Self::Direct) || self.needs_letters()
+    }
+
+    /// Whether it corrects a bias among letters, and so takes no other template.
+    pub fn needs_letters(self) -> bool {
+        matches!(self, Self::Calibration | Self::Pride | Self::Unibias)
+    }
+
+    pub fn default_template(self) -> Template {
+        if self.needs_letters() { Template::Letters } else { Template::List }
     }
 
     pub(crate) fn placement(self) -> Placement {
         match self {
-            Self::Standard | Self::Sorted | Self::Vote | Self::Cyclic => Placement::Sequence,
-            Self::Sbp => Placement::Parallel,
+            Self::Sbp | Self::SetLlm | Self::Pine => Placement::Parallel,
             Self::Cloze => Placement::Hidden,
+            _ => Placement::Sequence,
+        }
+    }
+
+    pub(crate) fn flow(self) -> Flow {
+        match self {
+            Self::SetLlm => Flow::TwoWay,
+            Self::Pine => Flow::Ranked,
+            _ => Flow::Causal,
         }
     }
 }
@@ -116,6 +173,11 @@ impl Prompting {
                 return refuse("it shows no options, so a letter would stand for nothing");
             }
             (Placement::Hidden, _) => Template::List,
+            (_, Template::List | Template::Paper) if method.needs_letters() => {
+                return Err(Error::Prompting(format!(
+                    "{method} cannot use the {template} template: it corrects a bias among letters"
+                )));
+            }
             _ => template,
         };
         Ok(Self { method, template, keep_order: false, seed: 0 })

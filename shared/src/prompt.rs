@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::collections::hash_map::{Entry, HashMap};
 use std::ops::Range;
 
+use crate::layout::Flow;
 use crate::method::Placement;
 use crate::model::Batch;
 use crate::question::check_answer;
@@ -21,8 +22,22 @@ static UNFRAMED: Framing = Framing { shots: Vec::new(), chat: None };
 /// A question, laid out for one model.
 #[derive(Debug, Clone)]
 pub struct Prompt {
-    question: Question,
-    showings: Vec<Showing>,
+    pub(crate) question: Question,
+    pub(crate) showings: Vec<Showing>,
+    pub(crate) finish: Finish,
+}
+
+/// What becomes of the scores that the showings get.
+#[derive(Debug, Clone)]
+pub(crate) enum Finish {
+    /// Their probabilities are averaged.
+    Vote,
+    /// They are reported with the order that was chosen for the one showing.
+    Chosen(Permutation),
+    /// Each option's probability is divided by that of its slot.
+    Prior(Vec<f64>),
+    /// There is no showing, and these are the scores.
+    Given(Vec<f64>),
 }
 
 impl Prompt {
@@ -30,7 +45,8 @@ impl Prompt {
         &self.question
     }
 
-    /// One for each order that is shown to the model. Only `vote` and `cyclic` show more than one.
+    /// One for each order that is shown to the model. `vote` and `cyclic` show more than one, and
+    /// `direct` none.
     pub fn layouts(&self) -> impl Iterator<Item = &Layout> {
         self.showings.iter().map(|showing| &showing.layout)
     }
@@ -45,11 +61,8 @@ impl Prompt {
     pub fn distinct_tokens(prompts: &[Self]) -> usize {
         let mut seen = HashSet::new();
         let layouts = prompts.iter().flat_map(Self::layouts).filter(|layout| seen.insert(*layout));
-        Batch::of(layouts).ids.len()
-    }
-
-    pub(crate) fn showings(&self) -> &[Showing] {
-        &self.showings
+        let layouts = Batch::grouped(layouts);
+        Batch::passes(layouts, usize::MAX, 1).map(|batch| batch.ids.len()).sum()
     }
 }
 
@@ -81,7 +94,7 @@ pub struct Prompter<'a> {
     pub(crate) config: &'a ModelConfig,
     pub(crate) tokenizer: &'a Tokenizer,
     pub(crate) prompting: Prompting,
-    framing: &'a Framing,
+    pub(crate) framing: &'a Framing,
 }
 
 impl<'a> Prompter<'a> {
@@ -94,11 +107,26 @@ impl<'a> Prompter<'a> {
         Self { framing, ..self }
     }
 
-    /// Fails with [`Error::TooLong`] rather than cut anything.
+    /// Fails with [`Error::TooLong`] rather than cut anything. A fitted method's prompts come from
+    /// [`Fitted::prompt`](crate::Fitted::prompt).
     pub fn prompt(&self, question: &Question) -> Result<Prompt> {
-        let (orders, mut writer) = (self.prompting.orders(question.options()), self.writer());
+        let method = self.prompting.method();
+        if method.is_fitted() {
+            return Err(Error::Prompting(format!("{method} must be fitted first")));
+        }
+        if method.flow() == Flow::Ranked && !self.config.rotates() {
+            return Err(Error::Prompting(format!(
+                "{method} needs rotary positions, and this model has learned ones"
+            )));
+        }
+        self.in_orders(question, &self.prompting.orders(question.options()))
+    }
+
+    pub(crate) fn in_orders(&self, question: &Question, orders: &[Permutation]) -> Result<Prompt> {
+        let mut writer = self.writer();
         let showings = orders.iter().map(|order| self.show(question, order, &mut writer));
-        Ok(Prompt { question: question.clone(), showings: showings.collect::<Result<_>>()? })
+        let showings = showings.collect::<Result<_>>()?;
+        Ok(Prompt { question: question.clone(), showings, finish: Finish::Vote })
     }
 
     fn show(
@@ -107,15 +135,18 @@ impl<'a> Prompter<'a> {
         order: &Permutation,
         writer: &mut Writer,
     ) -> Result<Showing> {
+        let (flow, placement) =
+            (self.prompting.method().flow(), self.prompting.method().placement());
+        let in_shots = if flow == Flow::Ranked { Placement::Sequence } else { placement };
         let mut sets = Vec::new();
         for shot in &self.framing.shots {
-            let pieces = self.ask(shot.question(), &mut sets, writer)?;
+            let pieces = self.ask(shot.question(), in_shots, &mut sets, writer)?;
             check_answer(shot.answer, pieces.answers.len())?;
             let answered = [pieces.suffix, &pieces.answers[shot.answer], "\n\n"];
             let answered: Result<Vec<_>> = answered.iter().map(|text| writer.piece(text)).collect();
             sets.push(vec![answered?.concat()]);
         }
-        let pieces = self.ask(&question.reordered(order), &mut sets, writer)?;
+        let pieces = self.ask(&question.reordered(order), placement, &mut sets, writer)?;
         sets.push(vec![writer.closing(pieces.suffix)?]);
 
         // Twins share one branch, so that their scores are equal to the bit.
@@ -129,7 +160,7 @@ impl<'a> Prompter<'a> {
         }
         let answer_in_slot: Vec<_> =
             pieces.answers.iter().map(|piece| branch_of_piece[piece]).collect();
-        let layout = self.bounded(Layout::new(&sets, &answers))?;
+        let layout = self.bounded(Layout::flowing(flow, &sets, &answers))?;
         Ok(Showing { layout, answer_of_option: order.restore(&answer_in_slot) })
     }
 
@@ -137,10 +168,10 @@ impl<'a> Prompter<'a> {
     fn ask(
         &self,
         question: &Question,
+        placement: Placement,
         sets: &mut Vec<Vec<Vec<u32>>>,
         writer: &mut Writer,
     ) -> Result<Pieces> {
-        let placement = self.prompting.method().placement();
         let pieces = match placement {
             Placement::Hidden => Pieces::cloze(question)?,
             _ => self.prompting.template().pieces(question)?,

@@ -33,6 +33,11 @@ impl Question {
         Ok(Self { text, options })
     }
 
+    /// With `filler`, which may be empty, as its text and as each option.
+    pub(crate) fn without_content(filler: &str, options: usize) -> Self {
+        Self { text: filler.into(), options: vec![filler.into(); options] }
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

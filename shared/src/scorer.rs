@@ -14,7 +14,7 @@ use crate::{Adapter, Error, Layout, ModelConfig, Prompt, Result, Scores, Weights
 /// A model on a device, with or without an adapter. Clones share the weights.
 #[derive(Clone)]
 pub struct Model {
-    engine: Rc<dyn Engine>,
+    pub(crate) engine: Rc<dyn Engine>,
     memory: Option<Rc<LogProbs>>,
 }
 
@@ -60,9 +60,9 @@ impl Model {
         let known = self.run(prompts.iter().flat_map(Prompt::layouts), progress).await?;
         let known = known.borrow();
         let read = |prompt: &Prompt| {
-            let by_order = (prompt.showings().iter())
+            let by_order = (prompt.showings.iter())
                 .map(|showing| Scores::read(prompt.question(), showing, &known[&showing.layout]));
-            Ok(Scores::vote(prompt.question(), by_order.collect::<Result<_>>()?))
+            Ok(Scores::finish(prompt, by_order.collect::<Result<_>>()?))
         };
         prompts.iter().map(read).collect()
     }
@@ -93,9 +93,9 @@ impl Model {
         // keeps the orders of a question identical to the bit there too.
         let known = self.memory.clone().unwrap_or_default();
         let mut seen = HashSet::new();
-        let layouts: Vec<&Layout> = layouts
-            .filter(|layout| !known.borrow().contains_key(layout) && seen.insert(*layout))
-            .collect();
+        let is_new =
+            |layout: &&'a Layout| !known.borrow().contains_key(layout) && seen.insert(*layout);
+        let layouts = Batch::grouped(layouts.filter(is_new));
 
         let total: usize = layouts.iter().map(|layout| layout.tokens().len()).sum();
         let (mut done, mut pending) = (0, layouts.iter().copied());
@@ -112,7 +112,7 @@ impl Model {
     }
 }
 
-fn finite(values: Vec<f32>) -> Result<Vec<f32>> {
+pub(crate) fn finite(values: Vec<f32>) -> Result<Vec<f32>> {
     if values.iter().all(|value| value.is_finite()) { Ok(values) } else { Err(Error::NotFinite) }
 }
 
@@ -120,17 +120,21 @@ type Choose<'a> = &'a mut dyn FnMut(&[f32]) -> Option<u32>;
 
 pub(crate) type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + 'a>>;
 
-trait Engine {
+pub(crate) trait Engine {
     fn packing(&self) -> Packing;
     fn fingerprint(&self) -> &str;
     fn with_adapter(&self, adapter: &Adapter) -> Result<Model>;
     fn run<'a>(&'a self, batch: &'a Batch) -> Pending<'a, Vec<f32>>;
     fn generate<'a>(&'a self, prompt: &'a Layout, choose: Choose<'a>) -> Pending<'a, ()>;
+    /// The token embeddings of `ids`, one after another.
+    fn embed<'a>(&'a self, ids: &'a [usize]) -> Pending<'a, Vec<f32>>;
+    #[cfg(feature = "train")]
+    fn lens(&self) -> &dyn crate::model::Lens;
 }
 
-struct Loaded<K: Kernels> {
-    decoder: Rc<Decoder<K>>,
-    lora: Lora<K>,
+pub(crate) struct Loaded<K: Kernels> {
+    pub decoder: Rc<Decoder<K>>,
+    pub lora: Lora<K>,
 }
 
 impl<K: Kernels> Engine for Loaded<K> {
@@ -154,7 +158,7 @@ impl<K: Kernels> Engine for Loaded<K> {
     fn generate<'a>(&'a self, prompt: &'a Layout, choose: Choose<'a>) -> Pending<'a, ()> {
         Box::pin(async move {
             let (cache, limit) = (Cache::default(), self.decoder.config.context);
-            let mut batch = Batch::of([prompt]);
+            let mut batch = Batch::of(prompt);
             for _ in prompt.positions()..=limit {
                 let logits = read_back(self.decoder.logits(&batch, &self.lora, &cache)?).await?;
                 match choose(&finite(logits)?) {
@@ -164,6 +168,15 @@ impl<K: Kernels> Engine for Loaded<K> {
             }
             Err(Error::TooLong { length: limit + 1, limit })
         })
+    }
+
+    fn embed<'a>(&'a self, ids: &'a [usize]) -> Pending<'a, Vec<f32>> {
+        Box::pin(async { read_back(self.decoder.embed(ids)?).await })
+    }
+
+    #[cfg(feature = "train")]
+    fn lens(&self) -> &dyn crate::model::Lens {
+        self
     }
 }
 

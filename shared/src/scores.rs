@@ -4,15 +4,15 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::prompt::Showing;
-use crate::{Error, Question, Result};
+use crate::prompt::{Finish, Showing};
+use crate::{Error, Prompt, Question, Result};
 
 /// One question's result. Every list is in the question's own option order.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Scores {
     /// The mean log-probability of each answer's tokens. Under `vote`, the logarithm of its mean
-    /// probability over the orders.
+    /// probability over the orders; under `calibration` and `pride`, less that of the prior.
     pub scores: Vec<f64>,
     /// The sum of the tokens' log-probabilities. Under `vote`, its mean over the orders.
     pub sums: Vec<f64>,
@@ -22,6 +22,9 @@ pub struct Scores {
     pub probabilities: Vec<f64>,
     /// The option with the highest score. A tie goes to the text that sorts first.
     pub choice: usize,
+    /// Under `ember`, the option that was shown in each slot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<Vec<usize>>,
 }
 
 impl Scores {
@@ -38,8 +41,27 @@ impl Scores {
         Ok(Self::from_sums(question.options(), sums, token_counts))
     }
 
-    /// One result from those of one or more orders.
-    pub(crate) fn vote(question: &Question, mut by_order: Vec<Self>) -> Self {
+    /// A prompt's result, from those of its showings.
+    pub(crate) fn finish(Prompt { question, finish, .. }: &Prompt, by_order: Vec<Self>) -> Self {
+        let options = question.options();
+        match finish {
+            Finish::Vote => Self::vote(question, by_order),
+            Finish::Chosen(order) => Self {
+                order: Some(order.option_in_slot().into()),
+                ..Self::vote(question, by_order)
+            },
+            Finish::Prior(prior) => {
+                let Self { scores, sums, token_counts, .. } = Self::vote(question, by_order);
+                let divided = scores.iter().zip(prior).map(|(score, prior)| score - prior.ln());
+                Self::new(options, divided.collect(), sums, token_counts)
+            }
+            Finish::Given(scores) => {
+                Self::new(options, scores.clone(), scores.clone(), vec![0; options.len()])
+            }
+        }
+    }
+
+    fn vote(question: &Question, mut by_order: Vec<Self>) -> Self {
         if by_order.len() == 1 {
             return by_order.remove(0);
         }
@@ -78,8 +100,21 @@ impl Scores {
         let probabilities = (options.iter().map(|text| by_text[text.as_str()]))
             .map(|(mass, twins)| mass / twins / total)
             .collect();
-        Self { scores, sums, token_counts, probabilities, choice }
+        Self { scores, sums, token_counts, probabilities, choice, order: None }
     }
+}
+
+/// Adds its terms by size, so that their order changes no bit.
+pub(crate) fn log_softmax(values: &[f64]) -> Vec<f64> {
+    let mut ascending = values.to_vec();
+    ascending.sort_by(f64::total_cmp);
+    let largest = ascending.last().copied().unwrap_or(0.0);
+    let total: f64 = ascending.iter().map(|value| (value - largest).exp()).sum();
+    values.iter().map(|value| value - largest - total.ln()).collect()
+}
+
+pub(crate) fn softmax(values: &[f64]) -> Vec<f64> {
+    log_softmax(values).into_iter().map(f64::exp).collect()
 }
 
 #[cfg(test)]

@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Manifest;
+use crate::{Manifest, Method};
 
 /// The content of `site.json`. Its paths are relative to the page.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Site {
     pub model: SiteModel,
     pub adapter: Option<SiteAdapter>,
+    pub fitted: Vec<SiteFitted>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -28,6 +29,16 @@ pub struct SiteAdapter {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SiteFitted {
+    pub name: String,
+    pub method: Method,
+    pub manifest: SiteFile,
+    pub weights: Option<SiteFile>,
+    /// The one that it was fitted with.
+    pub adapter: Option<SiteAdapter>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SiteFile {
     pub path: String,
     pub bytes: u64,
@@ -37,10 +48,11 @@ impl Site {
     pub const FILE: &str = "site.json";
 
     pub fn files(&self) -> impl Iterator<Item = &SiteFile> {
-        let adapter = self.adapter.iter().flat_map(|adapter| [&adapter.config, &adapter.weights]);
+        let adapters = self.adapter.iter().chain(self.fitted.iter().flat_map(|own| &own.adapter));
         [&self.model.config, &self.model.tokenizer]
             .into_iter()
             .chain(&self.model.shards)
-            .chain(adapter)
+            .chain(adapters.flat_map(|adapter| [&adapter.config, &adapter.weights]))
+            .chain(self.fitted.iter().flat_map(|own| own.weights.iter().chain([&own.manifest])))
     }
 }

@@ -15,9 +15,9 @@ impl Prompter<'_> {
     /// `<|start_2d|>a<|split_2d|>b<|end_2d|>` marks a set. Nothing is trimmed.
     pub fn tagged(&self, text: &str) -> Result<Layout> {
         let method = self.prompting.method();
-        if !matches!(method, Method::Standard | Method::Sbp | Method::Sorted) {
+        if !matches!(method, Method::Standard | Method::Sbp | Method::Sorted | Method::SetLlm) {
             return Err(Error::Prompting(format!(
-                "{method} has no layout for free text; use sbp, standard or sorted"
+                "{method} has no layout for free text; use sbp, set-llm, standard or sorted"
             )));
         }
         let mut writer = self.writer();
@@ -41,7 +41,7 @@ impl Prompter<'_> {
         match sets.last().map(Vec::len) {
             None => Err(Error::Prompting("the prompt is empty".into())),
             // Generation reads the whole vocabulary at this answer's readout, whatever its token.
-            Some(1) => self.bounded(Layout::new(&sets, &[vec![0]])),
+            Some(1) => self.bounded(Layout::flowing(method.flow(), &sets, &[vec![0]])),
             Some(_) => Err(Error::Prompting(format!(
                 "the prompt needs text after its last {END}: what follows a set's end depends on the branch"
             ))),

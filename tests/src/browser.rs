@@ -95,6 +95,25 @@ async fn a_software_adapter_is_passed_over_for_wasm() {
 }
 
 #[tokio::test]
+async fn a_selector_chooses_the_order_that_it_does_natively() {
+    let adapter = tiny("llama").join("adapter");
+    let words = format!("ember --template letters --adapter {}", adapter.display());
+    let selector = fit(&words, &tiny("llama"), &sums(8));
+    let with_selector =
+        |command| anyorder(command).path("--model", tiny("llama")).path("--fitted", &selector);
+    for query in ["?device=cpu", "?device=webgpu"] {
+        let page = Page::open(with_selector("serve"), query).await;
+        page.enter("q", &["the Moon", "b", "☕", "Mars"]).await;
+        let first = check_panel(&page, "ember", "q", with_selector("score"), 1e-4).await;
+        let order = page.text("#ember .order").await;
+        page.click("#keep-order").await;
+        page.click("#reverse").await;
+        assert_eq!(reversed(&page.result("ember").await["scores"]), first["scores"]);
+        assert_eq!(page.text("#ember .order").await, order);
+    }
+}
+
+#[tokio::test]
 async fn a_refused_shader_sends_the_page_to_the_cpu() {
     const SABOTAGE: &str = "
         const create = GPUDevice.prototype.createShaderModule;
@@ -161,6 +180,7 @@ async fn the_demo_flips_under_standard_and_holds_under_sbp() {
     assert_ne!(rounds[0].0["choice"], rounds[1].0["choice"]);
     assert_eq!(rounds[0].1["scores"], reversed(&rounds[1].1["scores"]));
     assert_eq!(rounds[0].1["adapter"], "bundled");
+    check_panel(&page, "ember", &question, anyorder("score"), 1e-3).await;
     assert!(page.text("#standard .verdict").await.starts_with("2 different answers in 2 orders"));
     assert!(page.text("#sbp .verdict").await.ends_with("The scores are identical."));
 }

@@ -52,18 +52,39 @@ fn each_record_is_what_score_gives_for_that_order() {
 #[test]
 fn only_methods_that_are_not_invariant_flip() {
     let names: Vec<_> = Method::ALL.iter().map(|method| method.name()).collect();
+    let fitted = ["ember", "calibration", "pride", "unibias"]
+        .map(|method| fit(method, &tiny("llama"), &sums(8)));
+    let data = file_of(&sums(12));
+    for flag in ["", "--keep-order"] {
+        let out = scratch();
+        let command = eval(&format!("--method {} {flag}", names.join(",")), &data, &out);
+        let summary = fitted
+            .iter()
+            .fold(command, |command, own| command.path("--fitted", own))
+            .json()
+            .remove(0);
+        let entries = summary["methods"].as_object().unwrap().values();
+        assert!(names.iter().all(|name| entries.clone().any(|entry| entry["method"] == *name)));
+        for metrics in entries {
+            let method: Method = metrics["method"].as_str().unwrap().parse().unwrap();
+            assert_eq!(metrics["flip_rate"] == 0.0, method.is_invariant(), "{method} {flag}");
+            assert!(
+                !method.is_invariant() || metrics["all_right"] == metrics["accuracy"],
+                "{method}"
+            );
+        }
+    }
+}
+
+#[test]
+fn entries_keep_their_order_and_shared_tokens_count_once() {
+    let names = ["cloze", "standard", "cyclic", "vote"];
     let words = format!("--method {}", names.join(","));
     let summary = eval(&words, file_of(&sums(12)).path(), scratch().path()).json().remove(0);
     assert_eq!((&summary["version"], &summary["questions"]), (&json!(1), &json!(12)));
     assert_eq!(keys(&summary), names);
-    for method in Method::ALL {
-        let metrics = &summary["methods"][method.name()];
-        assert_eq!(metrics["flip_rate"] == 0.0, method.is_invariant(), "{method}");
-        assert!(!method.is_invariant() || metrics["all_right"] == metrics["accuracy"]);
-    }
-    let tokens = |method: &str| summary["methods"][method]["tokens"].as_f64().unwrap();
-    assert!(tokens("cloze") < tokens("standard") && tokens("standard") < tokens("cyclic"));
-    assert!(tokens("cyclic") < tokens("vote") && tokens("vote") < 12.0 * tokens("standard"));
+    let tokens = names.map(|method| summary["methods"][method]["tokens"].as_f64().unwrap());
+    assert!(tokens.is_sorted_by(|a, b| a < b) && tokens[3] < 12.0 * tokens[1]);
 }
 
 #[test]

@@ -26,12 +26,15 @@ fn restored(row: &Value, order: &Permutation) -> Value {
 #[test]
 fn a_method_is_invariant_exactly_if_it_says_so() {
     for model in TINY_MODELS {
-        for method in Method::ALL {
+        let runs = |method: &&Method| (model, **method) != ("gpt2", Method::Pine);
+        for method in Method::ALL.iter().filter(runs) {
+            let fitted = method.is_fitted().then(|| fit(method.name(), &tiny(model), &sums(4)));
             let [sorted, unsorted] = ["", "--keep-order"].map(|flag| {
+                let score = anyorder(&format!("score --method {method} {flag}"))
+                    .path("--model", tiny(model));
                 spread_across_orders(
                     &OPTIONS,
-                    anyorder(&format!("score --method {method} {flag}"))
-                        .path("--model", tiny(model)),
+                    fitted.iter().fold(score, |score, own| score.path("--fitted", own)),
                 )
             });
             assert_eq!(sorted == 0.0, method.is_invariant(), "{model}, {method}: {sorted}");

@@ -14,20 +14,34 @@ fn check_scores(device: &str, model: &str, variant: &str, prompting: &str, toler
     assert_close(&column(&rows, "scores"), &expected(model)[variant][prompting], tolerance, &what);
 }
 
-/// A dozen steps cover the loss, its gradient, clipping, AdamW and the schedule.
 fn check_training(device: &str, model: &str, loss: &str, share: f64) {
-    let expected = &expected(model)["training"][loss];
+    check_steps(
+        device,
+        model,
+        &format!("--loss {loss}"),
+        &expected(model)["training"][loss],
+        share,
+    );
+}
+
+/// A dozen steps cover the loss, its gradient, clipping, AdamW and the schedule.
+pub fn check_steps(
+    device: &str,
+    model: &str,
+    words: &str,
+    expected: &serde_json::Value,
+    share: f64,
+) {
     let (lr, epochs) = (&expected["lr"], expected["losses"].as_array().unwrap().len());
     let out = scratch();
-    let steps =
-        anyorder(&format!("train --device {device} --loss {loss} --lr {lr} --epochs {epochs}"))
-            .words("--dropout 0 --holdout 0 --gradient-norms")
-            .path("--model", tiny(model))
-            .path("--adapter", tiny(model).join("adapter"))
-            .path("--data", questions())
-            .path("--out", &out)
-            .json();
-    let what = format!("{device}, {model}, {loss}");
+    let steps = anyorder(&format!("train --device {device} {words} --lr {lr} --epochs {epochs}"))
+        .words("--dropout 0 --holdout 0 --gradient-norms")
+        .path("--model", tiny(model))
+        .path("--adapter", tiny(model).join("adapter"))
+        .path("--data", questions())
+        .path("--out", &out)
+        .json();
+    let what = format!("{device}, {model}, {words}");
     assert_gradient_norms(&steps[0]["gradient_norms"], &expected["gradient_norms"], share, &what);
     assert_close(
         &column(&steps, "loss"),
@@ -72,6 +86,11 @@ fn check_gpu(device: &str, score_tolerance: f64, gradient_share: f64) {
         check_training(device, model, "softmax", gradient_share);
     }
     crate::text::check_generation(device, "llama");
+    // TF32 can tip a ranking or a threshold, after which no tolerance holds.
+    if device == "wgpu" {
+        crate::remedies::check_layouts(device, score_tolerance);
+        crate::remedies::check_unibias(device, score_tolerance);
+    }
 
     // A tree of orders, with more readers than the head takes at once.
     let [on_gpu, on_cpu] = [device, "cpu"].map(|device| {

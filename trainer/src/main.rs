@@ -3,6 +3,7 @@
 mod command;
 mod device;
 mod eval;
+mod fit;
 mod perplexity;
 mod report;
 mod reproduce;

@@ -94,6 +94,12 @@ impl Progress {
         }
     }
 
+    /// `share` is of the whole.
+    pub fn reach(&mut self, share: f64) {
+        let done = (share * self.bar.length().unwrap_or(0) as f64).round() as u64;
+        self.advance(done.saturating_sub(self.bar.position()) as usize);
+    }
+
     pub fn advance(&mut self, by: usize) {
         self.bar.inc(by as u64);
         let (done, length) = (self.bar.position(), self.bar.length().unwrap_or(0));

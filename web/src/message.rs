@@ -15,8 +15,17 @@ pub struct Query {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
     pub method: Method,
-    pub uses_adapter: bool,
+    pub variant: Variant,
     pub keep_order: bool,
+}
+
+/// What the model is asked with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Variant {
+    Base,
+    Adapted,
+    /// The site's fitted method of this index, with its own adapter and template.
+    Fitted(usize),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -40,6 +49,14 @@ pub enum Reply {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Names {
     pub model: String,
+    pub adapter: Option<String>,
+    pub fitted: Vec<FittedNames>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FittedNames {
+    pub method: Method,
+    pub name: String,
     pub adapter: Option<String>,
 }
 

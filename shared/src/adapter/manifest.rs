@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::files::parse_versioned;
 use crate::{Error, Framing, Method, Result, Template};
 
 /// The content of `anyorder.json`.
@@ -42,16 +43,7 @@ impl Manifest {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        let fault = |reason: String| Error::Adapter(format!("{}: {reason}", Self::FILE));
-        let Versioned { version } =
-            serde_json::from_slice(bytes).map_err(|error| fault(error.to_string()))?;
-        if version != Self::VERSION {
-            return Err(fault(format!("format version {version} needs a newer anyorder")));
-        }
-        serde_json::from_slice(bytes).map_err(|error| fault(error.to_string()))
+        parse_versioned(bytes, Self::VERSION)
+            .map_err(|reason| Error::Adapter(format!("{}: {reason}", Self::FILE)))
     }
 }

@@ -1,10 +1,9 @@
 //! Reading and writing PEFT's two files.
 
-use std::collections::{BTreeMap, HashMap};
-
-use safetensors::{Dtype, tensor::TensorView};
+use std::collections::BTreeMap;
 
 use super::peft_config::{BASE_MODEL, PeftConfig};
+use crate::files::encode_tensors;
 use crate::kernel::Stored;
 use crate::{Adapter, Error, ModelConfig, Result, Weights};
 
@@ -87,15 +86,8 @@ impl Adapter {
 
     /// The content of [`Self::WEIGHTS_FILE`].
     pub fn peft_weights(&self) -> Result<Vec<u8>> {
-        let bytes: Vec<u8> = self.values.iter().flat_map(|value| value.to_le_bytes()).collect();
-        let tensors = self.factors().map(|factor| {
-            let data = &bytes[factor.range.start * 4..factor.range.end * 4];
-            Ok((factor.name, TensorView::new(Dtype::F32, factor.shape.to_vec(), data)?))
-        });
-        let metadata = HashMap::from([("format".into(), "pt".into())]);
-        (tensors.collect::<Result<Vec<_>, _>>())
-            .and_then(|tensors| safetensors::serialize(tensors, Some(metadata)))
-            .map_err(|error| Error::Adapter(error.to_string()))
+        let tensors = self.factors().map(|factor| (factor.name, factor.shape, factor.range));
+        encode_tensors(&self.values, tensors).map_err(Error::Adapter)
     }
 }
 

@@ -16,6 +16,10 @@ impl<K: Kernels> Graph<K> for Autodiff<K> {
         Tensor::from_inner(tensor)
     }
 
+    fn detached(tensor: Tensor<Self, 2>) -> Tensor<K, 2> {
+        tensor.inner()
+    }
+
     fn apply<const N: usize>(
         inputs: [Tensor<Self, 2>; N],
         operation: impl FnOnce([Tensor<K, 2>; N]) -> Traced<K, N>,

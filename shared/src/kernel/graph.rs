@@ -25,6 +25,8 @@ impl<K: Backend, const N: usize> Traced<K, N> {
 pub trait Graph<K: Kernels>: Backend<Device = K::Device> {
     fn constant(tensor: Tensor<K, 2>) -> Tensor<Self, 2>;
 
+    fn detached(tensor: Tensor<Self, 2>) -> Tensor<K, 2>;
+
     fn apply<const N: usize>(
         inputs: [Tensor<Self, 2>; N],
         operation: impl FnOnce([Tensor<K, 2>; N]) -> Traced<K, N>,
@@ -33,6 +35,10 @@ pub trait Graph<K: Kernels>: Backend<Device = K::Device> {
 
 impl<K: Kernels> Graph<K> for K {
     fn constant(tensor: Tensor<K, 2>) -> Tensor<K, 2> {
+        tensor
+    }
+
+    fn detached(tensor: Tensor<K, 2>) -> Tensor<K, 2> {
         tensor
     }
 

@@ -21,6 +21,7 @@ mod tests;
 use burn::tensor::{Tensor, backend::Backend};
 
 use crate::{Precision, Result};
+pub(crate) use cpu::small;
 pub(crate) use dropout::Dropout;
 pub(crate) use graph::{Graph, Traced};
 pub(crate) use inputs::{

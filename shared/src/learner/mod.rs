@@ -12,8 +12,9 @@ use std::rc::Rc;
 use burn::tensor::Tensor;
 
 use crate::kernel::{Kernels, Packing};
+use crate::layout::Flow;
 use crate::model::{Batch, Decoder, Lora};
-use crate::prompt::Showing;
+use crate::prompt::{Finish, Showing};
 use crate::scorer::{Pending, read_back};
 use crate::{Adapter, Error, Model, ModelConfig, Prompt, Result, Scores, Weights};
 use replica::Replica;
@@ -156,8 +157,8 @@ impl<K: Kernels> Decoder<K> {
 }
 
 fn only_showing(prompt: &Prompt) -> Result<&Showing> {
-    match prompt.showings() {
-        [showing] => Ok(showing),
-        _ => Err(Error::Prompting("a prompt of several orders cannot be trained on".into())),
+    match (&prompt.showings[..], &prompt.finish) {
+        ([showing], Finish::Vote) if showing.layout.inside.flow != Flow::Ranked => Ok(showing),
+        _ => Err(Error::Prompting("this method has no layout that can be trained on".into())),
     }
 }

@@ -2,11 +2,14 @@
 //!
 //! Tokens with one id after equal tokens have equal activations, so they share a row: the question
 //! in all orders of its options, the bullet that starts each option, answers that start alike.
+//! That needs a causal flow; in the others, a token also depends on what follows it.
 
 use std::collections::HashMap;
 
+use super::ranked::Ranked;
 use crate::Layout;
 use crate::kernel::{Query, Sequence, Targets};
+use crate::layout::{Flow, Inside};
 
 /// Keeps the logits of a vocabulary of 50,000 within WebGPU's default limit for a buffer.
 const READERS_AT_ONCE: usize = 512;
@@ -16,7 +19,11 @@ pub(crate) struct Batch {
     /// By row.
     pub ids: Vec<usize>,
     pub positions: Vec<usize>,
+    pub inside: Inside,
+    /// Who sees whom, unless the flow is ranked.
     pub sequences: Vec<Sequence>,
+    /// If it is, each layout.
+    pub ranked: Vec<Ranked>,
     /// The rows at which log-probabilities are read.
     pub readers: Vec<usize>,
     /// For one run of readers after another.
@@ -26,6 +33,18 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
+    /// In their order, but with those together that can share a pass.
+    pub fn grouped<'a>(layouts: impl Iterator<Item = &'a Layout>) -> Vec<&'a Layout> {
+        let mut groups: Vec<Vec<&Layout>> = Vec::new();
+        for layout in layouts {
+            match groups.iter_mut().find(|group| group[0].inside == layout.inside) {
+                Some(group) => group.push(layout),
+                None => groups.push(vec![layout]),
+            }
+        }
+        groups.concat()
+    }
+
     /// Packs `layouts` in their order, into passes of `max_rows` rows; a longer layout has a pass
     /// of its own. A start that layouts share is not counted, or a long question would be run
     /// anew for each order. Rows and readers are padded to a multiple of `multiple`.
@@ -42,9 +61,12 @@ impl Batch {
                 packer.push(last);
                 let fits = |next: &&Layout| {
                     let pairs = last.tokens().iter().zip(next.tokens());
-                    let shared = pairs.take_while(|(ours, theirs)| ours == theirs).count();
-                    packer.ids.len().saturating_sub(shared) + (next.tokens().len() - shared)
-                        <= max_rows
+                    let can_share = last.inside.flow == Flow::Causal;
+                    let shared =
+                        pairs.take_while(|(ours, theirs)| can_share && ours == theirs).count();
+                    let rows =
+                        packer.ids.len().saturating_sub(shared) + (next.tokens().len() - shared);
+                    rows <= max_rows && next.inside == last.inside
                 };
                 let Some(next) = layouts.next_if(fits) else { break };
                 last = next;
@@ -53,10 +75,10 @@ impl Batch {
         })
     }
 
-    /// All of `layouts` in one pass, with no padding.
-    pub fn of<'a>(layouts: impl IntoIterator<Item = &'a Layout>) -> Self {
+    /// With no padding.
+    pub fn of(layout: &Layout) -> Self {
         let mut packer = Packer::default();
-        layouts.into_iter().for_each(|layout| packer.push(layout));
+        packer.push(layout);
         packer.finish(1)
     }
 
@@ -68,7 +90,9 @@ impl Batch {
         Self {
             ids: vec![id as usize],
             positions: vec![self.positions[self.readers[0]] + 1],
+            inside: self.inside.clone(),
             sequences: vec![Sequence { rows, queries }],
+            ranked: Vec::new(),
             readers: vec![0],
             targets: Vec::new(),
             readouts: Vec::new(),
@@ -85,7 +109,9 @@ impl Batch {
 struct Packer {
     ids: Vec<usize>,
     positions: Vec<usize>,
+    inside: Inside,
     sequences: Vec<Sequence>,
+    ranked: Vec<Ranked>,
     /// By a token's id and what fixes all that it sees: the rows that directly precede it and, if
     /// they are several, the position at which their branches start.
     row_of_token: HashMap<(u32, Vec<usize>), usize>,
@@ -95,6 +121,33 @@ struct Packer {
 
 impl Packer {
     fn push(&mut self, layout: &Layout) {
+        let first = self.ids.len();
+        let rows = match layout.inside.flow {
+            Flow::Causal => self.push_causal(layout),
+            Flow::TwoWay => {
+                self.sequences.extend(two_way(layout, first));
+                self.push_unshared(layout)
+            }
+            Flow::Ranked => {
+                self.ranked.push(Ranked::new(layout, first));
+                self.push_unshared(layout)
+            }
+        };
+        let readouts = layout.readouts().map(|readout| (rows[readout.at], readout.target as usize));
+        self.readouts.push(readouts.collect());
+        self.inside = layout.inside.clone();
+    }
+
+    /// Returns each token's row.
+    fn push_unshared(&mut self, layout: &Layout) -> Vec<usize> {
+        let first = self.ids.len();
+        self.ids.extend(layout.tokens().iter().map(|token| token.id as usize));
+        self.positions.extend(layout.tokens().iter().map(|token| token.position));
+        (first..self.ids.len()).collect()
+    }
+
+    /// Returns each token's row.
+    fn push_causal(&mut self, layout: &Layout) -> Vec<usize> {
         let mut sequence = Sequence { rows: Vec::new(), queries: Vec::new() };
         let sights = layout.sights();
         let mut earlier_ends = Vec::new();
@@ -122,16 +175,15 @@ impl Packer {
             }
             earlier_ends = ends;
         }
-        let readouts = layout.readouts();
-        let readouts = readouts.map(|readout| (sequence.rows[readout.at], readout.target as usize));
-        self.readouts.push(readouts.collect());
+        let rows = sequence.rows.clone();
         if !sequence.queries.is_empty() {
             self.sequences.push(sequence);
         }
+        rows
     }
 
     fn finish(self, multiple: usize) -> Batch {
-        let Self { mut ids, mut positions, mut sequences, readouts, .. } = self;
+        let Self { mut ids, mut positions, inside, mut sequences, ranked, readouts, .. } = self;
         let rows = ids.len().next_multiple_of(multiple);
         // Padding sees itself: a row of attention with nothing to see would turn to NaN.
         sequences.extend((ids.len()..rows).map(|row| Sequence {
@@ -152,8 +204,29 @@ impl Packer {
         let index = |readout| distinct.partition_point(|other| other < readout);
         let readouts = readouts.iter().map(|own| own.iter().map(index).collect()).collect();
         let targets = targets.chunks(READERS_AT_ONCE).map(Targets::new).collect();
-        Batch { ids, positions, sequences, readers, targets, readouts }
+        Batch { ids, positions, inside, sequences, ranked, readers, targets, readouts }
     }
+}
+
+/// A sequence for each set of a layout whose rows start at `first`. It lists that set after the rest
+/// of the prompt, so that what a token sees is two ranges, as in a causal flow.
+fn two_way(layout: &Layout, first: usize) -> impl Iterator<Item = Sequence> {
+    let prompt = layout.prompt_length();
+    layout.sets().into_iter().map(move |branches| {
+        let set = branches[0].start..branches[branches.len() - 1].end;
+        let others: Vec<_> = (0..prompt).filter(|token| !set.contains(token)).collect();
+        let listed = |token: usize| others.len() + token - set.start;
+        let mut queries = Vec::new();
+        for branch in &branches {
+            queries.extend(branch.clone().map(|token| {
+                let end = if token < prompt { branch.end } else { token + 1 };
+                let sight = [0..others.len(), listed(branch.start)..listed(end)];
+                Query { row: first + token, sight }
+            }));
+        }
+        let rows = others.into_iter().chain(set).map(|token| first + token).collect();
+        Sequence { rows, queries }
+    })
 }
 
 #[cfg(test)]

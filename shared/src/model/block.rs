@@ -7,8 +7,9 @@ use burn::tensor::{Tensor, backend::Backend};
 
 use super::Lora;
 use super::config::{AttentionInput, Gelu, MlpInput};
-use super::decoder::Pass;
+use super::decoder::{Attention, Pass};
 use super::linear::Linear;
+use super::seam::Site;
 use crate::ModelConfig;
 use crate::kernel::{Graph, Kernels};
 
@@ -41,14 +42,16 @@ impl<K: Kernels> Block<K> {
         let needed = |rows| pass.rows_needed_after(layer, rows);
         let normed = self.attention_norm.forward(hidden.clone());
         let mixed = needed(self.attend(layer, normed.clone(), pass, lora));
-        let hidden = needed(hidden);
+        let mixed = pass.seam.at(Site::Heads, layer, mixed);
+        let hidden = pass.seam.at(Site::Input, layer, needed(hidden));
         let attended = self.attention_output.forward(mixed, lora) + hidden.clone();
         let mlp_input = match &self.mlp_norm {
             None => needed(normed),
             Some(norm) if pass.config.parallel => norm.forward(hidden),
             Some(norm) => norm.forward(attended.clone()),
         };
-        self.mlp(mlp_input, lora) + attended
+        let activated = pass.seam.at(Site::Neurons, layer, self.activate(mlp_input, lora));
+        self.mlp_output.forward(activated, lora) + attended
     }
 
     fn attend<G: Graph<K>>(
@@ -67,7 +70,14 @@ impl<K: Kernels> Block<K> {
         if let Some([query_norm, key_norm]) = &self.head_norms {
             [query, key] = [query_norm.by_head(query), key_norm.by_head(key)];
         }
-        if let Some(rotation) = &pass.rotation {
+        let (rotation, visibility) = match &pass.attention {
+            Attention::Fixed { rotation, visibility } => (rotation, visibility),
+            Attention::Ranked(ranked) => {
+                let inputs = [query, key, value].map(G::detached);
+                return G::constant(ranked.attend(inputs, pass.config.head_dim));
+            }
+        };
+        if let Some(rotation) = rotation {
             [query, key] =
                 [query, key].map(|heads| G::apply([heads], |[heads]| K::rotate(heads, rotation)));
         }
@@ -75,12 +85,12 @@ impl<K: Kernels> Block<K> {
             if let Some(cache) = pass.cache {
                 [key, value] = cache.extend(layer, [key, value]);
             }
-            K::attend([query, key, value], pass.config.head_dim, &pass.visibility)
+            K::attend([query, key, value], pass.config.head_dim, visibility)
         })
     }
 
-    fn mlp<G: Graph<K>>(&self, input: Tensor<G, 2>, lora: &Lora<G>) -> Tensor<G, 2> {
-        let activated = match &self.mlp_input {
+    fn activate<G: Graph<K>>(&self, input: Tensor<G, 2>, lora: &Lora<G>) -> Tensor<G, 2> {
+        match &self.mlp_input {
             MlpInput::Swiglu { gate, up } => {
                 G::apply([gate, up].map(|linear| linear.forward(input.clone(), lora)), K::swiglu)
             }
@@ -90,8 +100,7 @@ impl<K: Kernels> Block<K> {
                 let wide = up.forward(input, lora);
                 ((wide.clone() * FRAC_1_SQRT_2).erf() + 1.0) * wide * 0.5
             }
-        };
-        self.mlp_output.forward(activated, lora)
+        }
     }
 }
 

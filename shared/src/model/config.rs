@@ -157,6 +157,10 @@ impl ModelConfig {
         Self { precision, ..self }
     }
 
+    pub(crate) fn rotates(&self) -> bool {
+        matches!(self.positions, Positions::Rotary { .. })
+    }
+
     pub(crate) fn block_module(&self, layer: usize, name: &str) -> String {
         format!("{}.{}.{layer}.{name}", self.names.body, self.names.blocks)
     }

@@ -9,6 +9,8 @@ use burn::tensor::{Tensor, backend::Backend};
 
 use super::block::{Block, Norm};
 use super::config::Positions;
+use super::ranked::RankedAttention;
+use super::seam::Seam;
 use super::{Batch, Cache, Lora};
 use crate::kernel::{Frozen, Graph, Kernels, Rotation, indices};
 use crate::{Adapter, Error, ModelConfig, Result};
@@ -28,10 +30,19 @@ pub(crate) struct Decoder<K: Kernels> {
 /// What all blocks of one pass share.
 pub(crate) struct Pass<'a, K: Kernels> {
     pub(super) config: &'a ModelConfig,
-    pub(super) rotation: Option<Rotation<K>>,
-    pub(super) visibility: K::Visibility,
+    pub(super) attention: Attention<K>,
     pub(super) cache: Option<&'a Cache<K>>,
+    pub(super) seam: Seam<K>,
     readers: &'a [usize],
+}
+
+pub(super) enum Attention<K: Kernels> {
+    /// The batch has settled all positions.
+    Fixed {
+        rotation: Option<Rotation<K>>,
+        visibility: K::Visibility,
+    },
+    Ranked(RankedAttention<K>),
 }
 
 impl<K: Kernels> Pass<'_, K> {
@@ -41,9 +52,10 @@ impl<K: Kernels> Pass<'_, K> {
         layer: usize,
         rows: Tensor<B, 2>,
     ) -> Tensor<B, 2> {
-        if layer + 1 < self.config.layers {
-            return rows;
-        }
+        if layer + 1 < self.config.layers { rows } else { self.read_rows(rows) }
+    }
+
+    pub(super) fn read_rows<B: Backend>(&self, rows: Tensor<B, 2>) -> Tensor<B, 2> {
         let readers = indices(self.readers, &rows.device());
         rows.select(0, readers)
     }
@@ -77,24 +89,33 @@ impl<K: Kernels> Decoder<K> {
         batch: &'a Batch,
         cache: Option<&'a Cache<K>>,
     ) -> Result<(Pass<'a, K>, Tensor<K, 2>)> {
-        self.check_ids(batch)?;
-        let pass = Pass {
-            config: &self.config,
-            rotation: match &self.config.positions {
-                Positions::Rotary { frequencies } => {
-                    Some(Rotation::new(&batch.positions, frequencies, &self.device))
-                }
-                Positions::Learned { .. } => None,
-            },
-            visibility: K::visibility(&batch.sequences, &self.device),
-            cache,
-            readers: &batch.readers,
+        self.check_ids(batch.targets.iter().flat_map(|targets| &targets.ids))?;
+        let mut embedded = self.embed(&batch.ids)?;
+        let Self { config, device, .. } = self;
+        let frequencies = match &config.positions {
+            Positions::Rotary { frequencies } => Some(frequencies),
+            Positions::Learned { .. } => None,
         };
-        let mut embedded = K::embed(&self.token_embeddings, &batch.ids);
+        let attention = match frequencies {
+            Some(frequencies) if !batch.ranked.is_empty() => {
+                Attention::Ranked(RankedAttention::new(batch, frequencies, device))
+            }
+            _ => Attention::Fixed {
+                rotation: frequencies.map(|all| Rotation::new(&batch.positions, all, device)),
+                visibility: K::visibility(&batch.sequences, device),
+            },
+        };
+        let seam = Seam::new(batch.inside.edits.as_deref(), config, device)?;
+        let pass = Pass { config, attention, cache, seam, readers: &batch.readers };
         if let Some(table) = &self.position_embeddings {
             embedded = embedded + K::embed(table, &batch.positions);
         }
         Ok((pass, embedded))
+    }
+
+    pub fn embed(&self, ids: &[usize]) -> Result<Tensor<K, 2>> {
+        self.check_ids(ids.iter())?;
+        Ok(K::embed(&self.token_embeddings, ids))
     }
 
     pub fn run_blocks<G: Graph<K>>(
@@ -126,10 +147,9 @@ impl<K: Kernels> Decoder<K> {
         Ok(Lora::upload(adapter, &self.device))
     }
 
-    fn check_ids(&self, batch: &Batch) -> Result<()> {
+    fn check_ids<'a>(&self, mut ids: impl Iterator<Item = &'a usize>) -> Result<()> {
         let vocabulary = self.config.vocabulary;
-        let targets = batch.targets.iter().flat_map(|targets| &targets.ids);
-        match batch.ids.iter().chain(targets).find(|&&id| id >= vocabulary) {
+        match ids.find(|&&id| id >= vocabulary) {
             Some(id) => Err(Error::Tokenizer(format!(
                 "it gave token {id}, but the model has only {vocabulary}; they do not belong together"
             ))),

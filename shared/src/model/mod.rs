@@ -6,10 +6,14 @@ mod cache;
 mod config;
 mod decoder;
 mod family;
+#[cfg(feature = "train")]
+mod lens;
 mod linear;
 mod load;
 mod precision;
+mod ranked;
 mod rotary;
+mod seam;
 mod weights;
 
 pub(crate) use batch::Batch;
@@ -17,6 +21,8 @@ pub(crate) use cache::Cache;
 pub use config::ModelConfig;
 pub(crate) use config::Projection;
 pub(crate) use decoder::Decoder;
+#[cfg(feature = "train")]
+pub(crate) use lens::{Glimpse, Lens};
 pub(crate) use linear::Lora;
 pub use precision::Precision;
 pub use weights::Weights;

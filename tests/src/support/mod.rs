@@ -55,6 +55,30 @@ pub fn expected(model: &str) -> Value {
     read_json(&tiny(model).join("expected.json"))
 }
 
+/// A random selector for `llama`, and a model with a planted bias.
+pub fn remedies() -> PathBuf {
+    checkout().join("tests/fixtures/remedies")
+}
+
+pub fn expected_remedies() -> Value {
+    read_json(&remedies().join("expected.json"))
+}
+
+/// `words` start with the method. A selector is small, and learns briefly.
+pub fn fit(words: &str, model: &Path, rows: &[Value]) -> TempDir {
+    let (out, cache, data) = (scratch(), scratch(), file_of(rows));
+    let is_selector = words.starts_with("ember") || words.starts_with("direct");
+    let command =
+        anyorder("fit").words(words).words(if is_selector { "--width 8 --epochs 2" } else { "" });
+    command
+        .path("--model", model)
+        .path("--data", &data)
+        .path("--cache", &cache)
+        .path("--out", &out)
+        .succeeds();
+    out
+}
+
 /// The folder of reference scores and public data, which is not part of the project.
 pub fn reference_material() -> Option<PathBuf> {
     let folder = std::env::var_os("ANYORDER_REFERENCE")

@@ -113,7 +113,7 @@ impl Page {
                options: rows.map(row => row.querySelector('.text').textContent),
                scores: rows.map(row => Number(row.dataset.score)),
                choice: panel.querySelector('.chosen .text').textContent,
-               adapter: panel.querySelector('select').selectedOptions[0].textContent,
+               adapter: panel.querySelector('select')?.selectedOptions[0].textContent,
              }};"
         ))
         .await

@@ -1,17 +1,14 @@
 //! `anyorder eval`
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use anyhow::Result;
-use anyorder_shared::{Method, Prompting, Template};
 
-use super::options::{BaseModel, Limit, RunOptions, one_of};
+use super::entries::EntryOptions;
+use super::options::{BaseModel, Limit, RunOptions};
 use super::prompt::FramingOptions;
 use crate::eval::{Entry, Evaluation, Finished, Shard};
-use crate::store::adapter::AdapterFiles;
-use crate::store::model::ModelFiles;
 use crate::store::questions::Questions;
 use crate::{report, terminal};
 
@@ -23,6 +20,7 @@ use crate::{report, terminal};
 #[command(after_help = "Examples:
   anyorder eval --data quiz.jsonl --method standard,sbp,vote --out results
   anyorder eval --data quiz.jsonl --method standard+none,sbp+my-adapter --out results
+  anyorder eval --data quiz.jsonl --method standard,vote,ember,direct --fitted my-selector --out results
   anyorder eval --data mmlu/test/*.csv --shard $SLURM_ARRAY_TASK_ID/8 --out results")]
 pub struct Eval {
     /// Question files
@@ -33,18 +31,8 @@ pub struct Eval {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 
-    #[arg(long, value_name = "A,B,...", value_delimiter = ',', default_value = "standard,sbp")]
-    #[arg(value_parser = Wanted::parse, help = Wanted::help())]
-    method: Vec<Wanted>,
-
-    /// PEFT folders, `bundled` or `none`
-    #[arg(long, value_name = "A,B,...", value_delimiter = ',', default_value = "none")]
-    adapter: Vec<PathBuf>,
-
-    /// The prompt's wordings [default: each adapter's own, else list]
-    #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
-    #[arg(value_parser = one_of(Template::ALL, Template::name, Template::summary))]
-    template: Vec<Template>,
+    #[command(flatten)]
+    entries: EntryOptions,
 
     /// The most orders of a question: the given one, its reverse, and a seeded sample
     #[arg(long, value_name = "N", default_value_t = 24)]
@@ -55,10 +43,6 @@ pub struct Eval {
     /// themselves, and `anyorder report` merges others
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-
-    /// Do not sort the options first, to show that an invariant method needs no sorting
-    #[arg(long)]
-    keep_order: bool,
 
     /// Changes nothing, since a run always resumes; taken for those who know it from `train`
     #[arg(long, hide = true)]
@@ -74,39 +58,15 @@ pub struct Eval {
     run: RunOptions,
 }
 
-/// `METHOD[+ADAPTER][@TEMPLATE]`
-#[derive(Clone)]
-struct Wanted {
-    method: Method,
-    adapter: Option<PathBuf>,
-    template: Option<Template>,
-}
-
-impl Wanted {
-    fn help() -> String {
-        let names: Vec<_> = Method::ALL.iter().map(|method| method.name()).collect();
-        format!("Any of {}. METHOD+ADAPTER@TEMPLATE fixes either for one method", names.join(", "))
-    }
-
-    fn parse(text: &str) -> Result<Self, String> {
-        let ending =
-            text.rsplit_once('@').and_then(|(start, end)| Some((start, end.parse().ok()?)));
-        let (text, template) = ending.map_or((text, None), |(start, end)| (start, Some(end)));
-        let (method, adapter) =
-            text.split_once('+').map_or((text, None), |(method, path)| (method, Some(path.into())));
-        let method = method.trim().parse().map_err(|error| format!("{error}. {}", Self::help()))?;
-        Ok(Self { method, adapter, template })
-    }
-}
-
 impl Eval {
     pub fn run(self) -> Result<()> {
         let questions = self.limit.questions(&self.data, self.run.seed)?;
-        let mut entries = self.entries()?;
+        let mut entries = self.entries.resolve(self.run.seed)?;
         notice_training_data(&entries, &questions);
         let device = self.run.device()?;
         let files = self.model.open()?;
-        self.frame(&mut entries, &files)?;
+        let asked = self.framing.resolve(&files, self.run.seed)?;
+        entries.iter_mut().for_each(|entry| asked.change(&mut entry.framing));
         let evaluation = Evaluation {
             files: &files,
             device: &device,
@@ -121,53 +81,21 @@ impl Eval {
             None => Ok(()),
         }
     }
-
-    fn entries(&self) -> Result<Vec<Entry>> {
-        let mut adapters = HashMap::new();
-        let mut entries = Vec::new();
-        for Wanted { method, adapter, template } in &self.method {
-            for path in adapter.as_ref().map_or(&self.adapter[..], std::slice::from_ref) {
-                if !adapters.contains_key(path) {
-                    adapters.insert(path, AdapterFiles::named(path)?.map(Rc::new));
-                }
-                let adapter = &adapters[path];
-                let own =
-                    adapter.as_ref().and_then(|files| Some(files.manifest.as_ref()?.template));
-                let templates = match (template, &self.template[..]) {
-                    (Some(template), _) => vec![*template],
-                    (None, []) => vec![own.unwrap_or_default()],
-                    (None, several) => several.to_vec(),
-                };
-                for &template in &templates {
-                    match Prompting::new(*method, template) {
-                        Err(error) if templates.len() > 1 => terminal::notice(error),
-                        prompting => entries.push(Entry {
-                            key: String::new(),
-                            prompting: prompting?.keep_order(self.keep_order).seed(self.run.seed),
-                            framing: Default::default(),
-                            adapter: adapter.clone(),
-                        }),
-                    }
-                }
-            }
-        }
-        anyhow::ensure!(!entries.is_empty(), "no method goes with any of these templates");
-        Ok(Entry::named(entries))
-    }
-
-    fn frame(&self, entries: &mut [Entry], files: &ModelFiles) -> Result<()> {
-        let asked = self.framing.resolve(files, self.run.seed)?;
-        entries.iter_mut().for_each(|entry| entry.framing = asked.over(entry.adapter.as_deref()));
-        Ok(())
-    }
 }
 
 fn notice_training_data(entries: &[Entry], questions: &Questions) {
     let mut notices = BTreeSet::new();
-    for adapter in entries.iter().filter_map(|entry| entry.adapter.as_ref()) {
-        let seen = questions.sources.iter().filter(|source| adapter.was_trained_on(source));
-        notices.extend(seen.map(|source| {
-            format!("{} was trained on {}, so this is no test of it", adapter.name, source.name)
+    for (entry, source) in
+        entries.iter().flat_map(|entry| questions.sources.iter().map(move |source| (entry, source)))
+    {
+        let adapter = entry.adapter.as_ref().filter(|adapter| adapter.was_trained_on(source));
+        let fitted = entry.fitted.as_ref().filter(|fitted| fitted.was_fitted_on(source));
+        let taught = adapter
+            .map(|own| (&own.name, "trained"))
+            .into_iter()
+            .chain(fitted.map(|own| (&own.name, "fitted")));
+        notices.extend(taught.map(|(name, verb)| {
+            format!("{name} was {verb} on {}, so this is no test of it", source.name)
         }));
     }
     notices.into_iter().for_each(terminal::notice);

@@ -10,7 +10,7 @@ use super::options::{ModelOptions, RunOptions, one_of, positive};
 use crate::sampler::Sampler;
 use crate::terminal;
 
-const METHODS: &[Method] = &[Method::Sbp, Method::Standard, Method::Sorted];
+const METHODS: &[Method] = &[Method::Sbp, Method::SetLlm, Method::Standard, Method::Sorted];
 
 /// Continue a prompt in which tags mark sets of texts that have no order
 #[derive(clap::Args)]

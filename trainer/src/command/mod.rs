@@ -1,6 +1,9 @@
 //! A file per subcommand.
 
+mod entries;
 mod eval;
+mod fit;
+mod fitted;
 mod generate;
 mod merge;
 mod options;
@@ -30,6 +33,7 @@ pub struct Cli {
 enum Command {
     Score(score::Score),
     Train(train::Train),
+    Fit(fit::Fit),
     Eval(eval::Eval),
     Report(report::Report),
     #[command(subcommand)]
@@ -47,6 +51,7 @@ impl Cli {
         match self.command {
             Command::Score(command) => command.run(),
             Command::Train(command) => command.run(),
+            Command::Fit(command) => command.run(),
             Command::Eval(command) => command.run(),
             Command::Report(command) => command.run(),
             Command::Reproduce(command) => command.run(),

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::str::FromStr;
 
 use anyhow::Result;
@@ -10,6 +11,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::device::{self, Device};
 use crate::store::adapter::AdapterFiles;
+use crate::store::fitted::FittedFiles;
 use crate::store::model::{self, ModelFiles};
 use crate::store::questions::Questions;
 
@@ -46,6 +48,18 @@ impl ModelOptions {
 
     pub fn given_adapter(&self) -> Result<Option<AdapterFiles>> {
         self.adapter.as_deref().map_or(Ok(None), AdapterFiles::named)
+    }
+
+    pub fn is_default_model(&self) -> bool {
+        self.base.model.is_none()
+    }
+
+    /// The one that is named, else that of `fitted`, else for the default model the bundled one.
+    pub fn adapter(&self, fitted: Option<&FittedFiles>) -> Result<Option<Rc<AdapterFiles>>> {
+        match fitted.filter(|_| self.adapter.is_none()) {
+            Some(fitted) => Ok(fitted.adapter.clone()),
+            None => Ok(self.adapter_or_bundled()?.map(Rc::new)),
+        }
     }
 
     pub fn adapter_or_bundled(&self) -> Result<Option<AdapterFiles>> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use anyorder_shared::{Chat, Framing, Method, Prompting, Shot, Template};
+use anyorder_shared::{Chat, Fitted, Framing, Method, Prompting, Shot, Template};
 use clap::Args;
 
 use super::options::one_of;
@@ -15,11 +15,11 @@ use crate::terminal;
 #[derive(Args)]
 #[command(next_help_heading = "Prompt")]
 pub struct PromptOptions {
-    /// How the options are put to the model
-    #[arg(long, default_value_t, value_parser = one_of(Method::ALL, Method::name, Method::summary))]
-    method: Method,
+    /// How the options are put to the model [default: sbp]
+    #[arg(long, value_parser = one_of(Method::ALL, Method::name, Method::summary))]
+    pub method: Option<Method>,
 
-    /// The prompt's wording [default: the adapter's own, else list]
+    /// The prompt's wording [default: the adapter's own, else list, or letters where the method needs them]
     #[arg(long, value_parser = one_of(Template::ALL, Template::name, Template::summary))]
     template: Option<Template>,
 
@@ -28,15 +28,20 @@ pub struct PromptOptions {
     keep_order: bool,
 
     #[command(flatten)]
-    framing: FramingOptions,
+    pub framing: FramingOptions,
 }
 
 impl PromptOptions {
-    pub fn prompting(&self, adapter: Option<&AdapterFiles>) -> Result<Prompting> {
+    pub fn prompting(
+        &self,
+        adapter: Option<&AdapterFiles>,
+        fitted: Option<&Fitted>,
+    ) -> Result<Prompting> {
+        let method = self.method.or(fitted.map(Fitted::method)).unwrap_or_default();
         let manifest = adapter.and_then(|adapter| adapter.manifest.as_ref());
         let trained = manifest.map(|manifest| (manifest.method, manifest.template));
-        let wanted = self.template.or(trained.map(|(_, template)| template)).unwrap_or_default();
-        let prompting = match (Prompting::new(self.method, wanted), trained) {
+        let wanted = self.template.unwrap_or_else(|| default_template(method, adapter, fitted));
+        let prompting = match (Prompting::new(method, wanted), trained) {
             (Err(error), Some((method, _))) if self.template.is_none() => {
                 bail!(
                     "the adapter was trained with the {wanted} template, so give `--method {method}`: {error}"
@@ -46,12 +51,11 @@ impl PromptOptions {
         };
         if prompting.template() != wanted {
             terminal::notice(format_args!(
-                "{} has its own wording, so the {wanted} template is not used",
-                self.method
+                "{method} has its own wording, so the {wanted} template is not used"
             ));
         }
         if let Some((method, template)) =
-            trained.filter(|&trained| trained != (self.method, prompting.template()))
+            trained.filter(|&trained| fitted.is_none() && trained != (method, prompting.template()))
         {
             terminal::notice(format_args!(
                 "the adapter was trained for {method} with the {template} template"
@@ -59,15 +63,23 @@ impl PromptOptions {
         }
         Ok(prompting)
     }
+}
 
-    pub fn framing(
-        &self,
-        files: &ModelFiles,
-        adapter: Option<&AdapterFiles>,
-        seed: u64,
-    ) -> Result<Framing> {
-        Ok(self.framing.resolve(files, seed)?.over(adapter))
-    }
+/// What was fitted decides where the method can take its template, and else the adapter.
+pub fn default_template(
+    method: Method,
+    adapter: Option<&AdapterFiles>,
+    fitted: Option<&Fitted>,
+) -> Template {
+    let trained = adapter.and_then(|adapter| Some(adapter.manifest.as_ref()?.template));
+    (fitted.map(|fitted| fitted.template).filter(|&own| Prompting::new(method, own).is_ok()))
+        .or(trained.filter(|_| !method.needs_letters()))
+        .unwrap_or(method.default_template())
+}
+
+pub fn default_framing(adapter: Option<&AdapterFiles>, fitted: Option<&Fitted>) -> Framing {
+    let trained = adapter.and_then(|adapter| Some(&adapter.manifest.as_ref()?.framing));
+    fitted.map(|fitted| &fitted.framing).or(trained).cloned().unwrap_or_default()
 }
 
 #[derive(Args)]
@@ -97,6 +109,18 @@ pub struct AskedFraming {
 }
 
 impl FramingOptions {
+    /// What the options make of the adapter's own.
+    pub fn over(
+        &self,
+        files: &ModelFiles,
+        adapter: Option<&AdapterFiles>,
+        seed: u64,
+    ) -> Result<Framing> {
+        let mut framing = default_framing(adapter, None);
+        self.resolve(files, seed)?.change(&mut framing);
+        Ok(framing)
+    }
+
     pub fn resolve(&self, files: &ModelFiles, seed: u64) -> Result<AskedFraming> {
         let chat = self.chat.then(|| files.chat()).transpose()?;
         Ok(AskedFraming {
@@ -121,11 +145,12 @@ impl FramingOptions {
 }
 
 impl AskedFraming {
-    pub fn over(&self, adapter: Option<&AdapterFiles>) -> Framing {
-        let manifest = adapter.and_then(|adapter| adapter.manifest.as_ref());
-        let mut framing = manifest.map(|manifest| manifest.framing.clone()).unwrap_or_default();
-        framing.shots = self.shots.clone().unwrap_or(framing.shots);
-        framing.chat = self.chat.clone().unwrap_or(framing.chat);
-        framing
+    pub fn change(&self, framing: &mut Framing) {
+        if let Some(shots) = &self.shots {
+            framing.shots = shots.clone();
+        }
+        if let Some(chat) = &self.chat {
+            framing.chat = chat.clone();
+        }
     }
 }

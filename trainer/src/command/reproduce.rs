@@ -2,14 +2,17 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::Result;
 use anyorder_shared::Template;
 
-use super::options::{BaseModel, RunOptions, one_of};
+use super::fit::SelectorOptions;
+use super::options::{BaseModel, ModelOptions, RunOptions, one_of};
 use super::prompt::FramingOptions;
 use super::recipe::Overrides;
-use crate::reproduce::sbp::{Experiment, Inputs, Size};
+use crate::report::Table;
+use crate::reproduce::{Size, ember, sbp};
 use crate::train::{Recipe, Resources};
 use crate::{report, terminal};
 
@@ -19,6 +22,7 @@ const TEMPLATES: &[Template] = &[Template::List, Template::Paper];
 #[derive(clap::Subcommand)]
 pub enum Reproduce {
     Sbp(Sbp),
+    Ember(Ember),
 }
 
 /// Order Independence With Finetuning: train five adapters, and test the paper's claims
@@ -35,17 +39,8 @@ pub struct Sbp {
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
 
-    /// The folder for the adapters, the tests and the report
-    #[arg(long, value_name = "DIR")]
-    out: PathBuf,
-
-    /// How much is run
-    #[arg(long, value_enum, default_value = "cpu")]
-    size: Size,
-
-    /// Use at most N rows for each purpose
-    #[arg(long, value_name = "N")]
-    limit: Option<NonZeroUsize>,
+    #[command(flatten)]
+    scope: Scope,
 
     /// Question files to train on in place of MMLU; a tenth is held out for testing
     #[arg(long, value_name = "FILE", num_args = 1..)]
@@ -79,41 +74,130 @@ pub struct Sbp {
     run: RunOptions,
 }
 
+/// Embracing Positional Bias: fit EMBER and its baselines on five sets, and test the paper's claims
+///
+/// A run that was stopped goes on when the same command is given again.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  anyorder reproduce ember --data benchmarks --out paper
+  anyorder reproduce ember --data benchmarks --model meta-llama/Llama-2-7b-hf --size full --precision bf16 --out paper")]
+pub struct Ember {
+    /// A folder in which MMLU's *_test.csv files and ARC-Challenge-Train.jsonl, -Dev.jsonl and
+    /// -Test.jsonl lie, up to three levels down
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    selector: SelectorOptions,
+    #[command(flatten)]
+    model: ModelOptions,
+    #[command(flatten)]
+    framing: FramingOptions,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+#[derive(clap::Args)]
+struct Scope {
+    /// The folder for every stage, and for the report
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+
+    /// How much is run
+    #[arg(long, value_enum, default_value = "cpu")]
+    size: Size,
+
+    /// Use at most N rows for each purpose
+    #[arg(long, value_name = "N")]
+    limit: Option<NonZeroUsize>,
+}
+
 impl Reproduce {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Sbp(paper) => paper.run(),
+            Self::Ember(paper) => paper.run(),
         }
     }
 }
 
 impl Sbp {
     fn run(self) -> Result<()> {
-        let inputs =
-            Inputs::gather(self.data.as_deref(), &self.train, &self.test, self.text.as_deref())?;
+        let Scope { size, limit, ref out } = self.scope;
+        let inputs = sbp::Inputs::gather(
+            self.data.as_deref(),
+            &self.train,
+            &self.test,
+            self.text.as_deref(),
+        )?;
         let (device, files) = (self.run.device()?, self.model.open()?);
-        let experiment = Experiment {
+        let experiment = sbp::Experiment {
             device: &device,
             files: &files,
-            framing: self.framing.resolve(&files, self.run.seed)?.over(None),
+            framing: self.framing.over(&files, None, self.run.seed)?,
             template: self.template,
-            settings: self.overrides.over(self.size.settings(self.recipe)),
-            amounts: self.size.amounts(self.limit.map(Into::into)),
+            settings: self.overrides.over(sbp::settings(size, self.recipe)),
+            amounts: sbp::Amounts::new(size, limit.map(Into::into)),
             seed: self.run.seed,
             resources: &self.resources,
-            out: &self.out,
+            out,
         };
-        let findings = experiment.run(&inputs)?;
-        if self.run.json {
-            terminal::print(serde_json::to_string(&findings)?)?;
-        } else {
-            for table in [findings.overall(), findings.fluency()] {
-                terminal::print(format_args!("\n{}", table.terminal()))?;
-            }
+        let summary = experiment.run(&inputs)?;
+        let tables = [summary.claims.overall(), summary.fluency()];
+        self.scope.show(
+            self.run.json.then_some(&summary),
+            &tables,
+            "Leads are in points and rises in percent",
+        )
+    }
+}
+
+impl Ember {
+    fn run(self) -> Result<()> {
+        let Scope { size, limit, ref out } = self.scope;
+        let settings = self.selector.over(ember::settings(size))?;
+        let (inputs, adapter) =
+            (ember::Inputs::gather(self.data.as_deref())?, self.model.given_adapter()?);
+        let (device, files) = (self.run.device()?, self.model.model()?);
+        let experiment = ember::Experiment {
+            device: &device,
+            files: &files,
+            framing: self.framing.over(&files, adapter.as_ref(), self.run.seed)?,
+            base: &files.load_model(&device, None)?,
+            adapter: adapter.map(Rc::new),
+            settings,
+            amounts: ember::Amounts::new(size, limit.map(Into::into)),
+            seed: self.run.seed,
+            cache: &self.selector.cache()?,
+            out,
+        };
+        let summary = experiment.run(&inputs)?;
+        self.scope.show(
+            self.run.json.then_some(&summary),
+            &[summary.claims.overall()],
+            "Leads are in points",
+        )
+    }
+}
+
+impl Scope {
+    fn show(
+        &self,
+        json: Option<&impl serde::Serialize>,
+        tables: &[Table],
+        units: &str,
+    ) -> Result<()> {
+        match json {
+            Some(summary) => terminal::print(serde_json::to_string(summary)?)?,
+            None => (tables.iter())
+                .try_for_each(|table| terminal::print(format_args!("\n{}", table.terminal())))?,
         }
+        let page = self.out.join(report::PAGE);
         terminal::status(format_args!(
-            "\nLeads are in points and rises in percent, with 95% intervals. The report is {}",
-            self.out.join(report::PAGE).display()
+            "\n{units}, with 95% intervals. The report is {}",
+            page.display()
         ));
         Ok(())
     }

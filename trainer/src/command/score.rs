@@ -7,6 +7,7 @@ use anyorder_shared::{Example, Question, Scores};
 use console::{Alignment, measure_text_width, pad_str, style};
 use serde::Serialize;
 
+use super::fitted::FittedOptions;
 use super::options::{Limit, ModelOptions, RunOptions};
 use super::prompt::PromptOptions;
 use super::scorer::Scorer;
@@ -18,6 +19,7 @@ use crate::terminal::{self, inert};
 #[command(after_help = "Examples:
   anyorder score \"Which gas do plants take in?\" oxygen \"carbon dioxide\" helium
   anyorder score --data quiz.jsonl --method standard --adapter none --json
+  anyorder score --data quiz.jsonl --fitted my-selector
   anyorder score --method cloze -- \"Which is colder?\" \"-5 °C\" \"3 °C\"")]
 pub struct Score {
     /// The question
@@ -39,6 +41,8 @@ pub struct Score {
     #[command(flatten)]
     prompt: PromptOptions,
     #[command(flatten)]
+    fitted: FittedOptions,
+    #[command(flatten)]
     run: RunOptions,
 }
 
@@ -59,7 +63,7 @@ impl Score {
             }
             None => self.limit.questions(&self.data, self.run.seed)?.rows,
         };
-        let scorer = Scorer::open(&self.model, &self.prompt, &self.run)?;
+        let scorer = Scorer::open(&self.model, &self.prompt, &self.fitted, &self.run)?;
         let tokens = scorer.count_tokens(&rows)? as u64;
         let bar =
             terminal::progress_bar("Scoring", tokens, "{percent}%  {elapsed} gone, {eta} left");
@@ -111,6 +115,13 @@ impl Record<'_> {
                 if self.example.is_right(index) == Some(true) { "  right answer" } else { "" },
             );
             text += &format!("{}\n", if is_choice { style(line).cyan() } else { style(line) });
+        }
+        if let Some(order) = &self.scores.order {
+            let shown = order.iter().map(|&option| terminal::clipped(&options[option], 24));
+            text += &format!(
+                "  {}\n",
+                style(format!("Shown as: {}", Vec::from_iter(shown).join(" | "))).dim()
+            );
         }
         text
     }

@@ -1,10 +1,14 @@
 //! A model that is ready to score, as the command line describes it.
 
+use std::rc::Rc;
+
 use anyhow::{Context, Result};
 use anyorder_shared::{Framing, Model, Prompt, Prompter, Prompting, Scores};
 
+use super::fitted::FittedOptions;
 use super::options::{ModelOptions, RunOptions};
-use super::prompt::PromptOptions;
+use super::prompt::{PromptOptions, default_framing};
+use crate::store::fitted::{self, FittedFiles};
 use crate::store::model::ModelFiles;
 use crate::store::questions::Row;
 
@@ -15,23 +19,37 @@ pub struct Scorer {
     files: ModelFiles,
     prompting: Prompting,
     framing: Framing,
+    fitted: Option<Rc<FittedFiles>>,
     model: Model,
     /// What was scored with, on one line.
     pub setting: String,
 }
 
 impl Scorer {
-    pub fn open(model: &ModelOptions, prompt: &PromptOptions, run: &RunOptions) -> Result<Self> {
+    pub fn open(
+        model: &ModelOptions,
+        prompt: &PromptOptions,
+        fitted: &FittedOptions,
+        run: &RunOptions,
+    ) -> Result<Self> {
         // Cheap checks come first, so that a typo is not found after a download.
-        let adapter_files = model.adapter_or_bundled()?;
-        let prompting = prompt.prompting(adapter_files.as_ref())?.seed(run.seed);
+        let supplier = fitted.one_for(prompt.method)?;
+        let conditions = supplier.as_ref().map(|files| &files.fitted);
+        let adapter_files = model.adapter(supplier.as_deref())?;
+        let prompting = prompt.prompting(adapter_files.as_deref(), conditions)?.seed(run.seed);
         let device = run.device()?;
         let files = model.model()?;
-        let framing = prompt.framing(&files, adapter_files.as_ref(), run.seed)?;
-        let model = files.load_model(&device, adapter_files.as_ref())?;
+        let mut framing = default_framing(adapter_files.as_deref(), conditions);
+        prompt.framing.resolve(&files, run.seed)?.change(&mut framing);
+        let model = files.load_model(&device, adapter_files.as_deref())?;
+        let fitted = supplier.filter(|_| prompting.method().is_fitted());
+        if let Some(fitted) = &fitted {
+            fitted.check(&model, adapter_files.as_deref(), prompting, &framing)?;
+        }
         let setting = format!(
-            "{} · {} template{}{} · {} · adapter: {} · {device}",
+            "{}{} · {} template{}{} · {} · adapter: {} · {device}",
             prompting.method(),
+            fitted.as_ref().map_or(String::new(), |fitted| format!(" ({})", fitted.name)),
             prompting.template(),
             if framing.chat.is_some() { " in a chat" } else { "" },
             match framing.shots.len() {
@@ -41,7 +59,7 @@ impl Scorer {
             files.name,
             adapter_files.as_ref().map_or("none", |adapter| &adapter.name),
         );
-        Ok(Self { files, prompting, framing, model, setting })
+        Ok(Self { files, prompting, framing, fitted, model, setting })
     }
 
     /// Fails on the first row that cannot be asked.
@@ -74,9 +92,8 @@ impl Scorer {
 
     fn prompt(&self, row: &Row) -> Result<Prompt> {
         let prompter = Prompter::new(&self.files.config, &self.files.tokenizer, self.prompting);
-        prompter
-            .framed(&self.framing)
-            .prompt(row.example.question())
+        let (prompter, question) = (prompter.framed(&self.framing), row.example.question());
+        fitted::prompt(self.fitted.as_deref(), &prompter, &self.model, question)
             .with_context(|| row.origin.clone())
     }
 }

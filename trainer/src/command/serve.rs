@@ -8,8 +8,10 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use tiny_http::{Header, Method, Request, Response, Server};
 
+use super::fitted::FittedOptions;
 use super::options::ModelOptions;
 use crate::device::Device;
+use crate::store::adapter::AdapterFiles;
 use crate::store::site::{Content, SiteFiles};
 use crate::terminal;
 
@@ -26,20 +28,28 @@ pub struct Serve {
 
     #[command(flatten)]
     model: ModelOptions,
+    #[command(flatten)]
+    fitted: FittedOptions,
 }
 
 impl Serve {
     pub fn run(self) -> Result<()> {
         let mut files = SiteFiles::of_app(&self.site)?;
         let adapter = self.model.adapter_or_bundled()?;
+        let fitted = self.fitted.or_bundled(self.model.is_default_model())?;
         let server = Server::http((Ipv4Addr::LOCALHOST, self.port)).map_err(|error| {
             anyhow!("cannot listen on port {}: {error}; choose another with `--port`", self.port)
         })?;
 
         // A broken file is reported here, to the person who can mend it, and not to each visitor.
         let model = self.model.model()?;
-        model.load_model(&Device::Cpu, adapter.as_ref())?;
-        files.add_model(model, adapter)?;
+        let loaded = model.load_model(&Device::Cpu, adapter.as_ref())?;
+        for files in &fitted {
+            files.check_model(&loaded)?;
+            AdapterFiles::over(files.adapter.as_deref(), &model, &loaded)?;
+        }
+        drop(loaded);
+        files.add_model(model, adapter.as_ref(), &fitted)?;
 
         terminal::print(format_args!("Serving at http://{}/", server.server_addr()))?;
         terminal::status("Press Ctrl-C to stop.");

@@ -7,6 +7,7 @@ use std::time::Instant;
 use anyhow::Result;
 use serde_json::json;
 
+use super::fitted::FittedOptions;
 use super::options::{Limit, ModelOptions, RunOptions};
 use super::prompt::PromptOptions;
 use super::scorer::Scorer;
@@ -30,13 +31,15 @@ pub struct Time {
     #[command(flatten)]
     prompt: PromptOptions,
     #[command(flatten)]
+    fitted: FittedOptions,
+    #[command(flatten)]
     run: RunOptions,
 }
 
 impl Time {
     pub fn run(self) -> Result<()> {
         let rows = self.limit.questions(&self.data, self.run.seed)?.rows;
-        let scorer = Scorer::open(&self.model, &self.prompt, &self.run)?;
+        let scorer = Scorer::open(&self.model, &self.prompt, &self.fitted, &self.run)?;
         scorer.score(&rows[..rows.len().min(1)], |_| (), |_, _| Ok(()))?;
         for call in rows.chunks(self.per_call.map_or(usize::MAX, NonZeroUsize::get)) {
             let (started, mut results) = (Instant::now(), Vec::new());

@@ -80,7 +80,7 @@ impl Train {
             start.is_none() || self.overrides.rank.is_none(),
             "`--rank` cannot change the rank of the adapter that training starts from"
         );
-        let prompting = self.prompt.prompting(start.as_ref())?;
+        let prompting = self.prompt.prompting(start.as_ref(), None)?;
         ensure!(
             prompting.method().is_trainable(),
             "{0} has no layout of its own to train on; train with `--method standard`, and use {0} with that adapter",
@@ -93,7 +93,7 @@ impl Train {
             device: &device,
             start: start.as_ref(),
             prompting,
-            framing: self.prompt.framing(&files, start.as_ref(), self.run.seed)?,
+            framing: self.prompt.framing.over(&files, start.as_ref(), self.run.seed)?,
             data: &data,
             validation: &validation,
             holdout: if self.validation.is_empty() { self.holdout } else { 0.0 },

@@ -95,6 +95,12 @@ impl Device {
         matches!(self, Self::Cpu)
     }
 
+    /// Questions are scored and recorded together until their prompts have this many tokens, counting
+    /// what they share each time. That fills the passes, and a killed run loses little.
+    pub fn tokens_at_once(&self) -> usize {
+        if self.is_cpu() { 8_192 } else { 32_768 }
+    }
+
     /// Fails unless there is a device of this kind for each of `count` replicas.
     pub fn check_replicas(&self, count: usize) -> Result<()> {
         let available = match self {

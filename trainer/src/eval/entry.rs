@@ -5,6 +5,7 @@ use std::rc::Rc;
 use anyorder_shared::{Framing, Prompting};
 
 use crate::store::adapter::AdapterFiles;
+use crate::store::fitted::FittedFiles;
 
 pub struct Entry {
     /// Its name in the results.
@@ -12,6 +13,8 @@ pub struct Entry {
     pub prompting: Prompting,
     pub framing: Framing,
     pub adapter: Option<Rc<AdapterFiles>>,
+    /// For the methods that need it.
+    pub fitted: Option<Rc<FittedFiles>>,
 }
 
 impl Entry {
@@ -19,13 +22,17 @@ impl Entry {
         self.adapter.as_ref().map(Rc::as_ptr) == other.adapter.as_ref().map(Rc::as_ptr)
     }
 
-    /// Drops repeats, and names each entry by its method, with `+ADAPTER` and `@TEMPLATE` where
-    /// only those tell it from another.
+    /// Drops repeats, and names each entry by its method, with `:FITTED`, `+ADAPTER` and `@TEMPLATE`
+    /// where only those tell it from another.
     pub fn named(all: Vec<Self>) -> Vec<Self> {
         let mut entries: Vec<Self> = Vec::new();
         for entry in all {
-            let is_same = |other: &Self| other.prompting == entry.prompting;
-            if !entries.iter().any(|other| is_same(other) && other.has_adapter_of(&entry)) {
+            let is_same = |other: &Self| {
+                other.prompting == entry.prompting
+                    && other.has_adapter_of(&entry)
+                    && other.fitted_sha256() == entry.fitted_sha256()
+            };
+            if !entries.iter().any(is_same) {
                 entries.push(entry);
             }
         }
@@ -38,7 +45,15 @@ impl Entry {
         let (same, other): (Vec<_>, Vec<_>) = (all.iter())
             .filter(|entry| entry.prompting.method() == method)
             .partition(|entry| entry.has_adapter_of(self));
+        let (alike, worded_otherwise): (Vec<_>, Vec<_>) =
+            same.into_iter().partition(|entry| entry.prompting.template() == template);
         let mut key = method.to_string();
+        if let Some(fitted) = self.fitted.as_ref().filter(|_| alike.len() > 1) {
+            let names = alike.iter().filter_map(|entry| Some(entry.fitted.as_ref()?.short_name()));
+            let is_ambiguous = names.filter(|&name| name == fitted.short_name()).count() > 1;
+            key += ":";
+            key += if is_ambiguous { &fitted.name } else { fitted.short_name() };
+        }
         if !other.is_empty() {
             let is_ambiguous =
                 other.iter().any(|entry| entry.adapter_name() == self.adapter_name());
@@ -46,15 +61,17 @@ impl Entry {
             key += "+";
             key += adapter.map_or(self.adapter_name().unwrap_or("none"), |adapter| &adapter.name);
         }
-        if same.len() > 1 {
+        if !worded_otherwise.is_empty() {
             key += &format!("@{template}");
         }
         key
     }
 
-    /// Without the folders above it, which would differ between the machines of one run.
     pub fn adapter_name(&self) -> Option<&str> {
-        let path = &self.adapter.as_ref()?.name;
-        Some(std::path::Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path))
+        self.adapter.as_deref().map(AdapterFiles::short_name)
+    }
+
+    pub fn fitted_sha256(&self) -> Option<&str> {
+        Some(&self.fitted.as_ref()?.sha256)
     }
 }

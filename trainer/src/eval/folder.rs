@@ -2,15 +2,16 @@
 //! joins them and writes the report.
 
 use std::collections::BTreeMap;
-use std::fs::{File, TryLockError};
-use std::io::{Read, Write};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-use serde_json::json;
+use anyhow::{Context, Result};
 
+use super::setup::VERSION;
 use super::{Finished, Record, Setup, Shard};
 use crate::store::file;
+use crate::store::journal::{self, Journal};
+use crate::store::same_run::{self, SETUP};
 use crate::{report, terminal};
 
 pub struct Folder {
@@ -18,51 +19,28 @@ pub struct Folder {
     pub setup: Setup,
 }
 
-/// The file that this process appends to.
-pub struct Part {
-    file: File,
-    path: PathBuf,
-}
-
 impl Folder {
     /// What the folder holds must be this same run's.
     pub fn open(path: &Path, setup: Setup) -> Result<Self> {
         file::create_folder(path)?;
-        let folder = Self { path: path.into(), setup };
+        let mut folder = Self { path: path.into(), setup };
         let _turn = folder.wait_for_turn();
-        let shown = path.display();
-        if path.join(Setup::FILE).exists() {
-            let saved = Self::existing(path)?;
-            (folder.setup.check_same(&saved.setup))
-                .with_context(|| format!("{shown} holds another run; choose another `--out`"))?;
-            return Ok(saved);
-        }
-        let parts = folder.parts()?;
-        file::refuse_to_replace(report::OUTPUTS.iter().map(|name| path.join(name)).chain(parts))?;
-        file::write_json(&path.join(Setup::FILE), &folder.setup)?;
+        let outputs = report::OUTPUTS.iter().map(|name| path.join(name)).chain(folder.parts()?);
+        folder.setup = same_run::claim(path, &folder.setup, VERSION, outputs)?;
         Ok(folder)
     }
 
     pub fn existing(path: &Path) -> Result<Self> {
-        let setup = file::read(&path.join(Setup::FILE)).and_then(|bytes| Setup::parse(&bytes));
+        let setup = file::read(&path.join(SETUP)).and_then(|bytes| Setup::parse(&bytes));
         let setup = setup.with_context(|| format!("{} holds no evaluation", path.display()))?;
         Ok(Self { path: path.into(), setup })
     }
 
-    /// Keeps other processes from the shard, and drops a line that a kill has cut short.
-    pub fn claim(&self, shard: Shard) -> Result<Part> {
+    /// Keeps other processes from the shard.
+    pub fn claim(&self, shard: Shard) -> Result<Journal> {
         let _turn = self.wait_for_turn();
         let path = self.path.join(shard.file_name());
-        let unwritable = || format!("cannot write {}", path.display());
-        let mut file = (File::options().read(true).append(true).create(true).open(&path))
-            .with_context(unwritable)?;
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            bail!("another run is writing to {}", path.display());
-        }
-        let mut bytes = Vec::new();
-        (file.read_to_end(&mut bytes).and_then(|_| file.set_len(whole_lines(&bytes).len() as u64)))
-            .with_context(unwritable)?;
-        Ok(Part { file, path })
+        Journal::open(&path, || anyhow::bail!("another run is writing to {}", path.display()))
     }
 
     /// Of all shards so far.
@@ -93,9 +71,9 @@ impl Folder {
         let mut obsolete = self.parts()?;
         if is_void {
             // It is about to fail, and should not keep a corrected run out of the folder.
-            obsolete.push(self.path.join(Setup::FILE));
+            obsolete.push(self.path.join(SETUP));
         } else {
-            file::write_atomically(&whole, lines(&records))?;
+            file::write_atomically(&whole, journal::encode(&records))?;
             obsolete.retain(|part| *part != whole);
         }
         obsolete.iter().try_for_each(|path| file::remove(path))?;
@@ -108,7 +86,7 @@ impl Folder {
         let mut records = Vec::new();
         for path in self.parts()? {
             let bytes = file::read(&path)?;
-            for (number, line) in (1..).zip(whole_lines(&bytes).split_inclusive(is_line_end)) {
+            for (number, line) in (1..).zip(journal::lines(&bytes)) {
                 records.push(Record::parse(line, &self.setup).with_context(|| {
                     let path = path.display();
                     format!("{path}: line {number} is damaged; delete it to have it computed again")
@@ -129,23 +107,4 @@ impl Folder {
     fn wait_for_turn(&self) -> Option<File> {
         File::open(&self.path).ok().filter(|folder| folder.lock().is_ok())
     }
-}
-
-impl Part {
-    pub fn append<'a>(&mut self, records: impl IntoIterator<Item = &'a Record>) -> Result<()> {
-        (self.file.write_all(lines(records).as_bytes()).and_then(|()| self.file.sync_data()))
-            .with_context(|| format!("cannot write {}", self.path.display()))
-    }
-}
-
-fn lines<'a>(records: impl IntoIterator<Item = &'a Record>) -> String {
-    records.into_iter().map(|record| format!("{}\n", json!(record))).collect()
-}
-
-fn is_line_end(byte: &u8) -> bool {
-    *byte == b'\n'
-}
-
-fn whole_lines(bytes: &[u8]) -> &[u8] {
-    &bytes[..bytes.iter().rposition(is_line_end).map_or(0, |last| last + 1)]
 }

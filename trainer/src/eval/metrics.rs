@@ -137,6 +137,10 @@ impl<'a> Answers<'a> {
         self.each(|graded| (graded.is_right[0] || graded.is_right[1]).into())
     }
 
+    pub fn in_all_orders(&self) -> Vec<f64> {
+        self.each(|graded| (!graded.is_right.contains(&false)).into())
+    }
+
     /// For each question, the share of the orders in which it is right.
     pub fn over_orders(&self) -> Vec<f64> {
         self.each(|graded| {

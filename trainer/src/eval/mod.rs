@@ -17,6 +17,8 @@ use anyhow::{Context, Result};
 use anyorder_shared::{Error, Model, Permutation, Prompt, Prompter, Question};
 
 use crate::device::Device;
+use crate::store::adapter::AdapterFiles;
+use crate::store::fitted;
 use crate::store::model::ModelFiles;
 use crate::store::questions::{Questions, Row, is_among};
 use crate::terminal::{self, Progress, count};
@@ -28,12 +30,6 @@ pub use record::Record;
 pub use setup::Setup;
 pub use shard::Shard;
 pub use summary::{Finished, Summary};
-
-/// Questions are scored and recorded together until their prompts have this many tokens, counting
-/// what they share each time. That fills a GPU's passes, and a killed run loses little.
-const TOKENS_AT_ONCE: usize = 32_768;
-/// The same on a CPU, where a few hundred tokens fill a pass.
-const TOKENS_AT_ONCE_ON_CPU: usize = 8_192;
 
 pub struct Evaluation<'a> {
     pub files: &'a ModelFiles,
@@ -64,6 +60,10 @@ impl Evaluation<'_> {
     /// Does what `out` still lacks of the shard. `None` while other shards are missing.
     pub fn run(&self, out: &Path, shard: Shard) -> Result<Option<Finished>> {
         let teams = self.teams()?;
+        // A method that the model cannot run should not leave its mark on the folder.
+        if let Some(row) = self.questions.rows.first() {
+            self.lay_out(0, row, &teams)?;
+        }
         let folder = Folder::open(out, Setup::of(self)?)?;
         let mut part = folder.claim(shard)?;
         let done: HashSet<_> = folder.records()?.into_iter().map(|record| record.index).collect();
@@ -74,7 +74,7 @@ impl Evaluation<'_> {
             terminal::status(format_args!("Resuming after {}", count(finished.len(), "question")));
         }
 
-        let budget = if self.device.is_cpu() { TOKENS_AT_ONCE_ON_CPU } else { TOKENS_AT_ONCE };
+        let budget = self.device.tokens_at_once();
         let mut progress = Progress::new("Evaluating", rows.len());
         rows.reverse();
         while !rows.is_empty() {
@@ -99,13 +99,19 @@ impl Evaluation<'_> {
     fn teams(&self) -> Result<Vec<Team<'_>>> {
         let mut teams: Vec<Team> = Vec::new();
         for entry in self.entries {
+            if let Some(fitted) = &entry.fitted {
+                fitted.check(
+                    self.base,
+                    entry.adapter.as_deref(),
+                    entry.prompting,
+                    &entry.framing,
+                )?;
+            }
             match teams.iter_mut().find(|team| team.entries[0].has_adapter_of(entry)) {
                 Some(team) => team.entries.push(entry),
                 None => {
-                    let model = match &entry.adapter {
-                        Some(adapter) => adapter.apply(&adapter.parse(self.files)?, self.base)?,
-                        None => self.base.clone(),
-                    };
+                    let model =
+                        AdapterFiles::over(entry.adapter.as_deref(), self.files, self.base)?;
                     teams.push(Team { model, entries: vec![entry] });
                 }
             }
@@ -126,7 +132,9 @@ impl Evaluation<'_> {
             let prompter =
                 Prompter::new(&self.files.config, &self.files.tokenizer, entry.prompting);
             let prompter = prompter.framed(&entry.framing);
-            shown.iter().map(|question| prompter.prompt(question)).collect::<Vec<_>>()
+            let prompt =
+                |question| fitted::prompt(entry.fitted.as_deref(), &prompter, self.base, question);
+            shown.iter().map(prompt).collect::<Vec<_>>()
         };
         let of_team = |team: &Team| team.entries.iter().flat_map(of_entry).collect();
         match teams.iter().map(of_team).collect() {
@@ -155,7 +163,8 @@ impl Team<'_> {
         let scores = pollster::block_on(self.model.score(&prompts, |_| ()))?;
         let took = started.elapsed();
         // Passes are shared, so an entry is charged for its tokens at their common rate.
-        let seconds_per_token = took.as_secs_f64() / Prompt::distinct_tokens(&prompts) as f64;
+        let seconds_per_token =
+            took.as_secs_f64() / Prompt::distinct_tokens(&prompts).max(1) as f64;
 
         let mut first = 0;
         let records = waiting.iter_mut().map(|waiting| &mut waiting.record);

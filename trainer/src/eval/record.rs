@@ -36,6 +36,9 @@ pub struct Outcome {
     /// In the given order, as are the other fields.
     pub scores: Vec<f64>,
     pub probabilities: Vec<f64>,
+    /// Under `ember`, the option that was shown in each slot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<Vec<usize>>,
     pub tokens: usize,
     pub seconds: f64,
 }
@@ -70,7 +73,8 @@ impl Record {
             let outcome = outcome.with_context(|| format!("it has no result of {}", entry.key))?;
             let fits = outcome.choices.len() == record.orders.len()
                 && outcome.choices.iter().all(|&choice| choice < count)
-                && outcome.probabilities.len() == count;
+                && outcome.probabilities.len() == count
+                && outcome.order.as_ref().is_none_or(is_order);
             ensure!(fits, "the result of {} does not fit the question", entry.key);
         }
         Ok(record)
@@ -95,6 +99,7 @@ impl Outcome {
             choices: choices.collect(),
             scores: by_order[0].scores.clone(),
             probabilities: by_order[0].probabilities.clone(),
+            order: by_order[0].order.clone(),
             tokens,
             seconds: tokens as f64 * seconds_per_token,
         }

@@ -1,14 +1,14 @@
 //! `run.json`: all that decides a run's records, so that its parts are known to belong together.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use anyorder_shared::{Framing, Method, Template};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Evaluation;
 use crate::store::model::Origin;
 use crate::store::questions::Source;
-use crate::store::{file, same_run};
+use crate::store::same_run;
 
 pub const VERSION: u32 = 1;
 
@@ -32,23 +32,25 @@ pub struct Described {
     pub key: String,
     pub method: Method,
     pub adapter: Option<String>,
-    /// Of its configuration, followed by its weights.
     adapter_sha256: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fitted: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fitted_sha256: Option<String>,
     pub template: Template,
     keep_order: bool,
     pub framing: Framing,
 }
 
 impl Setup {
-    pub const FILE: &str = "run.json";
-
     pub fn of(evaluation: &Evaluation) -> Result<Self> {
         let entries = evaluation.entries.iter().map(|entry| Described {
             key: entry.key.clone(),
             method: entry.prompting.method(),
             adapter: entry.adapter_name().map(str::to_owned),
-            adapter_sha256: (entry.adapter.as_ref())
-                .map(|files| file::sha256(&[&files.config[..], &files.weights].concat())),
+            adapter_sha256: entry.adapter.as_ref().map(|files| files.sha256()),
+            fitted: entry.fitted.as_ref().map(|files| files.short_name().into()),
+            fitted_sha256: entry.fitted_sha256().map(Into::into),
             template: entry.prompting.template(),
             keep_order: entry.prompting.keeps_order(),
             framing: entry.framing.clone(),
@@ -68,7 +70,12 @@ impl Setup {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        same_run::parse_versioned(bytes, VERSION)
+        let content: Value = same_run::parse_versioned(bytes, VERSION)?;
+        ensure!(
+            content["experiment"].is_null(),
+            "`anyorder reproduce` wrote it, and its evaluations are in tests/"
+        );
+        Ok(Self::deserialize(content)?)
     }
 
     /// The model may go by another name, as on another machine: its content decides.

@@ -37,6 +37,8 @@ pub struct Scored {
     pub key: String,
     method: Method,
     adapter: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fitted: Option<String>,
     template: Template,
     shots: usize,
     chat: bool,
@@ -86,6 +88,12 @@ impl Finished {
     }
 }
 
+impl Summary {
+    pub fn metrics(&self, key: &str) -> Option<&Metrics> {
+        self.methods.iter().find(|scored| scored.key == key).map(|scored| &scored.metrics)
+    }
+}
+
 impl Scored {
     fn new(entry: &Described, records: &[&Record]) -> Self {
         let mut by_subject: BTreeMap<&String, Vec<&Record>> = BTreeMap::new();
@@ -98,6 +106,7 @@ impl Scored {
             key: entry.key.clone(),
             method: entry.method,
             adapter: entry.adapter.clone(),
+            fitted: entry.fitted.clone(),
             template: entry.template,
             shots: entry.framing.shots.len(),
             chat: entry.framing.chat.is_some(),

@@ -55,19 +55,33 @@ impl AdapterFiles {
                 ensure!(folder.join(name).exists(), "the folder has no {name}");
                 file::read(&folder.join(name))
             });
-            let manifest = folder.join(Manifest::FILE);
+            let manifest = file::read_if_there(&folder.join(Manifest::FILE))?;
             Ok(Self {
                 name: folder.display().to_string(),
                 config: config?.into(),
                 weights: weights?.into(),
-                manifest: if manifest.exists() {
-                    Some(Manifest::parse(&file::read(&manifest)?)?)
-                } else {
-                    None
-                },
+                manifest: manifest.as_deref().map(Manifest::parse).transpose()?,
             })
         };
         read().with_context(|| format!("cannot open the adapter {}", folder.display()))
+    }
+
+    /// Writes what [`Self::read`] needs.
+    pub fn copy_to(&self, folder: &Path) -> Result<()> {
+        file::create_folder(folder)?;
+        file::write_atomically(&folder.join(Adapter::CONFIG_FILE), &self.config)?;
+        file::write_atomically(&folder.join(Adapter::WEIGHTS_FILE), &self.weights)?;
+        self.manifest.iter().try_for_each(|own| file::write_json(&folder.join(Manifest::FILE), own))
+    }
+
+    /// Of its configuration, followed by its weights.
+    pub fn sha256(&self) -> String {
+        file::sha256(&[&self.config[..], &self.weights].concat())
+    }
+
+    /// Without the folders above it, which would differ between machines.
+    pub fn short_name(&self) -> &str {
+        file::last_part(&self.name)
     }
 
     /// Checks all that can be checked before the model's weights are loaded.
@@ -87,9 +101,13 @@ impl AdapterFiles {
         model.with_adapter(adapter).with_context(|| self.unusable())
     }
 
+    /// `base` under the adapter, if there is one.
+    pub fn over(adapter: Option<&Self>, files: &ModelFiles, base: &Model) -> Result<Model> {
+        adapter.map_or(Ok(base.clone()), |adapter| adapter.apply(&adapter.parse(files)?, base))
+    }
+
     pub fn was_trained_on(&self, source: &Source) -> bool {
-        let data = self.manifest.as_ref().and_then(|manifest| manifest.training["data"].as_array());
-        data.is_some_and(|files| files.iter().any(|file| file["sha256"] == source.sha256))
+        self.manifest.as_ref().is_some_and(|manifest| source.is_in(&manifest.training["data"]))
     }
 
     fn unusable(&self) -> String {

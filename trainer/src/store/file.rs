@@ -1,6 +1,6 @@
 //! Reading and writing whole files, with the path in every error.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,10 @@ use sha2::{Digest, Sha256};
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
+    path.exists().then(|| read(path)).transpose()
 }
 
 pub fn map(path: &Path) -> Result<memmap2::Mmap> {
@@ -41,6 +45,23 @@ pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).with_context(|| format!("cannot create the folder {}", path.display()))
 }
 
+/// Creates the folder and keeps other runs out of it, where the system can lock a folder.
+pub fn claim_folder(path: &Path) -> Result<Option<File>> {
+    create_folder(path)?;
+    let lock = File::open(path).ok();
+    if let Some(Err(TryLockError::WouldBlock)) = lock.as_ref().map(File::try_lock) {
+        bail!("another run is writing to {}", path.display());
+    }
+    Ok(lock)
+}
+
+/// A file that cannot be written should fail a run at its start, and not at its end.
+pub fn check_writable(path: &Path) -> Result<()> {
+    let probe = path.with_added_extension("partial");
+    (File::create(&probe).and_then(|_| fs::remove_file(&probe)))
+        .with_context(|| format!("cannot write to {}", path.parent().unwrap_or(path).display()))
+}
+
 /// A reader, or a crash, finds the old content or the new and never a part.
 pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let partial = path.with_added_extension("partial");
@@ -56,6 +77,10 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 pub fn write_json(path: &Path, content: &impl serde::Serialize) -> Result<()> {
     write_atomically(path, serde_json::to_string_pretty(content)? + "\n")
+}
+
+pub fn last_part(path: &str) -> &str {
+    Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path)
 }
 
 pub fn sha256(bytes: &[u8]) -> String {

@@ -13,7 +13,7 @@ use crate::terminal;
 const NOTICES_PER_FILE: usize = 5;
 
 /// The rows of one or more files.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Questions {
     pub rows: Vec<Row>,
     pub sources: Vec<Source>,
@@ -33,6 +33,13 @@ pub struct Source {
     pub name: String,
     pub sha256: String,
     pub rows: usize,
+}
+
+impl Source {
+    /// `sources` is a list of these, as a manifest has it.
+    pub fn is_in(&self, sources: &serde_json::Value) -> bool {
+        sources.as_array().is_some_and(|all| all.iter().any(|own| own["sha256"] == self.sha256))
+    }
 }
 
 impl Questions {
@@ -83,6 +90,14 @@ fn subject_in_name(path: &Path) -> Option<String> {
 /// Equal for all orders of a question.
 pub fn identity(question: &Question) -> (&str, BTreeSet<&String>) {
     (question.text(), question.options().iter().collect())
+}
+
+/// What a model could learn by heart: the question and its right answer, whatever their case and
+/// spacing, and whatever the wrong options.
+pub fn gist(Row { example, .. }: &Row) -> [String; 2] {
+    let question = example.question();
+    let answer = example.answer().map_or("", |answer| &question.options()[answer]);
+    [question.text(), answer].map(|text| text.split_whitespace().collect::<String>().to_lowercase())
 }
 
 pub fn is_among(question: &Question, shots: &[Shot]) -> bool {

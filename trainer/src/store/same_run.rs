@@ -1,8 +1,39 @@
 //! Telling whether what is on disk belongs to the run at hand.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use super::file;
+
+/// It holds all that decides a run's results.
+pub const SETUP: &str = "run.json";
+
+/// Writes `setup` to a folder that has none of `outputs` yet, or checks that the folder has it
+/// already, and returns what the folder has. The field `model` may differ, as it would on another
+/// machine: other fields must pin the model's content.
+pub fn claim<T: Serialize + DeserializeOwned>(
+    folder: &Path,
+    setup: &T,
+    version: u32,
+    outputs: impl IntoIterator<Item = PathBuf>,
+) -> Result<T> {
+    let (path, mut now) = (folder.join(SETUP), json!(setup));
+    if !path.exists() {
+        file::refuse_to_replace(outputs)?;
+        file::create_folder(folder)?;
+        file::write_json(&path, setup)?;
+    }
+    let saved = parse_versioned::<Value>(&file::read(&path)?, version).and_then(|saved| {
+        now["model"] = saved["model"].clone();
+        check(&saved, &now)?;
+        Ok(T::deserialize(saved)?)
+    });
+    saved.with_context(|| format!("{} holds another run; choose another `--out`", folder.display()))
+}
 
 /// Checks the `version` field first, since another version may have other fields.
 pub fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], version: u32) -> Result<T> {

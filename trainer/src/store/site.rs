@@ -1,14 +1,17 @@
-//! The web app with a model and an adapter, as a fixed table of files.
+//! The web app with a model, an adapter and fitted methods, as a fixed table of files.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
-use anyorder_shared::site::{Site, SiteAdapter, SiteFile, SiteModel};
+use anyorder_shared::Fitted;
+use anyorder_shared::site::{Site, SiteAdapter, SiteFile, SiteFitted, SiteModel};
 
 use super::adapter::AdapterFiles;
+use super::fitted::FittedFiles;
 use super::model::ModelFiles;
 
 pub enum Content {
@@ -40,7 +43,12 @@ impl SiteFiles {
         Ok(files)
     }
 
-    pub fn add_model(&mut self, model: ModelFiles, adapter: Option<AdapterFiles>) -> Result<()> {
+    pub fn add_model(
+        &mut self,
+        model: ModelFiles,
+        adapter: Option<&AdapterFiles>,
+        fitted: &[Rc<FittedFiles>],
+    ) -> Result<()> {
         let shards = (1..).zip(model.shards);
         let model = SiteModel {
             name: model.name,
@@ -52,21 +60,42 @@ impl SiteFiles {
                 })
                 .collect::<Result<_>>()?,
         };
-        let adapter = match adapter {
-            Some(adapter) => Some(SiteAdapter {
-                name: adapter.name,
-                config: self.add("adapter/config.json", Content::InMemory(adapter.config))?,
-                weights: self
-                    .add("adapter/weights.safetensors", Content::InMemory(adapter.weights))?,
-                manifest: adapter.manifest,
-            }),
-            None => None,
+        let adapter = adapter.map(|adapter| self.add_adapter("adapter", adapter)).transpose()?;
+        let fitted = (1..)
+            .zip(fitted)
+            .map(|(number, files)| self.add_fitted(&format!("fitted/{number}"), files));
+        let site = Site { model, adapter, fitted: fitted.collect::<Result<_>>()? };
+        self.add(Site::FILE, Content::InMemory(serde_json::to_vec(&site)?.into())).map(drop)
+    }
+
+    fn add_adapter(&mut self, folder: &str, adapter: &AdapterFiles) -> Result<SiteAdapter> {
+        let [config, weights] =
+            [&adapter.config, &adapter.weights].map(|bytes| Content::InMemory(bytes.clone()));
+        Ok(SiteAdapter {
+            name: adapter.name.clone(),
+            config: self.add(&format!("{folder}/config.json"), config)?,
+            weights: self.add(&format!("{folder}/weights.safetensors"), weights)?,
+            manifest: adapter.manifest.clone(),
+        })
+    }
+
+    fn add_fitted(&mut self, folder: &str, files: &FittedFiles) -> Result<SiteFitted> {
+        let mut add = |name, bytes: Vec<u8>| {
+            self.add(&format!("{folder}/{name}"), Content::InMemory(bytes.into()))
         };
-        self.add(
-            Site::FILE,
-            Content::InMemory(serde_json::to_vec(&Site { model, adapter })?.into()),
-        )?;
-        Ok(())
+        Ok(SiteFitted {
+            name: files.name.clone(),
+            method: files.fitted.method(),
+            manifest: add(Fitted::MANIFEST_FILE, serde_json::to_vec(&files.fitted)?)?,
+            weights: files
+                .fitted
+                .weights()?
+                .map(|bytes| add(Fitted::WEIGHTS_FILE, bytes))
+                .transpose()?,
+            adapter: (files.adapter.as_ref())
+                .map(|adapter| self.add_adapter(&format!("{folder}/adapter"), adapter))
+                .transpose()?,
+        })
     }
 
     pub fn get(&self, path: &str) -> Option<&Content> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
-use anyorder_shared::Manifest;
+use anyorder_shared::{Adapter, Manifest};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
@@ -27,11 +27,11 @@ pub struct Checkpoint<'a> {
 }
 
 impl<'a> Checkpoint<'a> {
-    pub fn encode(state: &State, manifest: &Manifest) -> Result<Vec<u8>> {
+    pub fn encode(state: &State<Adapter>, manifest: &Manifest) -> Result<Vec<u8>> {
         let header =
             Header { version: VERSION, manifest: manifest.clone(), history: state.history.clone() };
         let [first, second] = &state.optimizer.moments;
-        let lists = [state.adapter.values(), first, second, &state.best_values];
+        let lists = [state.learned.values(), first, second, &state.best_values];
         let bytes = lists
             .map(|list| list.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>());
         let views: Result<Vec<_>, _> = bytes
@@ -57,11 +57,11 @@ impl<'a> Checkpoint<'a> {
         &self.header.manifest
     }
 
-    pub fn restore(self, state: &mut State) -> Result<()> {
+    pub fn restore(self, state: &mut State<Adapter>) -> Result<()> {
         let has_best = self.tensors.tensor("best_values")?.shape() != [0];
-        state.best_values = if has_best { state.adapter.values().to_vec() } else { Vec::new() };
+        state.best_values = if has_best { state.learned.values().to_vec() } else { Vec::new() };
         let [first, second] = &mut state.optimizer.moments;
-        let lists = [state.adapter.values_mut(), first, second, &mut state.best_values];
+        let lists = [state.learned.values_mut(), first, second, &mut state.best_values];
         for (name, list) in TENSORS.into_iter().zip(lists) {
             let view = self.tensors.tensor(name)?;
             ensure!(

@@ -1,9 +1,9 @@
 //! A run's output folder: a checkpoint while it lasts, the adapter when it is done.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use anyorder_shared::{Adapter, Manifest};
 use serde_json::json;
 
@@ -32,19 +32,13 @@ pub enum Found {
 }
 
 impl Folder {
-    /// Creates the folder and keeps other runs out of it, where the system can lock a folder.
     pub fn claim(path: &Path, manifest: Manifest) -> Result<Self> {
-        file::create_folder(path)?;
-        let lock = File::open(path).ok();
-        if let Some(Err(TryLockError::WouldBlock)) = lock.as_ref().map(File::try_lock) {
-            bail!("another run is writing to {}", path.display());
-        }
-        Ok(Self { path: path.into(), manifest, _lock: lock })
+        Ok(Self { path: path.into(), manifest, _lock: file::claim_folder(path)? })
     }
 
     /// Loads any checkpoint into `state`. What the folder holds must be this same run's, and is
     /// touched only with `resume`.
-    pub fn restore(&self, resume: bool, state: &mut State) -> Result<Found> {
+    pub fn restore(&self, resume: bool, state: &mut State<Adapter>) -> Result<Found> {
         let shown = self.path.display();
         let checkpoint = self.path.join(CHECKPOINT);
         if checkpoint.exists() {
@@ -77,15 +71,12 @@ impl Folder {
                 "{shown} has no checkpoint, so the run starts from the beginning"
             ));
         }
-        // An unwritable folder should fail now, and not after the training.
-        let probe = self.path.join(CHECKPOINT).with_added_extension("partial");
-        (File::create(&probe).and_then(|_| fs::remove_file(&probe)))
-            .with_context(|| format!("cannot write to {shown}"))?;
+        file::check_writable(&self.path.join(CHECKPOINT))?;
         Ok(Found::Nothing)
     }
 
     /// Also brings the curves up to date.
-    pub fn save_checkpoint(&self, state: &State) -> Result<()> {
+    pub fn save_checkpoint(&self, state: &State<Adapter>) -> Result<()> {
         self.write(CHECKPOINT, Checkpoint::encode(state, &self.manifest)?)?;
         self.write(EVENTS, state.history.json_lines())?;
         let title = format!("Loss in the {} layout", self.manifest.method);
@@ -94,12 +85,12 @@ impl Folder {
     }
 
     /// The checkpoint is written first and goes last, so a crash in between can be resumed.
-    pub fn finish(&self, mut state: State, job: &Job, questions: usize) -> Result<()> {
+    pub fn finish(&self, mut state: State<Adapter>, job: &Job, questions: usize) -> Result<()> {
         self.save_checkpoint(&state)?;
         let best_step = state.history.best_step(job.settings.keep);
         if best_step.is_some() {
             ensure!(!state.best_values.is_empty(), "the checkpoint lacks the best adapter");
-            state.adapter.values_mut().copy_from_slice(&state.best_values);
+            state.learned.values_mut().copy_from_slice(&state.best_values);
         }
         let kept_step = best_step.unwrap_or(state.step());
         let mut manifest = self.manifest.clone();
@@ -110,10 +101,10 @@ impl Folder {
             "kept_step": kept_step,
             "validations": state.history.validations,
         });
-        self.write(Adapter::WEIGHTS_FILE, state.adapter.peft_weights()?)?;
+        self.write(Adapter::WEIGHTS_FILE, state.learned.peft_weights()?)?;
         self.write(
             Adapter::CONFIG_FILE,
-            state.adapter.peft_config(&job.files.name, job.settings.dropout),
+            state.learned.peft_config(&job.files.name, job.settings.dropout),
         )?;
         self.write(CARD, card(&manifest, job.files.is_from_hub)?)?;
         file::write_json(&self.path.join(Manifest::FILE), &manifest)?;
@@ -125,7 +116,12 @@ impl Folder {
 
     /// Writes the checkpoint, if there is one, as an adapter, since resuming it would only diverge
     /// again.
-    pub fn rescue(&self, mut state: State, job: &Job, questions: usize) -> Result<Option<PathBuf>> {
+    pub fn rescue(
+        &self,
+        mut state: State<Adapter>,
+        job: &Job,
+        questions: usize,
+    ) -> Result<Option<PathBuf>> {
         let checkpoint = self.path.join(CHECKPOINT);
         if !checkpoint.exists() {
             return Ok(None);

@@ -1,7 +1,7 @@
 //! A run from its inputs to its folder.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use anyorder_shared::{Adapter, Framing, Manifest, Prompter, Prompting};
@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::folder::{Folder, Found};
 use super::replicas::{Objective, Replicas};
-use super::{Dataset, Diverged, Keep, Reporter, Run, Settings, State};
+use super::tuning::Tuning;
+use super::{Dataset, Diverged, Events, Keep, Reporter, Run, Settings, State, optimizer};
 use crate::device::Device;
 use crate::store::adapter::AdapterFiles;
 use crate::store::file;
@@ -55,14 +56,6 @@ pub struct Resources {
     checkpoint_every: u64,
 }
 
-/// What `--json` prints.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Events {
-    None,
-    Plain,
-    WithGradientNorms,
-}
-
 impl Job<'_> {
     pub fn run(&self, out: &Path, resume: bool, events: Events) -> Result<()> {
         let Self { files, device, ref settings, resources, seed, .. } = *self;
@@ -94,28 +87,41 @@ impl Job<'_> {
                 start.apply(&adapter, replicas.model())?;
             }
             let folder = Folder::claim(out, self.manifest(replicas.model().fingerprint())?)?;
-            let mut state = State::new(adapter);
+            let mut state = State::new(adapter.values().len(), adapter);
             if folder.restore(resume, &mut state)? == Found::Adapter {
                 terminal::status(format_args!("{} is finished already.", out.display()));
                 return Ok(());
             }
             terminal::status(format_args!(
                 "Training {} values on {device}: {} layout, {}, {} tokens an epoch",
-                state.adapter.values().len(),
+                state.learned.values().len(),
                 self.prompting.method(),
                 terminal::count(dataset.training.len(), "question"),
                 dataset.tokens(),
             ));
-            let checkpoint_every = Duration::from_secs(resources.checkpoint_every);
-            let run = Run {
+            let task = Tuning {
                 replicas,
                 dataset: &dataset,
                 settings,
                 folder: &folder,
-                seed,
-                checkpoint_every,
+                checkpoint_every: Duration::from_secs(resources.checkpoint_every),
+                saved_at: Instant::now().into(),
             };
-            let reporter = Reporter::new(state.step(), run.steps(), events);
+            let Settings { lr, batch, epochs, validate_every, keep, .. } = *settings;
+            let schedule = optimizer::schedule;
+            let run = Run {
+                task,
+                lr,
+                schedule,
+                batch,
+                epochs,
+                validate_every,
+                keep,
+                patience: None,
+                seed,
+            };
+            let factors = state.learned.factor_ranges().collect();
+            let reporter = Reporter::new(state.step(), run.steps(), events, factors);
             let questions = dataset.training.len();
             match run.train(&mut state, reporter) {
                 Ok(()) => folder.finish(state, self, questions),

@@ -1,4 +1,4 @@
-//! The one training loop.
+//! The one training loop, for adapters and for selectors.
 //!
 //! Each step's questions, dropout and learning rate follow from the seed and the step's number
 //! alone. So a checkpoint needs no generator's state, and a resumed run equals an unbroken one.
@@ -14,25 +14,26 @@ mod optimizer;
 mod recipe;
 mod replicas;
 mod reporter;
+mod tuning;
 
 use std::fmt;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
-use anyorder_shared::{Adapter, Error, Scores};
+use anyorder_shared::Error;
 
 pub use dataset::Sieve;
 use dataset::{Dataset, Item};
 use folder::Folder;
 pub use folder::{CHECKPOINT, CURVES};
-pub use history::Keep;
-use history::{History, Step, Validation};
-pub use job::{Events, Job, Resources};
+pub use history::{History, Keep};
+use history::{Step, Validation};
+pub use job::{Job, Resources};
 pub use loss::Loss;
 use optimizer::Optimizer;
 pub use recipe::{Recipe, Settings};
 use replicas::Replicas;
-use reporter::Reporter;
+pub use reporter::{Events, Reporter};
 
 #[derive(Debug)]
 struct Diverged;
@@ -43,61 +44,100 @@ impl fmt::Display for Diverged {
     }
 }
 
-/// All that changes during a run.
-struct State {
-    adapter: Adapter,
-    optimizer: Optimizer,
-    history: History,
-    /// The adapter's values at the history's best step; empty while it has none.
-    best_values: Vec<f32>,
+/// What is learned, and from which questions.
+pub trait Task: Sized {
+    type Learned;
+
+    fn values(learned: &mut Self::Learned) -> &mut [f32];
+
+    /// How many there are to train on. A batch holds indices below this.
+    fn questions(&self) -> usize;
+
+    fn tokens(&self, question: usize) -> usize;
+
+    /// The batch's mean loss, and its gradient.
+    fn gradient(
+        &self,
+        learned: &Self::Learned,
+        batch: &[usize],
+        seed: u64,
+    ) -> Result<(f64, Vec<f32>)>;
+
+    /// Each validation question's loss, and whether it is answered rightly.
+    fn validate(&self, learned: &Self::Learned, progress: impl Fn(f64))
+    -> Result<Vec<(f64, bool)>>;
+
+    /// Is offered each state that is known to give a finite loss.
+    fn checkpoint(&self, _state: &State<Self::Learned>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Fails if not even one question can be scored.
+    fn try_out(&self, learned: &Self::Learned) -> Result<()>;
 }
 
-impl State {
-    fn new(adapter: Adapter) -> Self {
-        let optimizer = Optimizer::new(adapter.values().len());
-        Self { adapter, optimizer, history: History::default(), best_values: Vec::new() }
+/// All that changes during a run.
+pub struct State<T> {
+    pub learned: T,
+    optimizer: Optimizer,
+    pub history: History,
+    /// The values at the history's best step; empty while it has none.
+    pub best_values: Vec<f32>,
+}
+
+impl<T> State<T> {
+    pub fn new(values: usize, learned: T) -> Self {
+        let optimizer = Optimizer::new(values);
+        Self { learned, optimizer, history: History::default(), best_values: Vec::new() }
     }
 
     /// How many steps are done.
-    fn step(&self) -> usize {
+    pub fn step(&self) -> usize {
         self.history.steps.len()
     }
 }
 
-struct Run<'a> {
-    replicas: &'a Replicas<'a>,
-    dataset: &'a Dataset,
-    settings: &'a Settings,
-    folder: &'a Folder,
-    seed: u64,
-    checkpoint_every: Duration,
+pub struct Run<T: Task> {
+    pub task: T,
+    pub lr: f64,
+    /// The share of `lr` at a step, given that step and the number of all.
+    pub schedule: fn(usize, usize) -> f64,
+    pub batch: usize,
+    pub epochs: usize,
+    /// In steps. Each epoch ends with a validation in any case.
+    pub validate_every: Option<usize>,
+    pub keep: Keep,
+    /// The run ends once its best step lies this many epochs back.
+    pub patience: Option<usize>,
+    pub seed: u64,
 }
 
-impl Run<'_> {
-    fn steps(&self) -> usize {
-        self.steps_per_epoch() * self.settings.epochs
+impl<T: Task> Run<T> {
+    pub fn steps(&self) -> usize {
+        self.steps_per_epoch() * self.epochs
     }
 
     fn steps_per_epoch(&self) -> usize {
-        self.dataset.training.len().div_ceil(self.settings.batch)
+        self.task.questions().div_ceil(self.batch)
     }
 
-    fn train(&self, state: &mut State, mut reporter: Reporter) -> Result<()> {
+    pub fn train(&self, state: &mut State<T::Learned>, mut reporter: Reporter) -> Result<()> {
         if state.history.validations.is_empty() {
             self.validate(state, &mut reporter)?;
         }
-        let mut saved_at = Instant::now();
         let per_epoch = self.steps_per_epoch();
-        for epoch in state.step() / per_epoch..self.settings.epochs {
+        for epoch in state.step() / per_epoch..self.epochs {
+            let best = state.history.best_step(self.keep).zip(self.patience);
+            if best.is_some_and(|(step, patience)| step / per_epoch + patience <= epoch) {
+                break;
+            }
             let mut random = fastrand::Rng::with_seed(
                 fastrand::Rng::with_seed(self.seed).u64(..) ^ epoch as u64,
             );
-            let mut questions: Vec<_> = (0..self.dataset.training.len()).collect();
+            let mut questions: Vec<_> = (0..self.task.questions()).collect();
             random.shuffle(&mut questions);
-            let batches: Vec<_> = questions
-                .chunks(self.settings.batch)
-                .map(|batch| (batch, random.u64(..)))
-                .collect();
+            let batches: Vec<_> =
+                questions.chunks(self.batch).map(|batch| (batch, random.u64(..))).collect();
 
             for &(batch, dropout_seed) in &batches[state.step() % per_epoch..] {
                 let (started, number) = (Instant::now(), state.step() + 1);
@@ -105,74 +145,63 @@ impl Run<'_> {
                     |error| diagnose(error).context(format!("training stopped at step {number}"));
                 let (loss, gradient) =
                     self.gradient(state, batch, dropout_seed).map_err(stopped)?;
-                // Only now is this state known to give a finite loss, and so to be worth keeping.
-                if saved_at.elapsed() >= self.checkpoint_every {
-                    self.folder.save_checkpoint(state)?;
-                    saved_at = Instant::now();
-                }
+                self.task.checkpoint(state)?;
                 let step = self.update(state, batch, loss, &gradient).map_err(stopped)?;
-                reporter.step(&step, &gradient, &state.adapter, started.elapsed())?;
+                reporter.step(&step, &gradient, started.elapsed())?;
                 state.history.steps.push(step);
-                let mut periods = self.settings.validate_every.into_iter().chain([per_epoch]);
+                let mut periods = self.validate_every.into_iter().chain([per_epoch]);
                 if periods.any(|period| number.is_multiple_of(period)) {
                     self.validate(state, &mut reporter).map_err(stopped)?;
                 }
             }
         }
-        // No later step would show that the last one has broken the adapter.
-        self.score(state, &self.dataset.training[..1], |_| ()).map_err(diagnose)?;
-        Ok(())
+        // No later step would show that the last one has broken the values.
+        self.task.try_out(&state.learned).map_err(diagnose)
     }
 
-    fn score(&self, state: &State, items: &[Item], progress: impl Fn(f64)) -> Result<Vec<Scores>> {
-        let prompts: Vec<_> = items.iter().map(|item| item.prompt.clone()).collect();
-        let model = self.replicas.model().with_adapter(&state.adapter)?;
-        Ok(pollster::block_on(model.score(&prompts, progress))?)
-    }
-
-    fn gradient(&self, state: &State, batch: &[usize], seed: u64) -> Result<(f64, Vec<f32>)> {
-        let (loss, gradient) = self.replicas.gradient(&state.adapter, batch, seed)?;
+    fn gradient(
+        &self,
+        state: &State<T::Learned>,
+        batch: &[usize],
+        seed: u64,
+    ) -> Result<(f64, Vec<f32>)> {
+        let (loss, gradient) = self.task.gradient(&state.learned, batch, seed)?;
         ensure!(loss.is_finite() && gradient.iter().all(|slope| slope.is_finite()), Diverged);
         Ok((loss, gradient))
     }
 
     fn update(
         &self,
-        state: &mut State,
+        state: &mut State<T::Learned>,
         batch: &[usize],
         loss: f64,
         gradient: &[f32],
     ) -> Result<Step> {
         let (done, gradient_norm) = (state.step(), optimizer::norm(gradient));
-        let lr = self.settings.lr * optimizer::schedule(done, self.steps());
-        state.optimizer.update(state.adapter.values_mut(), gradient, gradient_norm, lr, done);
-        ensure!(state.adapter.values().iter().all(|value| value.is_finite()), Diverged);
-        let tokens = batch.iter().map(|&index| self.dataset.training[index].prompt.token_count());
-        Ok(Step { step: done + 1, loss, lr, gradient_norm, tokens: tokens.sum() })
+        let lr = self.lr * (self.schedule)(done, self.steps());
+        let values = T::values(&mut state.learned);
+        state.optimizer.update(values, gradient, gradient_norm, lr, done);
+        ensure!(values.iter().all(|value| value.is_finite()), Diverged);
+        let tokens = batch.iter().map(|&question| self.task.tokens(question)).sum();
+        Ok(Step { step: done + 1, loss, lr, gradient_norm, tokens })
     }
 
-    fn validate(&self, state: &mut State, reporter: &mut Reporter) -> Result<()> {
-        let items = &self.dataset.validation;
-        if items.is_empty() {
+    fn validate(&self, state: &mut State<T::Learned>, reporter: &mut Reporter) -> Result<()> {
+        let results = self.task.validate(&state.learned, |share| reporter.validating(share))?;
+        if results.is_empty() {
             return Ok(());
         }
-        let results = self.score(state, items, |share| reporter.validating(share))?;
-        let (mut loss, mut right) = (0.0, 0.0);
-        for (item, scores) in items.iter().zip(results) {
-            loss += self.settings.loss_of(&scores.scores, &item.target).0;
-            right += f64::from(!item.target.wrong.contains(&scores.choice));
-        }
-        let count = items.len() as f64;
+        let count = results.len() as f64;
         let validation = Validation {
             step: state.step(),
-            questions: items.len(),
-            loss: loss / count,
-            accuracy: right / count,
+            questions: results.len(),
+            loss: results.iter().map(|(loss, _)| loss).sum::<f64>() / count,
+            accuracy: results.iter().filter(|(_, is_right)| *is_right).count() as f64 / count,
         };
         reporter.validation(&validation)?;
         state.history.validations.push(validation);
-        if state.history.best_step(self.settings.keep) == Some(state.step()) {
-            state.best_values = state.adapter.values().to_vec();
+        if state.history.best_step(self.keep) == Some(state.step()) {
+            state.best_values = T::values(&mut state.learned).to_vec();
         }
         Ok(())
     }

@@ -13,10 +13,11 @@ pub fn Panel(
     link: Link,
     name: &'static str,
     title: &'static str,
-    explanation: &'static str,
-    wants_adapter: RwSignal<bool>,
+    #[prop(into)] explanation: String,
     /// The error is why the draft is no question yet.
     query: Memo<Result<Query, String>>,
+    /// What the model is asked with.
+    children: Children,
 ) -> impl IntoView {
     // `Ok(None)` while the answer is on its way.
     let outcome = Memo::new(move |_| query.get().and_then(|query| link.answer(&query).transpose()));
@@ -27,8 +28,16 @@ pub fn Panel(
                 0 => "No new pass: the model has seen this prompt".into(),
                 _ => format!("{:.0} ms", outcome.milliseconds),
             });
+            let order =
+                outcome.as_ref().and_then(|outcome| outcome.scores.order.as_ref()).map(|order| {
+                    Vec::from_iter(
+                        order.iter().map(|&option| query.question.options()[option].as_str()),
+                    )
+                    .join(" · ")
+                });
             view! {
                 <ol class="results">{rows(&query, outcome.as_ref())}</ol>
+                {order.map(|order| view! { <p class="order">"Shown to the model as: " {order}</p> })}
                 <p class="verdict" class:unsteady=verdict.is_unsteady>{verdict.text}</p>
                 <p class="time">{time}</p>
             }
@@ -38,22 +47,29 @@ pub fn Panel(
             view! { <p class="refusal">"Cannot score this: " {refusal}</p> }.into_any()
         }
     };
-    let adapter_option = move || {
-        link.adapter_name().map(|name| view! { <option value="adapter" selected=wants_adapter.get_untracked()>{name}</option> })
-    };
     view! {
         <section id=name class="card panel" aria-busy=move || (outcome.get() == Ok(None)).to_string()>
             <h2>{title}</h2>
             <p class="explanation">{explanation}</p>
-            <label class="adapter">
-                "Adapter"
-                <select on:change=move |event| wants_adapter.set(event_target_value(&event) != "none")>
-                    <option value="none">"none"</option>
-                    {adapter_option}
-                </select>
-            </label>
+            {children()}
             <div aria-live="polite">{body}</div>
         </section>
+    }
+}
+
+#[component]
+pub fn AdapterChoice(link: Link, wants_adapter: RwSignal<bool>) -> impl IntoView {
+    let adapter_option = move || {
+        link.adapter_name().map(|name| view! { <option value="adapter" selected=wants_adapter.get_untracked()>{name}</option> })
+    };
+    view! {
+        <label class="adapter">
+            "Adapter"
+            <select on:change=move |event| wants_adapter.set(event_target_value(&event) != "none")>
+                <option value="none">"none"</option>
+                {adapter_option}
+            </select>
+        </label>
     }
 }
 

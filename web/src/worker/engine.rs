@@ -1,27 +1,29 @@
-//! The loaded model, with and without the site's adapter.
+//! The loaded model, under each adapter and fitted method of the site.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use anyorder_shared::site::SiteAdapter;
 use anyorder_shared::{
-    Adapter, Cpu, Framing, Model, ModelConfig, Prompt, Prompter, Prompting, Result, Template,
-    Tokenizer, Weights,
+    Adapter, Cpu, Fitted, Framing, Model, ModelConfig, Prompt, Prompter, Prompting, Result,
+    Template, Tokenizer, Weights,
 };
 use burn_wgpu::{Wgpu, WgpuDevice, graphics::WebGpu};
 
 use super::fetch::Files;
-use crate::message::{Device, Outcome, Query, Setting};
+use crate::message::{Device, Outcome, Query, Setting, Variant};
 
 pub struct Engine {
     config: ModelConfig,
     tokenizer: Tokenizer,
-    base: Variant,
-    adapted: Option<Variant>,
+    variants: HashMap<Variant, Ready>,
 }
 
-struct Variant {
+struct Ready {
     model: Model,
     template: Template,
     framing: Framing,
+    fitted: Option<Fitted>,
 }
 
 impl Engine {
@@ -44,46 +46,53 @@ impl Engine {
                 Model::load::<Wgpu>(&config, &weights, &gpu)?
             }
         };
-        let mut adapted = None;
-        if let Some(source) = &site.adapter {
-            let mut adapter = Adapter::from_peft(
-                &config,
-                files.bytes(&source.config),
-                files.bytes(&source.weights),
-            )?;
-            let (mut template, mut framing) = Default::default();
-            if let Some(manifest) = &source.manifest {
-                adapter = adapter.bound_to(manifest);
-                (template, framing) = (manifest.template, manifest.framing.clone());
+        let under = |source: Option<&SiteAdapter>| -> Result<Ready> {
+            let (mut model, manifest) =
+                (model.clone(), source.and_then(|own| own.manifest.as_ref()));
+            if let Some(source) = source {
+                let adapter = Adapter::from_peft(
+                    &config,
+                    files.bytes(&source.config),
+                    files.bytes(&source.weights),
+                )?;
+                model =
+                    model.with_adapter(&manifest.into_iter().fold(adapter, Adapter::bound_to))?;
             }
-            let model = model.with_adapter(&adapter)?.remembering();
-            adapted = Some(Variant { model, template, framing });
+            let (template, framing) =
+                manifest.map(|own| (own.template, own.framing.clone())).unwrap_or_default();
+            Ok(Ready { model: model.remembering(), template, framing, fitted: None })
+        };
+        let mut variants = HashMap::from([
+            (Variant::Base, under(None)?),
+            (Variant::Adapted, under(site.adapter.as_ref())?),
+        ]);
+        for (index, source) in site.fitted.iter().enumerate() {
+            let weights = source.weights.as_ref().map(|weights| files.bytes(weights));
+            let fitted = Fitted::parse(files.bytes(&source.manifest), weights)?;
+            let (model, template, framing) =
+                (under(source.adapter.as_ref())?.model, fitted.template, fitted.framing.clone());
+            variants.insert(
+                Variant::Fitted(index),
+                Ready { model, template, framing, fitted: Some(fitted) },
+            );
         }
-        Ok(Self {
-            config,
-            tokenizer,
-            base: Variant {
-                model: model.remembering(),
-                template: Template::default(),
-                framing: Framing::default(),
-            },
-            adapted,
-        })
+        Ok(Self { config, tokenizer, variants })
     }
 
-    pub fn prompt(&self, Query { question, setting }: &Query) -> Result<Prompt> {
-        let Variant { template, framing, .. } = self.variant(*setting);
+    pub async fn prompt(&self, Query { question, setting }: &Query) -> Result<Prompt> {
+        let Ready { model, template, framing, fitted } = &self.variants[&setting.variant];
         let prompting = Prompting::new(setting.method, *template)?.keep_order(setting.keep_order);
-        Prompter::new(&self.config, &self.tokenizer, prompting).framed(framing).prompt(question)
+        let prompter = Prompter::new(&self.config, &self.tokenizer, prompting).framed(framing);
+        match fitted {
+            Some(fitted) => fitted.prompt(&prompter, model, question).await,
+            None => prompter.prompt(question),
+        }
     }
 
     pub async fn score(&self, prompt: Prompt, setting: Setting) -> Result<Outcome> {
         let (started, mut passes) = (js_sys::Date::now(), 0);
-        let scores = self.variant(setting).model.score(&[prompt], |_| passes += 1).await?.remove(0);
+        let model = &self.variants[&setting.variant].model;
+        let scores = model.score(&[prompt], |_| passes += 1).await?.remove(0);
         Ok(Outcome { scores, passes, milliseconds: js_sys::Date::now() - started })
-    }
-
-    fn variant(&self, setting: Setting) -> &Variant {
-        self.adapted.as_ref().filter(|_| setting.uses_adapter).unwrap_or(&self.base)
     }
 }

@@ -10,7 +10,7 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::{ReadableStreamDefaultReader, ReadableStreamReadResult, Response};
 
 use super::{post, scope};
-use crate::message::{Names, Reply, Status};
+use crate::message::{FittedNames, Names, Reply, Status};
 
 /// The weights may double in size as f32, and both copies must fit in wasm's 4 GiB.
 const MAX_BYTES: u64 = 1_300_000_000;
@@ -31,7 +31,16 @@ pub async fn site() -> Result<Files> {
     let site: Site = (description.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)))
         .context("this site has no model; start it with `anyorder serve`")?;
     let adapter = site.adapter.as_ref().map(|adapter| adapter.name.clone());
-    post(&Reply::Names(Names { model: site.model.name.clone(), adapter }));
+    let fitted = site.fitted.iter().map(|own| FittedNames {
+        method: own.method,
+        name: own.name.clone(),
+        adapter: own.adapter.as_ref().map(|adapter| adapter.name.clone()),
+    });
+    post(&Reply::Names(Names {
+        model: site.model.name.clone(),
+        adapter,
+        fitted: fitted.collect(),
+    }));
 
     let total: u64 = site.files().map(|file| file.bytes).sum();
     ensure!(

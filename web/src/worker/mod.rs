@@ -41,7 +41,7 @@ pub async fn run() {
     post(&Reply::Status(Status::Ready(device)));
 
     while let Some(query) = queries.next().await {
-        let outcome = match engine.prompt(&query) {
+        let outcome = match engine.prompt(&query).await {
             Err(refusal) => Err(refusal.to_string()),
             Ok(prompt) => match engine.score(prompt, query.setting).await {
                 Ok(outcome) => Ok(outcome),

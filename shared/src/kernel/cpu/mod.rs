@@ -12,6 +12,7 @@ mod product;
 mod project;
 mod rotary;
 mod simd;
+pub(crate) mod small;
 mod threads;
 mod tile;
 

@@ -3,20 +3,16 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::Results;
 use super::plan::{ANSWER_TREATMENT, CLOZE, CONTROL, Contestant, SBP, STANDARD, TREATMENT};
-use super::{Results, VERSION};
+use crate::eval::Answers;
 use crate::eval::interval::Estimate;
-use crate::eval::{Answers, Record};
 use crate::perplexity::Losses;
-
-/// The name of all test sets together.
-pub const POOLED: &str = "all";
+use crate::reproduce::VERSION;
+use crate::reproduce::claim::{Findings, verdict};
 
 /// The paper calls its rises of about 1% marginal and sets no limit, so this one is ours.
 const HARMLESS_RISE: f64 = 0.05;
-
-/// A bootstrap of fewer items than this gives too narrow an interval to judge by.
-const FEWEST: usize = 20;
 
 /// A value for each question.
 type Measure = (Contestant, fn(&Answers) -> Vec<f64>);
@@ -55,21 +51,11 @@ const CLAIMS: [(&str, Measure, Measure); 10] = [
 ];
 
 #[derive(Serialize)]
-pub struct Findings {
+pub struct Summary {
     version: u32,
-    pub(super) claims: Vec<Finding>,
+    pub claims: Findings,
     pub(super) perplexity: Vec<Fluency>,
     run: Value,
-}
-
-#[derive(Serialize)]
-pub struct Finding {
-    pub claim: &'static str,
-    pub set: String,
-    pub questions: usize,
-    /// Above zero where the claim is true.
-    pub lead: Estimate,
-    pub verdict: &'static str,
 }
 
 /// On the claim that an adapter leaves the modelling of plain text unharmed.
@@ -83,31 +69,18 @@ pub struct Fluency {
     pub verdict: &'static str,
 }
 
-impl Findings {
+impl Summary {
     pub(super) fn new(results: &Results, run: Value) -> Self {
-        let mut sets: Vec<_> =
-            results.tests.iter().map(|(name, test)| (name.as_str(), test.records())).collect();
-        sets.push((POOLED, sets.iter().flat_map(|(_, records)| records.clone()).collect()));
-        let claims = CLAIMS.iter().flat_map(|claim| {
-            sets.iter().filter_map(move |(set, records)| Finding::new(claim, set, records))
-        });
+        let mut claims = Findings::default();
+        for (claim, greater, lesser) in CLAIMS {
+            claims.add(claim, &results.tests, |records| {
+                [greater, lesser]
+                    .map(|(contestant, measure)| measure(&Answers::new(records, &contestant.key())))
+            });
+        }
         let perplexity = (results.tuned.iter())
             .filter_map(|(arm, tuned)| Fluency::new(arm.name, &results.untuned, tuned));
-        Self { version: VERSION, claims: claims.collect(), perplexity: perplexity.collect(), run }
-    }
-}
-
-impl Finding {
-    fn new(
-        &(claim, greater, lesser): &(&'static str, Measure, Measure),
-        set: &str,
-        records: &[&Record],
-    ) -> Option<Self> {
-        let [greater, lesser] = [greater, lesser]
-            .map(|(contestant, measure)| measure(&Answers::new(records, &contestant.key())));
-        let lead = Estimate::difference(&greater, &lesser)?;
-        let verdict = verdict(lead.interval, records.len());
-        Some(Self { claim, set: set.into(), questions: records.len(), lead, verdict })
+        Self { version: VERSION, claims, perplexity: perplexity.collect(), run }
     }
 }
 
@@ -126,27 +99,5 @@ impl Fluency {
             rise,
             verdict,
         })
-    }
-}
-
-/// On the claim that a value is above zero, from its interval over `count` questions or lines.
-fn verdict([low, high]: [f64; 2], count: usize) -> &'static str {
-    match (count >= FEWEST, low > 0.0, high < 0.0) {
-        (true, true, _) => "holds",
-        (true, _, true) => "fails",
-        _ => "undecided",
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_claim_is_decided_only_by_an_interval_that_excludes_zero() {
-        let verdicts =
-            [[0.01, 0.2], [0.0, 0.2], [-0.1, 0.0], [-0.2, -0.01]].map(|ends| verdict(ends, 20));
-        assert_eq!(verdicts, ["holds", "undecided", "undecided", "fails"]);
-        assert_eq!(verdict([1.0, 1.0], 2), "undecided");
     }
 }

@@ -1,13 +1,10 @@
-//! Finding the paper's data sets in a folder.
+//! The paper's data sets, or those that take their place.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
-use crate::store::file;
-
-/// How many levels below the folder are searched.
-const DEPTH: usize = 3;
+use crate::reproduce::search::Search;
 
 pub struct Inputs {
     pub train: Vec<PathBuf>,
@@ -17,27 +14,15 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// What is not given is the paper's, under the name that its authors publish it by.
+    /// What is not given is the paper's.
     pub fn gather(
         folder: Option<&Path>,
         train: &[PathBuf],
         tests: &[PathBuf],
         text: Option<&Path>,
     ) -> Result<Self> {
-        let all = folder.map(|folder| files_in(folder, DEPTH)).transpose()?;
-        let find = |set: &str, pattern: &str, flag: &str| {
-            let all = all.as_ref().with_context(|| {
-                format!(
-                    "give `--data DIR`, a folder that holds {set} ({pattern}), or `{flag} FILE`"
-                )
-            })?;
-            let found: Vec<_> = all.iter().filter(|path| matches(path, pattern)).cloned().collect();
-            ensure!(
-                !found.is_empty(),
-                "the `--data` folder lacks {set} ({pattern}); put it there, or give `{flag} FILE`"
-            );
-            Ok(found)
-        };
+        let search = Search::new(folder)?;
+        let find = |set, pattern, flag| search.find(set, pattern, Some(flag));
         let train = match train {
             [] => find("MMLU", "*_test.csv", "--train")?,
             given => given.to_vec(),
@@ -58,23 +43,6 @@ impl Inputs {
         };
         Ok(Self { train, tests, text })
     }
-}
-
-fn files_in(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
-    let (folders, mut files): (Vec<_>, Vec<_>) =
-        file::list(folder)?.into_iter().partition(|path| path.is_dir());
-    for folder in folders.iter().filter(|_| depth > 0) {
-        files.extend(files_in(folder, depth - 1)?);
-    }
-    Ok(files)
-}
-
-/// `pattern` is a file's name, or `*` and the end of one. Hidden files are no match: macOS puts
-/// one beside each file that it copies.
-fn matches(path: &Path, pattern: &str) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let by_ending = |ending| name.ends_with(ending) && !name.starts_with('.');
-    pattern.strip_prefix('*').map_or(name == pattern, by_ending)
 }
 
 fn stem(path: &Path) -> String {

@@ -1,6 +1,4 @@
 //! The experiments of *Order Independence With Finetuning*: train each arm, then test them all.
-//!
-//! Each stage is a run of `train` or `eval` in a folder of its own, and resumes as those do.
 
 mod claims;
 mod inputs;
@@ -11,26 +9,24 @@ mod split;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use anyorder_shared::{Framing, Method, Model, Prompter, Prompting, Template};
 use serde_json::{Value, json};
 
+use super::{Stages, claim_folder, described};
 use crate::device::Device;
-use crate::eval::{Entry, Evaluation, Finished, Setup, Shard};
+use crate::eval::{Entry, Evaluation, Finished};
 use crate::perplexity::{Losses, Text};
 use crate::store::adapter::AdapterFiles;
+use crate::store::file;
 use crate::store::model::ModelFiles;
 use crate::store::questions::Questions;
-use crate::store::{file, same_run};
-use crate::terminal;
 use crate::train::{Events, Job, Resources, Settings};
-pub use claims::Findings;
+pub use claims::Summary;
 pub use inputs::Inputs;
 use plan::{ARMS, Arm, CONTESTANTS, Contestant};
-pub use plan::{Amounts, Size};
+pub use plan::{Amounts, settings};
 use split::{Split, Splitter};
-
-const VERSION: u32 = 1;
 
 pub struct Experiment<'a> {
     pub files: &'a ModelFiles,
@@ -54,7 +50,7 @@ struct Results {
 }
 
 impl Experiment<'_> {
-    pub fn run(&self, inputs: &Inputs) -> Result<Findings> {
+    pub fn run(&self, inputs: &Inputs) -> Result<Summary> {
         let Self { files, amounts, seed, .. } = *self;
         let text = Text::read(&inputs.text, amounts.lines, seed)?;
         let prompting = Prompting::new(Method::Standard, self.template)?;
@@ -63,47 +59,44 @@ impl Experiment<'_> {
         let splitter = Splitter { prompter, recipe: self.settings.recipe, amounts, seed };
         let split = splitter.split(inputs)?;
         // First, so that a fault in the text or the weights is not found after the training.
-        let untuned = text.losses(files, &files.load_model(self.device, None)?)?;
-        let setup = self.setup(&split, &text);
-        self.claim_folder(&setup)?;
+        let base = files.load_model(self.device, None)?;
+        let untuned = text.losses(files, &base)?;
+        let setup = claim_folder(self.out, files, &base, self.setup(&split, &text))?;
+        // Training loads the weights for itself.
+        drop(base);
 
-        let stages = ARMS.len() + split.tests.len() + 1;
-        let mut stage = 0;
-        let mut announce = |what: String| {
-            stage += 1;
-            terminal::heading(format_args!("[{stage}/{stages}] {what}"));
-        };
+        let mut stages = Stages { done: 0, all: ARMS.len() + split.tests.len() + 1 };
         let mut adapters = Vec::new();
         for arm in ARMS {
-            announce(format!("Training {}", arm.name));
+            stages.announce(format_args!("Training {}", arm.name));
             adapters.push((arm, Rc::new(self.train(arm, &split)?)));
         }
         let base = files.load_model(self.device, None)?;
         let mut tests = Vec::new();
         for (name, questions) in &split.tests {
-            announce(format!("Testing on {name}"));
+            stages.announce(format_args!("Testing on {name}"));
             tests.push((name.clone(), self.test(name, questions, &base, &adapters)?));
         }
-        announce("Measuring perplexity".into());
+        stages.announce("Measuring perplexity");
         let mut tuned = Vec::new();
         for (arm, adapter) in &adapters {
-            tuned.push((*arm, text.losses(files, &adapter.apply(&adapter.parse(files)?, &base)?)?));
+            tuned.push((
+                *arm,
+                text.losses(files, &AdapterFiles::over(Some(adapter), files, &base)?)?,
+            ));
         }
 
         let results = Results { tests, untuned, tuned };
-        let findings = Findings::new(&results, setup);
-        report::write(self, &split, &results, &findings)?;
-        Ok(findings)
+        let summary = Summary::new(&results, setup);
+        report::write(self, &split, &results, &summary)?;
+        Ok(summary)
     }
 
     fn setup(&self, split: &Split, text: &Text) -> Value {
-        let described = |questions: &Questions| json!({"rows": questions.rows.len(), "data": questions.sources});
         let tests: serde_json::Map<_, _> =
             split.tests.iter().map(|(name, set)| (name.clone(), described(set))).collect();
         json!({
-            "version": VERSION,
             "experiment": "sbp",
-            "model": self.files.origin(),
             "template": self.template,
             "framing": self.framing,
             "settings": self.settings,
@@ -113,21 +106,6 @@ impl Experiment<'_> {
             "tests": tests,
             "text_sha256": file::sha256(text.lines.join("\n").as_bytes()),
         })
-    }
-
-    /// What the folder holds must be this same run's.
-    fn claim_folder(&self, setup: &Value) -> Result<()> {
-        let path = self.out.join(Setup::FILE);
-        if path.exists() {
-            return same_run::parse_versioned(&file::read(&path)?, VERSION)
-                .and_then(|saved| same_run::check(&saved, setup))
-                .with_context(|| {
-                    format!("{} holds another run; choose another `--out`", self.out.display())
-                });
-        }
-        file::refuse_to_replace(crate::report::OUTPUTS.map(|name| self.out.join(name)))?;
-        file::create_folder(self.out)?;
-        file::write_json(&path, setup)
     }
 
     fn adapter_folder(&self, arm: Arm) -> PathBuf {
@@ -167,6 +145,7 @@ impl Experiment<'_> {
                 prompting: Prompting::new(method, self.template)?,
                 framing: self.framing.clone(),
                 adapter: adapter.map(|(_, adapter)| adapter.clone()),
+                fitted: None,
             })
         };
         let evaluation = Evaluation {
@@ -178,7 +157,6 @@ impl Experiment<'_> {
             orders: self.amounts.orders,
             seed: self.seed,
         };
-        let finished = evaluation.run(&self.out.join("tests").join(name), Shard::WHOLE)?;
-        finished.with_context(|| format!("the test on {name} is not complete"))
+        super::test(&evaluation, self.out, name)
     }
 }

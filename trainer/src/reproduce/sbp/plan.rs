@@ -3,6 +3,7 @@
 use anyorder_shared::Method;
 use serde::Serialize;
 
+use crate::reproduce::Size;
 use crate::train::{Loss, Recipe, Settings};
 
 /// A way to put a question, and the adapter to put it to.
@@ -65,15 +66,6 @@ impl Contestant {
     }
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Size {
-    /// Under an hour on two cores with the default model: 384 training questions for one epoch at
-    /// lr 3e-4, and 160 of each test set in 4 orders
-    Cpu,
-    /// All questions in 24 orders, and the recipe unchanged
-    Full,
-}
-
 /// The most rows that each use gets; `None` is all.
 #[derive(Clone, Copy, Serialize)]
 pub struct Amounts {
@@ -84,24 +76,24 @@ pub struct Amounts {
     pub orders: usize,
 }
 
-impl Size {
-    pub fn amounts(self, limit: Option<usize>) -> Amounts {
-        let (rows, orders) = match self {
-            Self::Cpu => ([384, 32, 160, 32].map(Some), 4),
-            Self::Full => ([None; 4], 24),
+impl Amounts {
+    pub fn new(size: Size, limit: Option<usize>) -> Self {
+        let (rows, orders) = match size {
+            Size::Cpu => ([384, 32, 160, 32].map(Some), 4),
+            Size::Full => ([None; 4], 24),
         };
         let [training, validation, test, lines] =
             rows.map(|own| own.into_iter().chain(limit).min());
-        Amounts { training, validation, test, lines, orders }
+        Self { training, validation, test, lines, orders }
     }
+}
 
-    pub fn settings(self, recipe: Recipe) -> Settings {
-        match self {
-            // The paper's rate needs thousands of steps to move an adapter, and this size has 96.
-            Self::Cpu => {
-                Settings { lr: 3e-4, epochs: 1, validate_every: Some(48), ..recipe.settings() }
-            }
-            Self::Full => Settings { validate_every: Some(500), ..recipe.settings() },
+pub fn settings(size: Size, recipe: Recipe) -> Settings {
+    match size {
+        // The paper's rate needs thousands of steps to move an adapter, and this size has 96.
+        Size::Cpu => {
+            Settings { lr: 3e-4, epochs: 1, validate_every: Some(48), ..recipe.settings() }
         }
+        Size::Full => Settings { validate_every: Some(500), ..recipe.settings() },
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::claims::{Finding, Findings, POOLED};
+use super::claims::Summary;
 use super::plan::{ARMS, SBP, STANDARD, TREATMENT};
 use super::split::Split;
 use super::{Experiment, Results};
@@ -16,9 +16,9 @@ pub fn write(
     experiment: &Experiment,
     split: &Split,
     results: &Results,
-    findings: &Findings,
+    summary: &Summary,
 ) -> Result<()> {
-    let mut parts = vec![Part::Table(findings.overall())];
+    let mut parts = vec![Part::Table(summary.claims.overall())];
     for (name, test) in &results.tests {
         let figure = figures::orders(&test.summary, &format!("Accuracy over the orders: {name}"))?;
         parts.extend(
@@ -26,7 +26,7 @@ pub fn write(
         );
     }
     parts.push(Part::Figure(best_of_two(results)?));
-    parts.extend([accuracy(results), findings.fluency(), findings.by_set()].map(Part::Table));
+    parts.extend([accuracy(results), summary.fluency(), summary.claims.by_set()].map(Part::Table));
     for arm in ARMS {
         let svg = String::from_utf8(file::read(&experiment.adapter_folder(arm).join(CURVES))?)?;
         let (name, caption) = (format!("curves-{}", arm.name), format!("Training {}.", arm.name));
@@ -34,7 +34,7 @@ pub fn write(
     }
     let title = format!("Fine-tuning {} for Set-Based Prompting", experiment.files.name);
     Page { title, facts: facts(experiment, split, results), parts }.write(experiment.out)?;
-    file::write_json(&experiment.out.join(SUMMARY), findings)
+    file::write_json(&experiment.out.join(SUMMARY), summary)
 }
 
 fn facts(experiment: &Experiment, split: &Split, results: &Results) -> Vec<String> {
@@ -65,9 +65,9 @@ fn best_of_two(results: &Results) -> Result<Figure> {
     let shown = [(STANDARD, "standard"), (SBP, "SBP"), (TREATMENT.under_sbp(), "treatment")];
     let spans = results.tests.iter().flat_map(|(set, test)| {
         shown.iter().enumerate().filter_map(move |(colour, (contestant, name))| {
-            let scored = test.summary.methods.iter().find(|own| own.key == contestant.key())?;
+            let metrics = test.summary.metrics(&contestant.key())?;
             let [value, worst, best] = ["accuracy", "worst_of_2", "best_of_2"]
-                .map(|name| scored.metrics.rate(name).map(|rate| 100.0 * rate.value));
+                .map(|name| metrics.rate(name).map(|rate| 100.0 * rate.value));
             let label = format!("{set}: {name}");
             Some(Span { label, colour, value: value?, ends: [worst?, best?], dots: Vec::new() })
         })
@@ -103,41 +103,7 @@ fn accuracy(results: &Results) -> Table {
     }
 }
 
-impl Finding {
-    fn cells(&self) -> [Cell; 2] {
-        [Cell::Estimate(Some(self.lead), Unit::Points), Cell::text(self.verdict)]
-    }
-}
-
-impl Findings {
-    pub fn overall(&self) -> Table {
-        let pooled = self.claims.iter().filter(|finding| finding.set == POOLED);
-        let row =
-            |finding: &Finding| [Cell::text(finding.claim)].into_iter().chain(finding.cells());
-        Table {
-            name: "claims",
-            title: "The claims, on all test sets together",
-            note: "The lead is in points of accuracy or hundredths of a Brier score, with its paired \
-                   95% interval over questions. A claim holds if the interval is above zero.",
-            header: vec!["claim", "lead", "verdict"],
-            rows: pooled.map(|finding| row(finding).collect()).collect(),
-        }
-    }
-
-    fn by_set(&self) -> Table {
-        let rows = self.claims.iter().filter(|finding| finding.set != POOLED).map(|finding| {
-            let start = [Cell::text(finding.claim), Cell::text(&finding.set)];
-            start.into_iter().chain(finding.cells()).collect()
-        });
-        Table {
-            name: "claims-by-set",
-            title: "The claims, on each test set",
-            note: "As in the first table.",
-            header: vec!["claim", "set", "lead", "verdict"],
-            rows: rows.collect(),
-        }
-    }
-
+impl Summary {
     pub fn fluency(&self) -> Table {
         let rows = self.perplexity.iter().map(|fluency| {
             vec![

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 use anyorder_shared::Prompter;
 
-use super::claims::POOLED;
 use super::inputs::Inputs;
 use super::plan::Amounts;
-use crate::store::questions::{Questions, Row, split_off_sample};
+use crate::reproduce::claim::POOLED;
+use crate::store::questions::{Questions, Row, gist, split_off_sample};
 use crate::train::{Recipe, Sieve};
 
 const HELD_OUT: &str = "held-out";
@@ -79,12 +79,4 @@ impl Splitter<'_> {
         ensure!(!questions.rows.is_empty(), "no {name} question is left, for the reasons above");
         Ok(questions)
     }
-}
-
-/// What a model could learn by heart: the question and its right answer, whatever their case and
-/// spacing, and whatever the wrong options.
-fn gist(Row { example, .. }: &Row) -> [String; 2] {
-    let question = example.question();
-    let answer = example.answer().map_or("", |answer| &question.options()[answer]);
-    [question.text(), answer].map(|text| text.split_whitespace().collect::<String>().to_lowercase())
 }

@@ -1,0 +1,37 @@
+//! What the files of adapters and of fitted methods have in common. An error is the bare reason.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use safetensors::{Dtype, tensor::TensorView};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+/// Checks the `version` field first, since another version may have other fields.
+pub fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], known: u32) -> Result<T, String> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    let Versioned { version } = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
+    if version != known {
+        return Err(format!("format version {version} needs a newer anyorder"));
+    }
+    serde_json::from_slice(bytes).map_err(|error| error.to_string())
+}
+
+/// A safetensors file of matrices, each given by its name, its shape and its part of `values`.
+pub fn encode_tensors(
+    values: &[f32],
+    tensors: impl Iterator<Item = (String, [usize; 2], Range<usize>)>,
+) -> Result<Vec<u8>, String> {
+    let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+    let views = tensors.map(|(name, shape, range)| {
+        let data = &bytes[range.start * 4..range.end * 4];
+        Ok((name, TensorView::new(Dtype::F32, shape.to_vec(), data)?))
+    });
+    let metadata = HashMap::from([("format".into(), "pt".into())]);
+    (views.collect::<Result<Vec<_>, _>>())
+        .and_then(|views| safetensors::serialize(views, Some(metadata)))
+        .map_err(|error| error.to_string())
+}

@@ -1,0 +1,216 @@
+//! PINE's attention, in which each head places the options by their importance to each query.
+//!
+//! It is made of tensor operations, so that no ranking has to be read back from the device, and it
+//! has no backward pass. Keys keep the positions that the layout gives them, with all options
+//! starting together. To move an option back by some distance, the query is moved on by as much.
+//!
+//! A ranking can tip on the last bit. So the options are taken in the order of their token ids,
+//! which breaks ties and has every sum round alike, however the layout lists them.
+
+use std::ops::Range;
+
+use burn::tensor::Tensor;
+use burn::tensor::activation::softmax;
+
+use super::Batch;
+use crate::Layout;
+use crate::kernel::{Kernels, Rotation, indices, upload};
+
+/// Finite, because shader compilers may assume that there are no infinities.
+const UNSEEN: f32 = -1e30;
+
+/// One layout, with the options' tokens moved to the front.
+pub(crate) struct Ranked {
+    /// By token, its row in the pass.
+    rows: Vec<usize>,
+    /// By token, its position in the layout.
+    positions: Vec<usize>,
+    /// The tokens of each option.
+    options: Vec<Range<usize>>,
+    /// `[seq, seq]`
+    sees: Vec<bool>,
+}
+
+impl Ranked {
+    /// The layout's rows start at `first`.
+    pub fn new(layout: &Layout, first: usize) -> Self {
+        let (tokens, sights) = (layout.tokens(), layout.sights());
+        let mut branches = layout.sets().into_iter().find(|set| set.len() > 1).unwrap_or_default();
+        branches.sort_by_key(|branch| {
+            Vec::from_iter(tokens[branch.clone()].iter().map(|token| token.id))
+        });
+        let option_of = |token: usize| branches.iter().position(|branch| branch.contains(&token));
+
+        let (mut listed, mut options) = (Vec::new(), Vec::new());
+        for branch in &branches {
+            options.push(listed.len()..listed.len() + branch.len());
+            listed.extend(branch.clone());
+        }
+        listed.extend((0..tokens.len()).filter(|&token| option_of(token).is_none()));
+        let sees = |query: usize, key: usize| match (option_of(query), option_of(key)) {
+            (Some(own), Some(other)) if own != other => true,
+            _ => sights[query].iter().any(|seen| seen.contains(&key)),
+        };
+        Self {
+            rows: listed.iter().map(|token| first + token).collect(),
+            positions: listed.iter().map(|&token| tokens[token].position).collect(),
+            sees: (listed.iter())
+                .flat_map(|&query| listed.iter().map(move |&key| sees(query, key)))
+                .collect(),
+            options,
+        }
+    }
+}
+
+/// The constants of one pass.
+pub(super) struct RankedAttention<K: Kernels> {
+    members: Vec<Member<K>>,
+    /// By row of the pass, its place among the members' tokens.
+    places: Vec<usize>,
+    /// At the layouts' positions.
+    of_keys: Rotation<K>,
+    /// At every position from 0.
+    table: Rotation<K>,
+}
+
+/// The constants of one layout. Each has a leading dimension of 1, for the heads.
+struct Member<K: Kernels> {
+    rows: Vec<usize>,
+    options: Vec<Range<usize>>,
+    /// `[seq, seq]`, added to the scores.
+    mask: Tensor<K, 3>,
+    /// `[seq, option tokens]`, hiding a query's own option.
+    rivals: Tensor<K, 3>,
+    /// `[seq, seq]`, adding up the queries of one option.
+    together: Tensor<K, 3>,
+    /// `[option tokens, options]`, averaging over the keys of one option.
+    average: Tensor<K, 3>,
+    /// `[seq, options]`, raising a query's own option above any importance.
+    own: Tensor<K, 3>,
+    /// `[options, options]`, the length of the second; and the same where it wins a tie, else 0.
+    lengths: [Tensor<K, 3>; 2],
+    /// `[seq, 1]`, with a query's own option last.
+    positions: Tensor<K, 3>,
+}
+
+impl<K: Kernels> RankedAttention<K> {
+    pub fn new(batch: &Batch, frequencies: &[f32], device: &K::Device) -> Self {
+        let mut places = vec![0; batch.ids.len()];
+        for (place, &row) in batch.ranked.iter().flat_map(|layout| &layout.rows).enumerate() {
+            places[row] = place;
+        }
+        let all: Vec<_> = (0..=batch.positions.iter().copied().max().unwrap_or(0)).collect();
+        Self {
+            members: batch.ranked.iter().map(|layout| Member::new(layout, device)).collect(),
+            places,
+            of_keys: Rotation::new(&batch.positions, frequencies, device),
+            table: Rotation::new(&all, frequencies, device),
+        }
+    }
+
+    /// As [`Kernels::attend`], but the queries and keys are not rotated yet.
+    pub fn attend(&self, [query, key, value]: [Tensor<K, 2>; 3], head_dim: usize) -> Tensor<K, 2> {
+        let (device, [_, width]) = (query.device(), query.dims());
+        let heads = width / head_dim;
+        let rotated = K::rotate(key.clone(), &self.of_keys).output;
+        let query = query / (head_dim as f32).sqrt();
+        let mixed = self.members.iter().map(|member| {
+            let seq = member.rows.len();
+            let [query, key, rotated, value] = [&query, &key, &rotated, &value].map(|rows| {
+                let stored = rows.dims()[1] / head_dim;
+                let own = rows.clone().select(0, indices(&member.rows, &device));
+                let shared: Vec<_> = (0..heads).map(|head| head * stored / heads).collect();
+                own.reshape([seq, stored, head_dim])
+                    .swap_dims(0, 1)
+                    .select(0, indices(&shared, &device))
+            });
+            let delays = member.delays(query.clone(), key);
+            let scores = member.scores(query, rotated, delays, &self.table);
+            softmax(scores, 2).matmul(value).swap_dims(0, 1).reshape([seq, width])
+        });
+        Tensor::cat(mixed.collect(), 0).select(0, indices(&self.places, &device))
+    }
+}
+
+impl<K: Kernels> Member<K> {
+    fn new(layout: &Ranked, device: &K::Device) -> Self {
+        let Ranked { rows, positions, options, sees } = layout;
+        let (seq, count) = (rows.len(), options.len());
+        let total = options.last().map_or(0, |last| last.end);
+        let option_of: Vec<_> = (0..seq)
+            .map(|token| options.iter().position(|option| option.contains(&token)))
+            .collect();
+        let table = |shape @ [rows, columns]: [usize; 2], value: &dyn Fn(usize, usize) -> f32| {
+            let values = (0..rows * columns).map(|at| value(at / columns, at % columns));
+            upload::<K>(values.collect(), shape, device).unsqueeze::<3>()
+        };
+        let is_in = |token: usize, option: usize| option_of[token] == Some(option);
+        let are_mates = |a: usize, b: usize| option_of[a].is_some_and(|option| is_in(b, option));
+        let hidden = |is_hidden: bool| if is_hidden { UNSEEN } else { 0.0 };
+        let length = |option: usize| options[option].len() as f32;
+        Self {
+            rows: rows.clone(),
+            options: options.clone(),
+            mask: table([seq, seq], &|query, key| hidden(!sees[query * seq + key])),
+            rivals: table([seq, total], &|query, key| hidden(are_mates(query, key))),
+            together: table([seq, seq], &|a, b| f32::from(a == b || are_mates(a, b))),
+            average: table([total, count], &|key, option| {
+                f32::from(is_in(key, option)) / length(option)
+            }),
+            own: table([seq, count], &|query, option| -hidden(is_in(query, option))),
+            lengths: [
+                table([count, count], &|_, other| length(other)),
+                table([count, count], &|own, other| f32::from(other < own) * length(other)),
+            ],
+            positions: table([seq, 1], &|query, _| {
+                let others = option_of[query].map_or(0, |own| total - options[own].len());
+                (positions[query] + others) as f32
+            }),
+        }
+    }
+
+    /// For each head, query and option, the length of the options that are less important.
+    ///
+    /// # Shapes
+    /// `[heads, seq, head_dim]` to `[heads, seq, options]`
+    fn delays(&self, query: Tensor<K, 3>, key: Tensor<K, 3>) -> Tensor<K, 3> {
+        let ([heads, seq, _], [_, total, count]) = (query.dims(), self.average.dims());
+        let weights =
+            softmax(query.matmul(key.narrow(1, 0, total).transpose()) + self.rivals.clone(), 2);
+        let importance =
+            self.together.clone().matmul(weights.matmul(self.average.clone())) + self.own.clone();
+        let lead = importance.clone().reshape([heads * seq, count, 1])
+            - importance.reshape([heads * seq, 1, count]);
+        let [lengths, if_tied] = self.lengths.clone();
+        let before = lead.clone().greater_elem(0.0).float() * lengths
+            + lead.equal_elem(0.0).float() * if_tied;
+        before.sum_dim(2).reshape([heads, seq, count])
+    }
+
+    /// # Shapes
+    /// `query` and the rotated `key` are `[heads, seq, head_dim]`; the result is `[heads, seq, seq]`.
+    fn scores(
+        &self,
+        query: Tensor<K, 3>,
+        key: Tensor<K, 3>,
+        delays: Tensor<K, 3>,
+        table: &Rotation<K>,
+    ) -> Tensor<K, 3> {
+        let [heads, seq, head_dim] = query.dims();
+        let flat = query.reshape([heads * seq, head_dim]);
+        let against = |keys: Range<usize>, delay: Tensor<K, 3>| {
+            // Only a token before the options would fall below 0, and it does not see them.
+            let at = (self.positions.clone() - delay).clamp_min(0.0).int().reshape([heads * seq]);
+            let [cos, sin] = [&table.cos, &table.sin].map(|all| all.clone().select(0, at.clone()));
+            let turned = K::rotate(flat.clone(), &Rotation { cos, sin }).output;
+            let keys = key.clone().narrow(1, keys.start, keys.len());
+            turned.reshape([heads, seq, head_dim]).matmul(keys.transpose())
+        };
+        let mut parts: Vec<_> = (self.options.iter().enumerate())
+            .map(|(option, keys)| against(keys.clone(), delays.clone().narrow(2, option, 1)))
+            .collect();
+        let rest = self.average.dims()[1]..seq;
+        parts.push(against(rest, Tensor::zeros([heads, seq, 1], &flat.device())));
+        Tensor::cat(parts, 2) + self.mask.clone()
+    }
+}

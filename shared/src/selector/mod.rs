@@ -1,0 +1,142 @@
+//! EMBER's network, which rates every order of a question's options; and its direct control, which
+//! rates the options themselves.
+//!
+//! It is small, so it always runs on the CPU. That also has it choose alike on every device.
+
+#[cfg(feature = "train")]
+mod learn;
+mod network;
+mod reading;
+mod weights;
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::Cpu;
+use crate::scorer::finite;
+use crate::{Error, Method, ModelConfig, Permutation, Result};
+#[cfg(feature = "train")]
+pub use learn::Objective;
+pub use reading::Reading;
+
+const HEADS: usize = 4;
+/// How many channels each maximum of the last step is taken over.
+const POOL: usize = 4;
+
+/// A network with its values in one list, which is what gradients and optimisers work on.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Selector {
+    #[serde(flatten)]
+    settings: SelectorSettings,
+    /// The width of the model's token embeddings.
+    embedding: usize,
+    #[serde(skip)]
+    pub(crate) is_direct: bool,
+    #[serde(skip)]
+    values: Vec<f32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SelectorSettings {
+    /// The paper's d: a multiple of 4, up to 1,024.
+    pub width: usize,
+    /// The paper's l: how many of an option's last tokens are read, up to 256.
+    pub option_tokens: usize,
+    /// The same for the question, up to 1,024.
+    pub question_tokens: usize,
+    /// The paper's lambda, between 0 and 1.
+    pub decay: f32,
+    pub difference: Difference,
+}
+
+/// How two options are compared.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Difference {
+    CrossAttention,
+    Subtraction,
+}
+
+impl Default for SelectorSettings {
+    fn default() -> Self {
+        let difference = Difference::CrossAttention;
+        Self { width: 64, option_tokens: 16, question_tokens: 48, decay: 0.5, difference }
+    }
+}
+
+impl SelectorSettings {
+    /// Fails on the first setting that is out of its range.
+    pub fn check(&self) -> Result<()> {
+        let rules = [
+            (
+                (1..=1024).contains(&self.width) && self.width.is_multiple_of(HEADS),
+                "width must be a multiple of 4, up to 1024",
+            ),
+            ((1..=256).contains(&self.option_tokens), "tokens of an option must be 1 to 256"),
+            ((1..=1024).contains(&self.question_tokens), "tokens of a question must be 1 to 1024"),
+            (self.decay > 0.0 && self.decay < 1.0, "decay must lie between 0 and 1"),
+        ];
+        match rules.into_iter().find(|(holds, _)| !holds) {
+            Some((_, rule)) => Err(Error::Fitted(format!("the selector's {rule}"))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Selector {
+    /// EMBER has a feature for each order, and six options have 720.
+    pub const MAX_OPTIONS: usize = 6;
+
+    /// `method` is `ember` or `direct`. Every matrix is uniform within `1 / sqrt(inputs)`.
+    pub fn untrained(
+        method: Method,
+        config: &ModelConfig,
+        settings: SelectorSettings,
+        seed: u64,
+    ) -> Result<Self> {
+        if !matches!(method, Method::Ember | Method::Direct) {
+            return Err(Error::Fitted(format!("{method} has no selector")));
+        }
+        settings.check()?;
+        let is_direct = method == Method::Direct;
+        let mut selector =
+            Self { settings, embedding: config.hidden, is_direct, values: Vec::new() };
+        let mut random = fastrand::Rng::with_seed(seed);
+        for (_, [inputs, _], range) in selector.matrices() {
+            let bound = 1.0 / (inputs as f32).sqrt();
+            selector.values.extend(range.map(|_| (random.f32() * 2.0 - 1.0) * bound));
+        }
+        Ok(selector)
+    }
+
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    pub fn values_mut(&mut self) -> &mut [f32] {
+        &mut self.values
+    }
+
+    /// The paper's v, with a value for each candidate. Those are the orders of [`Permutation::all`]
+    /// or, for the direct control, the options.
+    pub fn rate(&self, reading: &Reading) -> Result<Vec<f32>> {
+        let ratings = self.forward::<Cpu>(&self.tensors(), reading).ratings;
+        finite(ratings.into_data().iter::<f32>().collect())
+    }
+
+    /// The best candidate. Equal or truncated options tie, and a tie goes to the tokens that sort
+    /// first, so that no position has a say.
+    pub fn best(&self, reading: &Reading, ratings: &[f32]) -> usize {
+        let top = ratings.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+        let shown: Vec<Vec<_>> = match self.is_direct {
+            true => reading.options.iter().map(|option| vec![option]).collect(),
+            false => {
+                let options: Vec<_> = reading.options.iter().collect();
+                Permutation::all(options.len()).map(|order| order.arrange(&options)).collect()
+            }
+        };
+        let tied = (0..ratings.len()).filter(|&candidate| ratings[candidate] == top);
+        tied.min_by_key(|&candidate| &shown[candidate]).unwrap_or(0)
+    }
+}

@@ -1,0 +1,216 @@
+//! Training a selector against the table, or the direct control against the answers alone.
+
+use anyhow::Result;
+use anyorder_shared::{
+    Example, Fitted, Method, Objective, Permutation, Question, Reading, Selector, SelectorSettings,
+};
+use rayon::prelude::*;
+use serde_json::json;
+
+use super::folder::Folder;
+use super::table::{self, Answers};
+use super::{Job, Settings};
+use crate::eval::interval::mean;
+use crate::store::questions::{Row, split_off_sample};
+use crate::terminal::{self, count};
+use crate::train::{Events, History, Keep, Reporter, Run, State, Task};
+
+/// What each candidate of one question leads to.
+struct Outcomes {
+    /// The probability that the right answer gets.
+    probabilities: Vec<f32>,
+    is_right: Vec<bool>,
+}
+
+struct Selection<'a> {
+    /// The training questions, then the validation ones.
+    readings: &'a [Reading],
+    outcomes: &'a [Outcomes],
+    training: usize,
+    objective: Objective,
+}
+
+pub fn fit(job: &Job, folder: &Folder) -> Result<Fitted> {
+    let Job { files, settings, seed, .. } = *job;
+    let mut training = job.usable(job.data, "fitting")?;
+    let validation = match job.usable(job.validation, "validation")? {
+        given if given.is_empty() => {
+            let size = (training.len() as f64 * settings.holdout) as usize;
+            split_off_sample(&mut training, size, seed)
+        }
+        given => given,
+    };
+    if validation.is_empty() {
+        terminal::notice("there is no validation question, so all epochs run and the last is kept");
+    }
+    let examples: Vec<_> = training.iter().chain(&validation).map(sorted).collect::<Result<_>>()?;
+    let questions: Vec<Question> =
+        examples.iter().map(|example| example.question().clone()).collect();
+    let untrained = |method| {
+        let (mut network, usual) = (settings.network, SelectorSettings::default());
+        if method == Method::Direct {
+            // It has no use for these, and so the ablations of a selector have one control.
+            (network.decay, network.difference) = (usual.decay, usual.difference);
+        }
+        Selector::untrained(method, &files.config, network, seed)
+    };
+    let readings =
+        pollster::block_on(untrained(job.method)?.read(&files.tokenizer, job.model, &questions))?;
+    let train = |method, outcomes: &[Outcomes]| {
+        let task = Selection {
+            readings: &readings,
+            outcomes,
+            training: training.len(),
+            objective: settings.objective,
+        };
+        task.train(job, method, untrained(method)?)
+    };
+
+    let own_answers: Vec<_> = examples.iter().map(Outcomes::of_options).collect();
+    if job.method == Method::Direct {
+        let (control, history) = train(Method::Direct, &own_answers)?;
+        return folder.write(control, Some(&history));
+    }
+    let table = table::build(job, &questions)?;
+    let outcomes: Vec<_> = examples.iter().zip(&table).map(Outcomes::of_orders).collect();
+    let (mut selector, history) = train(Method::Ember, &outcomes)?;
+    let (control, control_history) = train(Method::Direct, &own_answers)?;
+
+    let over_orders =
+        |own: &Outcomes| mean(&Vec::from_iter(own.is_right.iter().copied().map(f64::from)));
+    let results = &mut selector.fitting["results"];
+    results["mean_accuracy"] =
+        json!(mean(&Vec::from_iter(outcomes[training.len()..].iter().filter_map(over_orders))));
+    results["control_accuracy"] = control.fitting["results"]["accuracy"].clone();
+    folder.write_control(control, &control_history)?;
+    folder.write(selector, Some(&history))
+}
+
+/// So that neither the table nor the result depends on the order in the file.
+fn sorted(Row { example, .. }: &Row) -> Result<Example> {
+    let order = Permutation::sorting(example.question().options());
+    let answer = order.option_in_slot().iter().position(|&option| Some(option) == example.answer());
+    Ok(Example::new(example.question().reordered(&order), answer)?)
+}
+
+impl Outcomes {
+    fn of_options(example: &Example) -> Self {
+        let options = 0..example.question().options().len();
+        let is_right: Vec<_> =
+            options.map(|option| example.is_right(option) == Some(true)).collect();
+        Self { probabilities: is_right.iter().copied().map(f32::from).collect(), is_right }
+    }
+
+    fn of_orders((example, answers): (&Example, &Answers)) -> Self {
+        let options = Self::of_options(example);
+        let of_right =
+            |own: &Vec<f32>| own.iter().zip(&options.probabilities).map(|(a, b)| a * b).sum();
+        Self {
+            probabilities: answers.probabilities.iter().map(of_right).collect(),
+            is_right: answers.choices.iter().map(|&choice| options.is_right[choice]).collect(),
+        }
+    }
+}
+
+impl Selection<'_> {
+    fn train(self, job: &Job, method: Method, selector: Selector) -> Result<(Fitted, History)> {
+        let (Settings { lr, batch, epochs, patience, .. }, questions) =
+            (job.settings, self.training);
+        let values = selector.values().len();
+        if job.events != Events::Silent {
+            terminal::status(format_args!(
+                "Training {method}: {values} values, {}",
+                count(questions, "question")
+            ));
+        }
+        let (keep, patience, seed) = (Keep::BestAccuracy, Some(patience), job.seed);
+        let run = Run {
+            task: self,
+            lr,
+            schedule: |_, _| 1.0,
+            batch,
+            epochs,
+            validate_every: None,
+            keep,
+            patience,
+            seed,
+        };
+        let mut state = State::new(values, selector);
+        run.train(&mut state, Reporter::new(0, run.steps(), job.events, Vec::new()))?;
+
+        let State { learned: mut selector, history, best_values, .. } = state;
+        let kept = history.validations.iter().find(|own| Some(own.step) == history.best_step(keep));
+        if kept.is_some() {
+            selector.values_mut().copy_from_slice(&best_values);
+        }
+        let mut fitted = Fitted::of_selector(selector, &job.prompter(method)?, job.model);
+        fitted.fitting["results"] = json!({
+            "questions": questions,
+            "steps": history.steps.len(),
+            "kept_step": kept.map_or(history.steps.len(), |kept| kept.step),
+            "validations": history.validations,
+            "accuracy": kept.map(|kept| kept.accuracy),
+        });
+        Ok((fitted, history))
+    }
+
+    fn judge(&self, selector: &Selector, question: usize) -> Result<(f64, bool)> {
+        let (reading, outcomes) = (&self.readings[question], &self.outcomes[question]);
+        let ratings = selector.rate(reading)?;
+        let (loss, _) =
+            selector.cross_entropy(reading, &ratings, &outcomes.probabilities, self.objective)?;
+        Ok((loss, outcomes.is_right[selector.best(reading, &ratings)]))
+    }
+}
+
+impl Task for Selection<'_> {
+    type Learned = Selector;
+
+    fn values(selector: &mut Selector) -> &mut [f32] {
+        selector.values_mut()
+    }
+
+    fn questions(&self) -> usize {
+        self.training
+    }
+
+    fn tokens(&self, question: usize) -> usize {
+        self.readings[question].tokens()
+    }
+
+    /// The parts are added in the batch's order, so the number of threads changes no bit.
+    fn gradient(
+        &self,
+        selector: &Selector,
+        batch: &[usize],
+        _seed: u64,
+    ) -> Result<(f64, Vec<f32>)> {
+        let of = |&question: &usize| {
+            selector.gradient(
+                &self.readings[question],
+                &self.outcomes[question].probabilities,
+                self.objective,
+            )
+        };
+        let (mut loss, mut gradient) = (0.0, vec![0.0; selector.values().len()]);
+        for some in batch.chunks(8 * rayon::current_num_threads()) {
+            for (own_loss, own) in some.par_iter().map(of).collect::<Result<Vec<_>, _>>()? {
+                loss += own_loss / batch.len() as f64;
+                gradient
+                    .iter_mut()
+                    .zip(own)
+                    .for_each(|(total, part)| *total += part / batch.len() as f32);
+            }
+        }
+        Ok((loss, gradient))
+    }
+
+    fn validate(&self, selector: &Selector, _progress: impl Fn(f64)) -> Result<Vec<(f64, bool)>> {
+        let questions = (self.training..self.readings.len()).into_par_iter();
+        questions.map(|question| self.judge(selector, question)).collect()
+    }
+
+    fn try_out(&self, selector: &Selector) -> Result<()> {
+        self.judge(selector, 0).map(drop)
+    }
+}

@@ -1,0 +1,159 @@
+//! The paper's five sets, each divided so that no question is both fitted and tested on.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use anyorder_shared::{Example, Prompter, Question};
+
+use super::domains::DOMAINS;
+use super::plan::Amounts;
+use crate::reproduce::search::Search;
+use crate::store::questions::{Questions, Row, gist, split_off_sample};
+use crate::train::{Recipe, Sieve};
+
+pub const ARC: &str = "arc-challenge";
+pub const OPTIONS: usize = 4;
+
+/// Of an MMLU domain; and then of what is left.
+const TESTED: f64 = 0.3;
+const VALIDATED: f64 = 0.15;
+
+pub struct Inputs {
+    /// In the order of [`DOMAINS`].
+    domains: Vec<Vec<PathBuf>>,
+    /// The test, development and training file.
+    arc: Vec<PathBuf>,
+}
+
+pub struct Set {
+    pub name: String,
+    pub fitting: Questions,
+    pub validation: Questions,
+    pub test: Questions,
+}
+
+pub struct Splitter<'a> {
+    pub prompter: Prompter<'a>,
+    pub amounts: Amounts,
+    pub seed: u64,
+}
+
+impl Inputs {
+    pub fn gather(folder: Option<&Path>) -> Result<Self> {
+        let search = Search::new(folder)?;
+        let mmlu = search.find("MMLU", "*_test.csv", None)?;
+        let domain = |(name, subjects): (&str, &str)| {
+            let file_of =
+                |subject| mmlu.iter().find(|path| path.ends_with(format!("{subject}_test.csv")));
+            let files: Vec<_> = subjects.split(' ').filter_map(file_of).cloned().collect();
+            ensure!(
+                !files.is_empty(),
+                "the `--data` folder has no MMLU subject of the domain {name}"
+            );
+            Ok(files)
+        };
+        let arc = ["Test", "Dev", "Train"].map(|part| {
+            Ok(search
+                .find("ARC-Challenge", &format!("ARC-Challenge-{part}.jsonl"), None)?
+                .remove(0))
+        });
+        Ok(Self {
+            domains: DOMAINS.into_iter().map(domain).collect::<Result<_>>()?,
+            arc: arc.into_iter().collect::<Result<_>>()?,
+        })
+    }
+}
+
+impl Splitter<'_> {
+    /// ARC comes last. A selector is also tested on the other sets, so no question is in two.
+    pub fn split(&self, inputs: &Inputs) -> Result<Vec<Set>> {
+        let mut seen = HashSet::new();
+        let mut sets = Vec::new();
+        for ((name, _), files) in DOMAINS.into_iter().zip(&inputs.domains) {
+            let mut rest = self.usable(name, files, &mut seen)?;
+            let [test, validation] = [TESTED, VALIDATED].map(|share| {
+                let size = (rest.rows.len() as f64 * share).round() as usize;
+                Questions {
+                    rows: split_off_sample(&mut rest.rows, size, self.seed),
+                    sources: rest.sources.clone(),
+                }
+            });
+            sets.push(self.sampled(name, [test, validation, rest])?);
+        }
+        let [test, validation, fitting] =
+            [0, 1, 2].map(|part| self.usable(ARC, &inputs.arc[part..=part], &mut seen));
+        sets.push(self.sampled(ARC, [test?, validation?, fitting?])?);
+        Ok(sets)
+    }
+
+    fn sampled(&self, name: &str, [test, validation, fitting]: [Questions; 3]) -> Result<Set> {
+        let Self { amounts, seed, .. } = *self;
+        ensure!(
+            !test.rows.is_empty() && !fitting.rows.is_empty(),
+            "{name} has too few usable questions to fit on some and test on others"
+        );
+        Ok(Set {
+            name: name.into(),
+            fitting: fitting.sample(amounts.fitting, seed),
+            validation: validation.sample(amounts.validation, seed),
+            test: test.sample(amounts.test, seed),
+        })
+    }
+
+    fn usable(
+        &self,
+        name: &str,
+        files: &[PathBuf],
+        seen: &mut HashSet<[String; 2]>,
+    ) -> Result<Questions> {
+        let mut questions = Questions::read(files)?;
+        let sieve =
+            Sieve { prompter: self.prompter, shots: &[], recipe: Recipe::Default, purpose: name };
+        let longest = self.amounts.tokens.unwrap_or(usize::MAX);
+        questions.rows = sieve.keep(&questions.rows, |row| {
+            Ok(match sieve.item(row)? {
+                Err(objection) => Err(objection),
+                Ok(_) if row.example.question().options().len() != OPTIONS => {
+                    Err("not four options")
+                }
+                Ok(item) if item.prompt.token_count() > longest => Err("too long for this size"),
+                Ok(_) if !seen.insert(gist(row)) => Err("a repeat"),
+                Ok(_) => Ok(row.clone()),
+            })
+        })?;
+        Ok(questions)
+    }
+}
+
+impl Set {
+    /// With wrong options dropped, or borrowed from other questions of the same part.
+    pub fn with_options(&self, count: usize, seed: u64) -> Result<Self> {
+        let [fitting, validation, test] = [&self.fitting, &self.validation, &self.test]
+            .map(|part| with_options(part, count, seed));
+        let name = format!("{}-{count}-options", self.name);
+        Ok(Self { name, fitting: fitting?, validation: validation?, test: test? })
+    }
+}
+
+fn with_options(part: &Questions, count: usize, seed: u64) -> Result<Questions> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut pool: Vec<_> =
+        part.rows.iter().flat_map(|row| row.example.question().options()).collect();
+    let mut changed = part.clone();
+    for Row { example, .. } in &mut changed.rows {
+        let question = example.question().clone();
+        let right = example.answer().map(|answer| &question.options()[answer]);
+        let mut own: Vec<_> = question.options().iter().collect();
+        random.shuffle(&mut own);
+        random.shuffle(&mut pool);
+        let mut seen = HashSet::new();
+        let candidates = right.into_iter().chain(own).chain(pool.iter().copied());
+        let mut options: Vec<_> =
+            candidates.filter(|option| seen.insert(*option)).take(count).collect();
+        random.shuffle(&mut options);
+        let answer = options.iter().position(|&option| Some(option) == right);
+        *example = Example::new(Question::new(question.text(), options)?, answer)?;
+    }
+    Ok(changed)
+}

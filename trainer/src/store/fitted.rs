@@ -1,0 +1,160 @@
+//! What `fit` wrote: folders, and the selector that is compiled in.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyorder_shared::{Fitted, Framing, Method, Model, Prompt, Prompter, Prompting, Question};
+
+use super::adapter::AdapterFiles;
+use super::file;
+use super::questions::Source;
+
+/// The subfolder with a copy of the adapter that it was fitted with.
+pub const ADAPTER: &str = "fitted-adapter";
+/// The subfolder with a selector's direct control.
+pub const CONTROL: &str = "control";
+
+const BUNDLED: &str = "bundled";
+
+pub struct FittedFiles {
+    /// What results call it.
+    pub name: String,
+    pub fitted: Fitted,
+    pub adapter: Option<Rc<AdapterFiles>>,
+    /// Of all that decides its answers, and so without the record of its run.
+    pub sha256: String,
+}
+
+impl FittedFiles {
+    /// As the command line names one. A selector is followed by its control.
+    pub fn named(name: &Path) -> Result<Vec<Self>> {
+        if name.to_str() == Some(BUNDLED) {
+            return Self::bundled();
+        }
+        let own = Self::read(name)?;
+        let control = Some(name.join(CONTROL))
+            .filter(|path| own.fitted.method() == Method::Ember && path.exists());
+        let control = control.map(|path| Self::read(&path)).transpose()?;
+        let control = control.map(|control| Self { name: own.name.clone(), ..control });
+        Ok([own].into_iter().chain(control).collect())
+    }
+
+    /// The selector for the default model, and its control.
+    pub fn bundled() -> Result<Vec<Self>> {
+        macro_rules! compiled_in {
+            ($folder:literal) => {
+                Self::parse(
+                    BUNDLED.into(),
+                    include_bytes!(concat!("../../../static/", $folder, "/fitted.json")),
+                    Some(include_bytes!(concat!(
+                        "../../../static/",
+                        $folder,
+                        "/selector.safetensors"
+                    ))),
+                )
+            };
+        }
+        Ok(vec![compiled_in!("selector")?, compiled_in!("selector/control")?])
+    }
+
+    pub fn read(folder: &Path) -> Result<Self> {
+        let read = || {
+            ensure!(folder.is_dir(), "there is no such folder");
+            let [manifest, weights] = [Fitted::MANIFEST_FILE, Fitted::WEIGHTS_FILE]
+                .map(|name| file::read_if_there(&folder.join(name)));
+            let manifest = manifest?.with_context(|| {
+                format!(
+                    "the folder has no {}, which `anyorder fit` writes when it is done",
+                    Fitted::MANIFEST_FILE
+                )
+            })?;
+            let mut files =
+                Self::parse(folder.display().to_string(), &manifest, weights?.as_deref())?;
+            if let Some(sha256) = &files.fitted.adapter_sha256 {
+                let mut adapter = AdapterFiles::read(&folder.join(ADAPTER))?;
+                ensure!(
+                    adapter.sha256() == *sha256,
+                    "{ADAPTER} is not the adapter that it was fitted with"
+                );
+                adapter.name = files.fitted.fitting["adapter"].as_str().unwrap_or(ADAPTER).into();
+                files.adapter = Some(Rc::new(adapter));
+            }
+            Ok(files)
+        };
+        read().with_context(|| format!("cannot open what was fitted in {}", folder.display()))
+    }
+
+    fn parse(name: String, manifest: &[u8], weights: Option<&[u8]>) -> Result<Self> {
+        let fitted = Fitted::parse(manifest, weights)?;
+        let mut content = serde_json::to_value(&fitted)?;
+        content["fitting"].take();
+        let sha256 =
+            file::sha256(&[content.to_string().as_bytes(), weights.unwrap_or_default()].concat());
+        Ok(Self { name, fitted, adapter: None, sha256 })
+    }
+
+    /// Lets it be used under other conditions than it was fitted under.
+    pub fn transfer(&mut self) {
+        self.fitted.base_fingerprint = None;
+    }
+
+    pub fn is_transferred(&self) -> bool {
+        self.fitted.base_fingerprint.is_none()
+    }
+
+    pub fn check_model(&self, model: &Model) -> Result<()> {
+        self.fitted.check(model).map_err(|error| self.refusal(error))
+    }
+
+    /// Fails unless the model is asked as it was during the fitting.
+    pub fn check(
+        &self,
+        model: &Model,
+        adapter: Option<&AdapterFiles>,
+        prompting: Prompting,
+        framing: &Framing,
+    ) -> Result<()> {
+        self.check_model(model)?;
+        let Fitted { template, adapter_sha256, .. } = &self.fitted;
+        let condition = match &self.adapter {
+            _ if self.is_transferred() || prompting.method() == Method::Direct => return Ok(()),
+            None if adapter.is_some() => "without an adapter".into(),
+            Some(own) if adapter.map(AdapterFiles::sha256) != *adapter_sha256 => {
+                format!("with the adapter {}", own.name)
+            }
+            _ if prompting.template() != *template => format!("with the {template} template"),
+            _ if *framing != self.fitted.framing => "with other `--shots` or `--chat`".into(),
+            _ => return Ok(()),
+        };
+        bail!(self.refusal(format_args!("it was fitted {condition}")))
+    }
+
+    fn refusal(&self, cause: impl std::fmt::Display) -> anyhow::Error {
+        let (name, method) = (&self.name, self.fitted.method());
+        anyhow!(
+            "cannot use {name} for {method}: {cause}. Run `anyorder fit {method}`, or give `--transfer` to use it anyway"
+        )
+    }
+
+    pub fn short_name(&self) -> &str {
+        file::last_part(&self.name)
+    }
+
+    pub fn was_fitted_on(&self, source: &Source) -> bool {
+        ["data", "validation"].iter().any(|use_| source.is_in(&self.fitted.fitting["setup"][use_]))
+    }
+}
+
+/// A prompt under any method. `fitted` is there exactly if the method needs it.
+pub fn prompt(
+    fitted: Option<&FittedFiles>,
+    prompter: &Prompter,
+    model: &Model,
+    question: &Question,
+) -> anyorder_shared::Result<Prompt> {
+    match fitted {
+        Some(files) => pollster::block_on(files.fitted.prompt(prompter, model, question)),
+        None => prompter.prompt(question),
+    }
+}
