@@ -16,6 +16,8 @@ use crate::{
 
 /// Parallel branches share positions, so the context alone does not bound a pass's memory.
 const MAX_TOKENS: usize = 16_384;
+/// Ranked attention holds all its weights at once.
+const MAX_RANKED_TOKENS: usize = 4096;
 
 static UNFRAMED: Framing = Framing { shots: Vec::new(), chat: None };
 
@@ -195,7 +197,8 @@ impl<'a> Prompter<'a> {
 
     pub(crate) fn bounded(&self, layout: Layout) -> Result<Layout> {
         within(layout.positions(), self.config.context)?;
-        within(layout.tokens().len(), MAX_TOKENS)?;
+        let is_ranked = layout.inside.flow == Flow::Ranked;
+        within(layout.tokens().len(), if is_ranked { MAX_RANKED_TOKENS } else { MAX_TOKENS })?;
         Ok(layout)
     }
 }

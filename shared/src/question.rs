@@ -34,6 +34,7 @@ impl Question {
     }
 
     /// With `filler`, which may be empty, as its text and as each option.
+    #[cfg(feature = "train")]
     pub(crate) fn without_content(filler: &str, options: usize) -> Self {
         Self { text: filler.into(), options: vec![filler.into(); options] }
     }

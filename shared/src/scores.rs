@@ -113,6 +113,7 @@ pub(crate) fn log_softmax(values: &[f64]) -> Vec<f64> {
     values.iter().map(|value| value - largest - total.ln()).collect()
 }
 
+#[cfg(feature = "train")]
 pub(crate) fn softmax(values: &[f64]) -> Vec<f64> {
     log_softmax(values).into_iter().map(f64::exp).collect()
 }

@@ -57,7 +57,10 @@ fn a_killed_run_resumes_from_its_table_to_the_same_selector() {
     );
     assert!(weights(&broken) == weights(&out));
 
-    assert!(fit_ember("", &data, &cache, &out).succeeds().stderr.contains("finished already"));
+    fs::remove_file(out.path().join("control/fitted.json")).unwrap();
+    for told in ["Wrote", "finished already"] {
+        assert!(fit_ember("", &data, &cache, &out).succeeds().stderr.contains(told));
+    }
     fit_ember("--smooth", &data, &cache, &out).fails_with("`smooth` was false and is now true");
     assert!(weights(&broken) == weights(&out));
 }
@@ -184,6 +187,24 @@ fn a_damaged_folder_is_refused_with_the_cause() {
             .path("--fitted", &folder)
             .fails_with(cause);
     }
+}
+
+#[test]
+fn entries_that_differ_never_share_a_key() {
+    let (llama, other) = (tiny("llama"), scratch());
+    let twin = other.path().join("adapter");
+    fs::rename(copy_of(&llama.join("adapter")).keep(), &twin).unwrap();
+    edit_json(&twin.join("adapter_config.json"), json!({"lora_alpha": 1}));
+    let eval = |words: [String; 2]| {
+        let fitted = words.map(|words| fit(&format!("pride {words}"), &llama, &sums(2)));
+        let command = anyorder("eval --json").path("--model", &llama).path("--fitted", &fitted[0]);
+        let (data, out) = (file_of(&sums(2)), scratch());
+        command.path("--fitted", &fitted[1]).path("--data", &data).path("--out", &out).finish()
+    };
+    let namesakes =
+        eval([llama.join("adapter"), twin].map(|path| format!("--adapter {}", path.display())));
+    assert_eq!(json_lines(&namesakes.unwrap().stdout)[0]["methods"].as_object().unwrap().len(), 4);
+    assert!(eval(["", "--chat"].map(Into::into)).is_err_and(|told| told.contains("separately")));
 }
 
 #[test]

@@ -45,7 +45,7 @@ pub struct SelectorSettings {
     /// The same for the question, up to 1,024.
     pub question_tokens: usize,
     /// The paper's lambda, between 0 and 1.
-    pub decay: f32,
+    pub decay: f64,
     pub difference: Difference,
 }
 
@@ -120,6 +120,9 @@ impl Selector {
 
     /// The paper's v, with a value for each candidate. Those are the orders of [`Permutation::all`]
     /// or, for the direct control, the options.
+    ///
+    /// # Panics
+    /// If `reading` was made for embeddings of another width.
     pub fn rate(&self, reading: &Reading) -> Result<Vec<f32>> {
         let ratings = self.forward::<Cpu>(&self.tensors(), reading).ratings;
         finite(ratings.into_data().iter::<f32>().collect())

@@ -105,7 +105,7 @@ impl Selector {
         let slots = order.option_in_slot();
         let (mut parts, mut factor) = (Vec::new(), 1.0);
         for (&early, &late) in slots.iter().zip(slots.iter().rev()).take(slots.len() / 2) {
-            factor *= self.settings.decay;
+            factor *= self.settings.decay as f32;
             parts.extend(
                 difference(early, late).into_iter().map(|(span, sign)| (span, sign * factor)),
             );

@@ -94,7 +94,7 @@ impl Adapters {
 }
 
 impl EntryOptions {
-    /// Each has the framing of what was fitted, or else of its adapter.
+    /// They have no keys yet. Each has the framing of what was fitted, or else of its adapter.
     pub fn resolve(&self, seed: u64) -> Result<Vec<Entry>> {
         let all =
             self.fitted.all_for(&Vec::from_iter(self.method.iter().map(|wanted| wanted.method)))?;
@@ -116,7 +116,7 @@ impl EntryOptions {
                 "a selector has seen answers; add the method `direct` to see how much of ember's result is its own",
             );
         }
-        Ok(Entry::named(entries))
+        Ok(entries)
     }
 
     fn methods(&self, all: &[Rc<FittedFiles>]) -> Vec<Wanted> {

@@ -67,6 +67,7 @@ impl Eval {
         let files = self.model.open()?;
         let asked = self.framing.resolve(&files, self.run.seed)?;
         entries.iter_mut().for_each(|entry| asked.change(&mut entry.framing));
+        let entries = Entry::named(entries)?;
         let evaluation = Evaluation {
             files: &files,
             device: &device,

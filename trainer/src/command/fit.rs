@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use anyorder_shared::{Difference, Fitted, Method, Prompting, Template};
 
 use super::options::{Limit, ModelOptions, RunOptions, one_of, positive, share};
-use super::prompt::{FramingOptions, default_template};
+use super::prompt::{FramingOptions, default_template, notice_other_training};
 use crate::fit::{Job, Settings, describe};
 use crate::store::questions::Questions;
 use crate::terminal;
@@ -127,7 +127,7 @@ struct Ablations {
 
     /// How much less each further pair of slots counts, between 0 and 1 [default: 0.5]
     #[arg(long, value_name = "LAMBDA", visible_alias = "lambda")]
-    decay: Option<f32>,
+    decay: Option<f64>,
 }
 
 impl SelectorOptions {
@@ -157,12 +157,16 @@ impl Fit {
         if method == Method::Calibration && !self.data.is_empty() {
             terminal::notice("calibration asks questions without content, so `--data` is not used");
         }
-        let data = self.limit.questions(&self.data, self.run.seed)?;
+        let paths = if method == Method::Calibration { &[] } else { &self.data[..] };
+        let data = self.limit.questions(paths, self.run.seed)?;
         let validation = Questions::read(&self.validation)?;
         let adapter = self.model.given_adapter()?;
         let template =
             self.template.unwrap_or_else(|| default_template(method, adapter.as_ref(), None));
         Prompting::new(method, template)?;
+        if method != Method::Direct {
+            notice_other_training(adapter.as_ref(), Method::Standard, template);
+        }
         let (device, files) = (self.run.device()?, self.model.model()?);
         let job = Job {
             files: &files,
@@ -172,7 +176,7 @@ impl Fit {
             adapter: adapter.as_ref(),
             method,
             template,
-            data: &if method == Method::Calibration { Questions::default() } else { data },
+            data: &data,
             validation: &validation,
             settings,
             seed: self.run.seed,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use anyorder_shared::{Chat, Fitted, Framing, Method, Prompting, Shot, Template};
+use anyorder_shared::{Chat, Fitted, Framing, Manifest, Method, Prompting, Shot, Template};
 use clap::Args;
 
 use super::options::one_of;
@@ -54,14 +54,20 @@ impl PromptOptions {
                 "{method} has its own wording, so the {wanted} template is not used"
             ));
         }
-        if let Some((method, template)) =
-            trained.filter(|&trained| fitted.is_none() && trained != (method, prompting.template()))
-        {
-            terminal::notice(format_args!(
-                "the adapter was trained for {method} with the {template} template"
-            ));
+        if fitted.is_none() {
+            notice_other_training(adapter, method, prompting.template());
         }
         Ok(prompting)
+    }
+}
+
+pub fn notice_other_training(adapter: Option<&AdapterFiles>, layout: Method, template: Template) {
+    let manifest = adapter.and_then(|adapter| adapter.manifest.as_ref());
+    if let Some(own) = manifest.filter(|own| (own.method, own.template) != (layout, template)) {
+        let Manifest { method, template, .. } = own;
+        terminal::notice(format_args!(
+            "the adapter was trained for {method} with the {template} template"
+        ));
     }
 }
 

@@ -76,7 +76,8 @@ pub struct Sbp {
 
 /// Embracing Positional Bias: fit EMBER and its baselines on five sets, and test the paper's claims
 ///
-/// A run that was stopped goes on when the same command is given again.
+/// Two defaults of a selector are `--batch 8 --epochs 6` at the CPU size, and one is `--width 256` at
+/// the full size. A run that was stopped goes on when the same command is given again.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   anyorder reproduce ember --data benchmarks --out paper

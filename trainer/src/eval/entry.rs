@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use anyhow::{Result, bail};
 use anyorder_shared::{Framing, Prompting};
 
 use crate::store::adapter::AdapterFiles;
@@ -24,11 +25,12 @@ impl Entry {
 
     /// Drops repeats, and names each entry by its method, with `:FITTED`, `+ADAPTER` and `@TEMPLATE`
     /// where only those tell it from another.
-    pub fn named(all: Vec<Self>) -> Vec<Self> {
+    pub fn named(all: Vec<Self>) -> Result<Vec<Self>> {
         let mut entries: Vec<Self> = Vec::new();
         for entry in all {
             let is_same = |other: &Self| {
                 other.prompting == entry.prompting
+                    && other.framing == entry.framing
                     && other.has_adapter_of(&entry)
                     && other.fitted_sha256() == entry.fitted_sha256()
             };
@@ -37,7 +39,14 @@ impl Entry {
             }
         }
         let keys: Vec<_> = entries.iter().map(|entry| entry.key_among(&entries)).collect();
-        entries.into_iter().zip(keys).map(|(entry, key)| Self { key, ..entry }).collect()
+        if let Some((_, key)) =
+            keys.iter().enumerate().find(|(index, key)| keys[..*index].contains(key))
+        {
+            bail!(
+                "{key} would run with two sets of worked examples or chat turns, which no key tells apart; evaluate the `--fitted` folders separately"
+            );
+        }
+        Ok(entries.into_iter().zip(keys).map(|(entry, key)| Self { key, ..entry }).collect())
     }
 
     fn key_among(&self, all: &[Self]) -> String {
@@ -68,7 +77,7 @@ impl Entry {
     }
 
     pub fn adapter_name(&self) -> Option<&str> {
-        self.adapter.as_deref().map(AdapterFiles::short_name)
+        Some(&self.adapter.as_ref()?.short_name)
     }
 
     pub fn fitted_sha256(&self) -> Option<&str> {

@@ -27,7 +27,7 @@ impl<'a> Folder<'a> {
         Ok(Self { path: path.into(), job, _lock: file::claim_folder(path)? })
     }
 
-    /// What the folder holds, which must be this same run's.
+    /// What the folder holds, which must be this same run's. A selector is whole only with its control.
     pub fn finished(&self) -> Result<Option<Fitted>> {
         let (job, manifest) = (self.job, self.path.join(Fitted::MANIFEST_FILE));
         if !manifest.exists() {
@@ -47,6 +47,9 @@ impl<'a> Folder<'a> {
         let shown = self.path.display();
         same_run::check(&then, &now)
             .with_context(|| format!("{shown} holds another run; choose another `--out`"))?;
+        if job.method == Method::Ember && FittedFiles::read(&self.path.join(CONTROL)).is_err() {
+            return Ok(None);
+        }
         self.tell(format!("{shown} is finished already."));
         Ok(Some(saved))
     }
@@ -72,7 +75,7 @@ impl<'a> Folder<'a> {
         if let Some(adapter) = self.adapter(fitted.method()) {
             adapter.copy_to(&path.join(ADAPTER))?;
             fitted.adapter_sha256 = Some(adapter.sha256());
-            fitted.fitting["adapter"] = adapter.short_name().into();
+            fitted.fitting["adapter"] = adapter.short_name.clone().into();
         }
         fitted.fitting["base_model"] = json!(self.job.files.origin());
         fitted.fitting["setup"] = self.job.setup()?;

@@ -116,6 +116,13 @@ impl Job<'_> {
         let commonest = by_count.into_iter().max_by_key(|(_, examples)| examples.len());
         let (letters, mut examples) = commonest.unwrap_or_default();
         let support = split_off_sample(&mut examples, letters * self.settings.support, self.seed);
+        if support.len() < letters * self.settings.support {
+            terminal::notice(format_args!(
+                "the data has {} with {letters} options, short of {} for each letter",
+                terminal::count(support.len(), "question"),
+                self.settings.support
+            ));
+        }
         let bar = terminal::progress_bar("Searching", 0, "{pos} sets of edits tried");
         let fitting = Fitted::unibias(prompter, self.model, &support, || bar.inc(1));
         let mut fitted = pollster::block_on(fitting)?;
@@ -143,6 +150,11 @@ impl Job<'_> {
                 Method::Ember if question.options().len() > Selector::MAX_OPTIONS => {
                     Some("more than six options; ember rates every order, and their number is the factorial")
                 }
+                Method::Direct => {
+                    let lack = || format!("{}: the row has no answer, and {purpose} needs one", row.origin);
+                    row.example.answer().with_context(lack).map(|_| None)?
+                }
+                _ if question.options().len() > ('A'..='Z').count() => Some("more options than letters"),
                 // It needs no answer, which the sieve would insist on.
                 Method::Pride => match prompter.prompt(question) {
                     Err(Error::TooLong { .. }) => Some("longer than the model's context"),

@@ -11,7 +11,7 @@ use super::folder::Folder;
 use super::table::{self, Answers};
 use super::{Job, Settings};
 use crate::eval::interval::mean;
-use crate::store::questions::{Row, split_off_sample};
+use crate::store::questions::{Row, notice_overlap, split_off_sample};
 use crate::terminal::{self, count};
 use crate::train::{Events, History, Keep, Reporter, Run, State, Task};
 
@@ -46,6 +46,7 @@ pub fn fit(job: &Job, folder: &Folder) -> Result<Fitted> {
     let examples: Vec<_> = training.iter().chain(&validation).map(sorted).collect::<Result<_>>()?;
     let questions: Vec<Question> =
         examples.iter().map(|example| example.question().clone()).collect();
+    notice_overlap(questions[..training.len()].iter(), questions[training.len()..].iter());
     let untrained = |method| {
         let (mut network, usual) = (settings.network, SelectorSettings::default());
         if method == Method::Direct {

@@ -14,6 +14,8 @@ use super::questions::Source;
 pub struct AdapterFiles {
     /// What results call it.
     pub name: String,
+    /// Without the folders above it, which would differ between machines.
+    pub short_name: String,
     pub config: Cow<'static, [u8]>,
     pub weights: Cow<'static, [u8]>,
     /// Only adapters that anyorder trained have one.
@@ -25,6 +27,7 @@ impl AdapterFiles {
     pub fn bundled() -> Result<Self> {
         Ok(Self {
             name: "bundled".into(),
+            short_name: "bundled".into(),
             config: Cow::Borrowed(include_bytes!("../../../static/adapter/adapter_config.json")),
             weights: Cow::Borrowed(include_bytes!(
                 "../../../static/adapter/adapter_model.safetensors"
@@ -58,6 +61,7 @@ impl AdapterFiles {
             let manifest = file::read_if_there(&folder.join(Manifest::FILE))?;
             Ok(Self {
                 name: folder.display().to_string(),
+                short_name: file::last_part(&folder.to_string_lossy()).into(),
                 config: config?.into(),
                 weights: weights?.into(),
                 manifest: manifest.as_deref().map(Manifest::parse).transpose()?,
@@ -77,11 +81,6 @@ impl AdapterFiles {
     /// Of its configuration, followed by its weights.
     pub fn sha256(&self) -> String {
         file::sha256(&[&self.config[..], &self.weights].concat())
-    }
-
-    /// Without the folders above it, which would differ between machines.
-    pub fn short_name(&self) -> &str {
-        file::last_part(&self.name)
     }
 
     /// Checks all that can be checked before the model's weights are loaded.

@@ -77,7 +77,8 @@ impl FittedFiles {
                     adapter.sha256() == *sha256,
                     "{ADAPTER} is not the adapter that it was fitted with"
                 );
-                adapter.name = files.fitted.fitting["adapter"].as_str().unwrap_or(ADAPTER).into();
+                adapter.short_name =
+                    files.fitted.fitting["adapter"].as_str().unwrap_or(ADAPTER).into();
                 files.adapter = Some(Rc::new(adapter));
             }
             Ok(files)
@@ -121,7 +122,7 @@ impl FittedFiles {
             _ if self.is_transferred() || prompting.method() == Method::Direct => return Ok(()),
             None if adapter.is_some() => "without an adapter".into(),
             Some(own) if adapter.map(AdapterFiles::sha256) != *adapter_sha256 => {
-                format!("with the adapter {}", own.name)
+                format!("with the adapter {}", own.short_name)
             }
             _ if prompting.template() != *template => format!("with the {template} template"),
             _ if *framing != self.fitted.framing => "with other `--shots` or `--chat`".into(),

@@ -88,7 +88,7 @@ fn subject_in_name(path: &Path) -> Option<String> {
 }
 
 /// Equal for all orders of a question.
-pub fn identity(question: &Question) -> (&str, BTreeSet<&String>) {
+fn identity(question: &Question) -> (&str, BTreeSet<&String>) {
     (question.text(), question.options().iter().collect())
 }
 
@@ -98,6 +98,18 @@ pub fn gist(Row { example, .. }: &Row) -> [String; 2] {
     let question = example.question();
     let answer = example.answer().map_or("", |answer| &question.options()[answer]);
     [question.text(), answer].map(|text| text.split_whitespace().collect::<String>().to_lowercase())
+}
+
+pub fn notice_overlap<'a>(
+    training: impl Iterator<Item = &'a Question>,
+    validation: impl Iterator<Item = &'a Question>,
+) {
+    let trained_on: BTreeSet<_> = training.map(identity).collect();
+    let repeated = validation.filter(|question| trained_on.contains(&identity(question))).count();
+    if repeated > 0 {
+        let repeated = terminal::count(repeated, "validation question");
+        terminal::notice(format_args!("the training data also has {repeated}"));
+    }
 }
 
 pub fn is_among(question: &Question, shots: &[Shot]) -> bool {

@@ -1,13 +1,13 @@
 //! Questions laid out for training and validation.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use anyorder_shared::{Error, Prompt, Prompter, Shot};
 
 use super::loss::Target;
 use super::{Job, Recipe};
-use crate::store::questions::{Questions, Row, identity, is_among, split_off_sample};
+use crate::store::questions::{Questions, Row, is_among, notice_overlap, split_off_sample};
 use crate::terminal::{self, count};
 
 pub struct Dataset {
@@ -38,18 +38,9 @@ impl Dataset {
             ));
         }
 
-        let trained_on: HashSet<_> =
-            training.iter().map(|item| identity(item.prompt.question())).collect();
-        let repeated = validation
-            .iter()
-            .filter(|item| trained_on.contains(&identity(item.prompt.question())))
-            .count();
-        if repeated > 0 {
-            terminal::notice(format_args!(
-                "the training data also has {}",
-                count(repeated, "validation question")
-            ));
-        }
+        let [trained_on, validated_on] =
+            [&training, &validation].map(|items| items.iter().map(|item| item.prompt.question()));
+        notice_overlap(trained_on, validated_on);
         Ok(Self { training, validation })
     }
 

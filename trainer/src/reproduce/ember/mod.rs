@@ -55,8 +55,8 @@ impl Experiment<'_> {
     pub fn run(&self, inputs: &Inputs) -> Result<Summary> {
         let Self { files, amounts, seed, .. } = *self;
         let prompting = Prompting::new(Method::Standard, Template::Letters)?;
-        let prompter =
-            Prompter::new(&files.config, &files.tokenizer, prompting).framed(&self.framing);
+        // Without the framing, so that it has no say in which questions are used.
+        let prompter = Prompter::new(&files.config, &files.tokenizer, prompting);
         let sets = Splitter { prompter, amounts, seed }.split(inputs)?;
         let model = AdapterFiles::over(self.adapter.as_deref(), files, self.base)?;
         let setup = claim_folder(self.out, files, self.base, self.setup(&sets))?;

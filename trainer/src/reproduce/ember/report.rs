@@ -53,7 +53,7 @@ fn facts(experiment: &Experiment, sets: &[Set]) -> Vec<String> {
             settings.lr,
             adapter
                 .as_ref()
-                .map_or("no adapter".into(), |own| format!("the adapter {}", own.short_name())),
+                .map_or("no adapter".into(), |own| format!("the adapter {}", own.short_name)),
         ),
         "A selector has seen answers. Its direct control is the same network choosing the option \
          with no language model, and shows how much of a gain is the selector's own."
