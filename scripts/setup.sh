@@ -29,9 +29,9 @@ need_wasm_target() {
       return
     fi
     have micromamba || fail "rustup could not add $WASM. Add it yourself, or install micromamba, and this script will take it from conda-forge"
-    say "That failed; installing Rust 1.96 with that target, and trunk, from conda-forge into $TOOLS/conda"
+    say "That failed; installing Rust 1.96 with that target from conda-forge into $TOOLS/conda"
     micromamba create --yes --quiet --prefix "$TOOLS/conda" --channel conda-forge \
-      rust=1.96.0 rust-std-$WASM=1.96.0 trunk=0.21
+      rust=1.96.0 rust-std-$WASM=1.96.0
   fi
   WASM_TOOLCHAIN=$TOOLS/conda/bin:
 }
@@ -50,7 +50,6 @@ install_crate() {
 
 need_web_tools() {
   need_wasm_target
-  with_wasm trunk --version 2>/dev/null | grep -q ' 0\.21\.' || install_crate trunk '^0.21' trunk
   local version
   version=$(awk -F'"' '$0 == "name = \"wasm-bindgen\"" { getline; print $2 }' Cargo.lock)
   [[ $(wasm-bindgen --version 2>/dev/null) == "wasm-bindgen $version" ]] ||

@@ -33,6 +33,7 @@ mod layout;
 mod learner;
 mod method;
 mod model;
+mod pause;
 mod permutation;
 mod prompt;
 mod question;
@@ -55,7 +56,7 @@ pub use layout::{Layout, Token};
 #[cfg(feature = "train")]
 pub use learner::Learner;
 pub use method::{Method, Prompting};
-pub use model::{ModelConfig, Precision, Weights};
+pub use model::{DistantFile, ModelConfig, Precision, Weights};
 pub use permutation::Permutation;
 pub use prompt::{Prompt, Prompter};
 pub use question::{Example, Question};

@@ -51,7 +51,7 @@ impl Model {
     }
 
     /// Scores prompts in as few passes as fit the device. After each pass, `progress` is told the share
-    /// of the work that is done.
+    /// of the work that is done. Dropping the future stops the work after the current layer.
     pub async fn score(
         &self,
         prompts: &[Prompt],
@@ -152,7 +152,7 @@ impl<K: Kernels> Engine for Loaded<K> {
     }
 
     fn run<'a>(&'a self, batch: &'a Batch) -> Pending<'a, Vec<f32>> {
-        Box::pin(async { read_back(self.decoder.forward(batch, &self.lora)?).await })
+        Box::pin(async { read_back(self.decoder.forward(batch, &self.lora).await?).await })
     }
 
     fn generate<'a>(&'a self, prompt: &'a Layout, choose: Choose<'a>) -> Pending<'a, ()> {
@@ -160,7 +160,8 @@ impl<K: Kernels> Engine for Loaded<K> {
             let (cache, limit) = (Cache::default(), self.decoder.config.context);
             let mut batch = Batch::of(prompt);
             for _ in prompt.positions()..=limit {
-                let logits = read_back(self.decoder.logits(&batch, &self.lora, &cache)?).await?;
+                let logits =
+                    read_back(self.decoder.logits(&batch, &self.lora, &cache).await?).await?;
                 match choose(&finite(logits)?) {
                     Some(id) => batch = batch.continued(id),
                     None => return Ok(()),

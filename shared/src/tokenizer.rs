@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use crate::{Error, Result};
 
 /// A Hugging Face tokenizer that reads special-token strings as ordinary text and never truncates.
+#[derive(Clone)]
 pub struct Tokenizer {
     plain: tokenizers::Tokenizer,
     /// A copy that does read special tokens, made when a chat template first needs it.

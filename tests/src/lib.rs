@@ -20,6 +20,7 @@ mod scale;
 mod score;
 mod selector;
 mod serve;
+mod share;
 mod support;
 mod text;
 mod train;

@@ -30,3 +30,19 @@ fn only_the_site_and_the_models_files_are_served() {
     ));
     serve().words(&format!("--port {port}")).fails_with("choose another with `--port`");
 }
+
+/// All of 127.0.0.0/8 is this machine, and only a server that listens everywhere has all of it.
+#[test]
+#[cfg(target_os = "linux")]
+fn only_loopback_is_listened_on_unless_told_otherwise() {
+    for (words, is_open) in [("", false), ("--host 0.0.0.0", true)] {
+        let mut server =
+            anyorder("serve --port 0").words(words).path("--model", tiny("llama")).start();
+        let address = server.text_after("Serving at ");
+        let port = address.rsplit(':').next().unwrap();
+        let reply =
+            ureq::get(format!("http://127.0.0.2:{port}")).header("host", "classroom.test").call();
+        assert_eq!(reply.is_ok(), is_open);
+        assert_eq!(matches!(reply, Err(ureq::Error::Io(_))), !is_open);
+    }
+}

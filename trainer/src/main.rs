@@ -8,6 +8,7 @@ mod perplexity;
 mod report;
 mod reproduce;
 mod sampler;
+mod site;
 mod store;
 mod terminal;
 mod train;

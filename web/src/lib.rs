@@ -1,5 +1,5 @@
-//! The page, the worker that owns the model, and the messages between them.
+//! What the page and its worker share. Errors are sentences for the visitor.
 
-mod message;
-pub mod page;
-pub mod worker;
+pub mod browser;
+pub mod cache;
+pub mod message;

@@ -4,16 +4,22 @@
  * @returns {Promise<{milliseconds: number, values: number[]}[]>}
  */
 export default async function time(questions) {
-  const worker = new Worker("./worker_loader.js?device=cpu");
+  const site = await (await fetch("./site.json")).json();
+  const worker = new Worker("./start-worker.js", { type: "module" });
+  await reply(worker, (message) => String(message) === "Listening");
+  worker.postMessage(JSON.stringify({ Load: { site, device: "cpu" } }));
   await reply(worker, (message) => message.Status?.Ready);
-  const setting = { method: "sbp", uses_adapter: false, keep_order: false };
+  const setting = { method: "sbp", template: "list", framing: {}, keep_order: false, seed: 0 };
   const passes = [];
   for (const { question, options } of questions) {
     const started = performance.now();
-    worker.postMessage(JSON.stringify({ question: { question, options }, setting }));
-    const outcome = await reply(worker, (message) => message.Answered?.[1]);
-    if (!outcome.Ok) throw new Error(outcome.Err);
-    passes.push({ milliseconds: performance.now() - started, values: outcome.Ok.scores.scores });
+    worker.postMessage(JSON.stringify({ Work: { setting, questions: [{ question, options }] } }));
+    const result = await reply(worker, (message) => message.Done?.[1]);
+    if (!result.Ok) throw new Error(result.Err);
+    passes.push({
+      milliseconds: performance.now() - started,
+      values: result.Ok[0][0].scores.scores,
+    });
   }
   return passes;
 }
@@ -21,7 +27,8 @@ export default async function time(questions) {
 /**
  * @typedef {object} Reply
  * @property {{Ready?: unknown, Failed?: string}} [Status]
- * @property {[unknown, {Ok?: {scores: {scores: number[]}}, Err?: string}]} [Answered]
+ * @property {{cause: string}} [Broken]
+ * @property {[unknown, {Ok?: [{scores: {scores: number[]}}[], unknown], Err?: string}]} [Done]
  */
 
 /**
@@ -39,7 +46,8 @@ function reply(worker, pick) {
       const message = JSON.parse(event.data);
       const found = pick(message);
       if (found) resolve(found);
-      if (message.Status?.Failed) reject(new Error(message.Status.Failed));
+      const failure = message.Status?.Failed ?? message.Broken?.cause;
+      if (failure) reject(new Error(failure));
     };
   });
 }

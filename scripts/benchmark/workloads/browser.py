@@ -28,7 +28,7 @@ def in_worker(subject: Subject, task: Task) -> Run:
     model = ["--model", subject.folder, "--adapter", "none"]
     serve = [options.binary, "serve", *model, "--port", 0, "--site", options.site]
     with server(serve, "Serving at ") as address:
-        # The app's own page would start a second worker.
+        # The app's own page would compete for the processor.
         questions = list(map(asdict, [WARM_UP, *task.questions]))
         _, *passes = chromium.call(f"{address}site.json", "anyorder.js", questions)
     return Run(seconds(passes), [value for one in passes for value in one.values])

@@ -126,6 +126,16 @@ impl Adapter {
         self.peft_config.get(peft_config::BASE_MODEL)?.as_str().filter(|name| !name.is_empty())
     }
 
+    /// [`Self::base_model`], unless that is `model`. The owner's part of the names is ignored, since
+    /// mirrors and renamed organisations hold the same weights.
+    #[doc(hidden)] // For the two applications only.
+    pub fn other_base_than(&self, model: &str) -> Option<&str> {
+        let short = |name: &str| {
+            name.trim_end_matches('/').rsplit('/').next().unwrap_or(name).to_lowercase()
+        };
+        self.base_model().filter(|base| short(base) != short(model))
+    }
+
     pub(crate) fn modules(&self) -> &[Module] {
         &self.modules
     }

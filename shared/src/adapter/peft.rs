@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::peft_config::{BASE_MODEL, PeftConfig};
 use crate::files::encode_tensors;
-use crate::kernel::Stored;
 use crate::{Adapter, Error, ModelConfig, Result, Weights};
 
 impl Adapter {
@@ -55,7 +54,7 @@ impl Adapter {
             let read = |name, shape: [usize; 2]| {
                 weights
                     .matrix(name, &shape)
-                    .map(Stored::to_vec)
+                    .map(|matrix| matrix.to_vec())
                     .map_err(|error| misfit(error.to_string()))
             };
             let factors =

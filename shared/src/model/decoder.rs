@@ -13,6 +13,7 @@ use super::ranked::RankedAttention;
 use super::seam::Seam;
 use super::{Batch, Cache, Lora};
 use crate::kernel::{Frozen, Graph, Kernels, Rotation, indices};
+use crate::pause::pause;
 use crate::{Adapter, Error, ModelConfig, Result};
 
 pub(crate) struct Decoder<K: Kernels> {
@@ -63,24 +64,33 @@ impl<K: Kernels> Pass<'_, K> {
 
 impl<K: Kernels> Decoder<K> {
     /// The log-probability of each of the batch's targets, as `[targets, 1]`.
-    pub fn forward(&self, batch: &Batch, lora: &Lora<K>) -> Result<Tensor<K, 2>> {
-        Ok(self.log_probs(self.read(batch, lora, None)?, batch))
+    pub async fn forward(&self, batch: &Batch, lora: &Lora<K>) -> Result<Tensor<K, 2>> {
+        Ok(self.log_probs(self.read(batch, lora, None).await?, batch))
     }
 
     /// The logits at the batch's readers. Its rows also see those in `cache`, and are added to it.
-    pub fn logits(&self, batch: &Batch, lora: &Lora<K>, cache: &Cache<K>) -> Result<Tensor<K, 2>> {
-        let read = self.final_norm.forward(self.read(batch, lora, Some(cache))?);
+    pub async fn logits(
+        &self,
+        batch: &Batch,
+        lora: &Lora<K>,
+        cache: &Cache<K>,
+    ) -> Result<Tensor<K, 2>> {
+        let read = self.final_norm.forward(self.read(batch, lora, Some(cache)).await?);
         Ok(K::project(read, &self.head).output)
     }
 
-    fn read(
+    async fn read(
         &self,
         batch: &Batch,
         lora: &Lora<K>,
         cache: Option<&Cache<K>>,
     ) -> Result<Tensor<K, 2>> {
-        let (pass, embedded) = self.begin(batch, cache)?;
-        Ok(self.run_blocks(0..self.blocks.len(), embedded, &pass, lora))
+        let (pass, mut hidden) = self.begin(batch, cache)?;
+        for layer in 0..self.blocks.len() {
+            hidden = self.run_blocks(layer..layer + 1, hidden, &pass, lora);
+            pause().await;
+        }
+        Ok(hidden)
     }
 
     /// Also returns the first block's input.

@@ -5,9 +5,10 @@ use burn::tensor::Tensor;
 use super::block::{Block, Norm};
 use super::config::{AttentionInput, MlpInput, NormKind, Positions};
 use super::linear::Linear;
+use super::weights::Matrix;
 use super::{Decoder, Projection};
 use crate::kernel::{Frozen, Kernels, Stored, upload};
-use crate::{Error, ModelConfig, Result, Weights};
+use crate::{Error, ModelConfig, Precision, Result, Weights};
 
 const HEAD: &str = "lm_head.weight";
 
@@ -38,7 +39,10 @@ impl<K: Kernels> Decoder<K> {
         // transformers does not tie a head that is stored with values of its own.
         let is_tied = config.tied_head
             && (!weights.contains(HEAD)
-                || weights.are_equal(HEAD, weights.stored_name(config, &table)));
+                || weights.are_equal(
+                    [HEAD, weights.stored_name(config, &table)],
+                    &[vocabulary, hidden],
+                )?);
         let head = if is_tied {
             token_embeddings.clone()
         } else {
@@ -47,7 +51,8 @@ impl<K: Kernels> Decoder<K> {
         Ok(Self {
             config: config.clone(),
             device: device.clone(),
-            fingerprint: format!("{:016x}", loader.fingerprint.0),
+            fingerprint: (weights.rounded_from.clone())
+                .unwrap_or(format!("{:016x}", loader.fingerprint.0)),
             token_embeddings,
             position_embeddings,
             blocks,
@@ -103,8 +108,8 @@ impl<'a, K: Kernels> Loader<'a, K> {
         let Projection { module, inputs, outputs, has_bias, .. } = projection;
         let name = format!("{module}.weight");
         let weight = if self.config.names.transposed_weights {
-            let stored = self.read(&name, &[inputs, outputs])?.transposed();
-            K::weight(stored, self.config.precision, self.device)?
+            let matrix = self.read(&name, &[inputs, outputs])?;
+            K::weight(matrix.stored().transposed(), self.config.precision, self.device)?
         } else {
             self.matrix(&name, [outputs, inputs])?
         };
@@ -122,17 +127,20 @@ impl<'a, K: Kernels> Loader<'a, K> {
     }
 
     fn matrix(&mut self, name: &str, shape: [usize; 2]) -> Result<K::Weight> {
-        K::weight(self.read(name, &shape)?, self.config.precision, self.device)
+        K::weight(self.read(name, &shape)?.stored(), self.config.precision, self.device)
     }
 
     fn row(&mut self, name: &str, length: usize) -> Result<Tensor<K, 2>> {
         Ok(upload(self.read(name, &[length])?.to_vec(), [1, length], self.device))
     }
 
-    fn read(&mut self, name: &str, shape: &[usize]) -> Result<Stored<'a>> {
-        let stored = self.weights.matrix(self.weights.stored_name(self.config, name), shape)?;
-        self.fingerprint.add(stored);
-        Ok(stored)
+    fn read(&mut self, name: &str, shape: &[usize]) -> Result<Matrix<'a>> {
+        let matrix = self.weights.matrix(self.weights.stored_name(self.config, name), shape)?;
+        self.fingerprint.add(matrix.stored());
+        let rounds = self.config.precision == Precision::Int8
+            && shape.len() == 2
+            && self.weights.rounded_from.is_none();
+        Ok(if rounds { matrix.through_eight_bits() } else { matrix })
     }
 }
 

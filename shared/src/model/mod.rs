@@ -5,6 +5,7 @@ mod block;
 mod cache;
 mod config;
 mod decoder;
+mod eight_bit;
 mod family;
 #[cfg(feature = "train")]
 mod lens;
@@ -25,4 +26,4 @@ pub(crate) use decoder::Decoder;
 pub(crate) use lens::{Glimpse, Lens};
 pub(crate) use linear::Lora;
 pub use precision::Precision;
-pub use weights::Weights;
+pub use weights::{DistantFile, Weights};

@@ -11,12 +11,14 @@ pub enum Precision {
     F32,
     /// On CUDA only.
     Bf16,
+    /// The matrices as an 8-bit site ships them. The arithmetic is f32.
+    Int8,
 }
 
 impl Precision {
     pub(crate) fn require_f32(self, device: &str) -> Result<()> {
         match self {
-            Self::F32 => Ok(()),
+            Self::F32 | Self::Int8 => Ok(()),
             Self::Bf16 => Err(Error::Device(format!("{device} cannot multiply in bf16"))),
         }
     }

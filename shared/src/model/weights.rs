@@ -1,31 +1,120 @@
-//! Safetensors files: validated once, then lent tensor by tensor.
+//! Safetensors files: validated once, then read tensor by tensor.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
-use safetensors::{Dtype, SafeTensorError, SafeTensors, tensor::TensorView};
+use safetensors::tensor::{Metadata, TensorView};
+use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
+use super::eight_bit;
 use crate::kernel::{Element, Stored};
 use crate::{Error, ModelConfig, Result};
 
+/// The size of the number that starts a file, and gives the size of its header.
+const LENGTH_BYTES: u64 = 8;
+
 /// The tensors of one or more safetensors files, borrowed from their bytes.
+#[derive(Default)]
 pub struct Weights<'a> {
-    tensors: BTreeMap<String, TensorView<'a>>,
+    tensors: BTreeMap<String, Entry<'a>>,
+    /// The fingerprint of the original, if these are an 8-bit export.
+    pub(crate) rounded_from: Option<String>,
+}
+
+/// A file outside this program's memory, of which only one tensor at a time is brought in.
+#[doc(hidden)] // For the web app only.
+pub trait DistantFile {
+    fn size(&self) -> u64;
+    fn read(&self, range: Range<u64>) -> Result<Vec<u8>>;
+}
+
+#[derive(Clone, Copy)]
+enum File<'a> {
+    Lent(&'a [u8]),
+    Distant(&'a dyn DistantFile),
+}
+
+struct Entry<'a> {
+    dtype: Dtype,
+    shape: Vec<usize>,
+    file: File<'a>,
+    range: Range<u64>,
+}
+
+/// One tensor's values.
+pub(crate) struct Matrix<'a> {
+    element: Element,
+    bytes: Cow<'a, [u8]>,
+    shape: [usize; 2],
 }
 
 impl<'a> Weights<'a> {
     /// Takes each file's name, for messages, and its bytes.
     pub fn parse<'n>(files: impl IntoIterator<Item = (&'n str, &'a [u8])>) -> Result<Self> {
-        let mut tensors = BTreeMap::new();
-        for (file, bytes) in files {
-            let parsed = SafeTensors::deserialize(bytes)
-                .map_err(|error| Error::Weights(format!("{file} {}", diagnose(bytes, &error))))?;
-            for (name, view) in parsed.tensors() {
-                if tensors.insert(name.clone(), view).is_some() {
-                    return Err(Error::Weights(format!("{file} repeats the tensor `{name}`")));
-                }
+        let mut weights = Self::default();
+        for (name, bytes) in files {
+            let (length, header) = SafeTensors::read_metadata(bytes)
+                .map_err(|error| Error::Weights(format!("{name} {}", diagnose(bytes, &error))))?;
+            weights.add(name, File::Lent(bytes), length as u64, &header)?;
+        }
+        Ok(weights)
+    }
+
+    #[doc(hidden)] // For the web app only.
+    pub fn stream<'n>(
+        files: impl IntoIterator<Item = (&'n str, &'a dyn DistantFile)>,
+    ) -> Result<Self> {
+        let mut weights = Self::default();
+        for (name, file) in files {
+            let (length, header) = distant_header(file).ok_or_else(|| {
+                Error::Weights(format!("{name} is damaged, or is not a safetensors file"))
+            })?;
+            weights.add(name, File::Distant(file), length, &header)?;
+        }
+        Ok(weights)
+    }
+
+    fn add(&mut self, name: &str, file: File<'a>, length: u64, header: &Metadata) -> Result<()> {
+        for (tensor, info) in header.tensors() {
+            let at = |offset| LENGTH_BYTES + length + offset as u64;
+            let range = at(info.data_offsets.0)..at(info.data_offsets.1);
+            let entry = Entry { dtype: info.dtype, shape: info.shape.clone(), file, range };
+            if self.tensors.insert(tensor.clone(), entry).is_some() {
+                return Err(Error::Weights(format!("{name} repeats the tensor `{tensor}`")));
             }
         }
-        Ok(Self { tensors })
+        let original = header.metadata().as_ref().and_then(|all| all.get(eight_bit::FINGERPRINT));
+        self.rounded_from = original.cloned().or(self.rounded_from.take());
+        Ok(())
+    }
+
+    /// One safetensors file, which loads as these weights do under [`Precision::Int8`]. It has
+    /// their `fingerprint`, so their adapters take it.
+    ///
+    /// [`Precision::Int8`]: crate::Precision::Int8
+    #[doc(hidden)] // For the trainer only.
+    pub fn in_eight_bits(&self, fingerprint: &str) -> Result<Vec<u8>> {
+        let mut tensors = Vec::new();
+        // Some checkpoints also hold their attention masks, which have four axes.
+        for (name, entry) in self.tensors.iter().filter(|(_, entry)| entry.shape.len() <= 2) {
+            if entry.shape.len() == 2 && self.rounded_from.is_none() {
+                let [codes, scales] = eight_bit::encode(self.matrix(name, &entry.shape)?.stored());
+                let shape = vec![eight_bit::scale_count(codes.len())];
+                tensors.push((name.clone() + eight_bit::SCALES, Dtype::BF16, shape, scales));
+                tensors.push((name.clone(), Dtype::I8, entry.shape.clone(), codes));
+            } else {
+                let bytes = entry.bytes()?.into_owned();
+                tensors.push((name.clone(), entry.dtype, entry.shape.clone(), bytes));
+            }
+        }
+        let views = tensors.iter().map(|(name, dtype, shape, bytes)| {
+            Ok((name, TensorView::new(*dtype, shape.clone(), bytes)?))
+        });
+        let metadata = HashMap::from([(eight_bit::FINGERPRINT.into(), fingerprint.into())]);
+        (views.collect::<Result<Vec<_>, _>>())
+            .and_then(|views| safetensors::serialize(views, Some(metadata)))
+            .map_err(|error| Error::Weights(error.to_string()))
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
@@ -44,31 +133,74 @@ impl<'a> Weights<'a> {
         }
     }
 
-    pub(crate) fn are_equal(&self, name: &str, other: &str) -> bool {
-        self.tensors.get(name) == self.tensors.get(other)
+    pub(crate) fn are_equal(&self, names: [&str; 2], shape: &[usize]) -> Result<bool> {
+        let [one, other] = [self.matrix(names[0], shape)?, self.matrix(names[1], shape)?];
+        Ok(one.element == other.element && one.bytes == other.bytes)
     }
 
     /// A vector counts as one row.
-    pub(crate) fn matrix(&self, name: &str, shape: &[usize]) -> Result<Stored<'a>> {
+    pub(crate) fn matrix(&self, name: &str, shape: &[usize]) -> Result<Matrix<'a>> {
         let fault = |what: String| Error::Weights(format!("the tensor `{name}` {what}"));
-        let view = self.tensors.get(name).ok_or_else(|| fault("is missing".into()))?;
-        if view.shape() != shape {
+        let entry = self.tensors.get(name).ok_or_else(|| fault("is missing".into()))?;
+        if entry.shape != shape {
             return Err(fault(format!(
                 "has shape {:?}, where the model needs {shape:?}",
-                view.shape()
+                entry.shape
             )));
         }
-        let element = match view.dtype() {
-            Dtype::F32 => Element::F32,
-            Dtype::F16 => Element::F16,
-            Dtype::BF16 => Element::Bf16,
+        let (element, bytes) = match entry.dtype {
+            Dtype::F32 => (Element::F32, entry.bytes()?),
+            Dtype::F16 => (Element::F16, entry.bytes()?),
+            Dtype::BF16 => (Element::Bf16, entry.bytes()?),
+            Dtype::I8 if self.rounded_from.is_some() => {
+                let count = eight_bit::scale_count(shape.iter().product());
+                let scales = (self.tensors.get(&format!("{name}{}", eight_bit::SCALES)))
+                    .filter(|scales| scales.dtype == Dtype::BF16 && scales.shape == [count])
+                    .ok_or_else(|| fault("lacks its scales".into()))?;
+                (Element::Bf16, eight_bit::decode(&entry.bytes()?, &scales.bytes()?).into())
+            }
             other => {
                 return Err(fault(format!("is {other}; only F32, F16 and BF16 are supported")));
             }
         };
         let (rows, columns) = shape.split_at(shape.len() - 1);
-        Ok(Stored::new(element, view.data(), [rows.iter().product(), columns[0]]))
+        Ok(Matrix { element, bytes, shape: [rows.iter().product(), columns[0]] })
     }
+}
+
+impl<'a> Entry<'a> {
+    fn bytes(&self) -> Result<Cow<'a, [u8]>> {
+        let Range { start, end } = self.range;
+        match self.file {
+            File::Lent(bytes) => Ok(bytes[start as usize..end as usize].into()),
+            File::Distant(file) => file.read(start..end).map(Cow::Owned),
+        }
+    }
+}
+
+impl Matrix<'_> {
+    pub fn stored(&self) -> Stored<'_> {
+        Stored::new(self.element, &self.bytes, self.shape)
+    }
+
+    pub fn to_vec(&self) -> Vec<f32> {
+        self.stored().to_vec()
+    }
+
+    /// As an 8-bit export would give it back.
+    pub fn through_eight_bits(self) -> Self {
+        let [codes, scales] = eight_bit::encode(self.stored());
+        Self { element: Element::Bf16, bytes: eight_bit::decode(&codes, &scales).into(), ..self }
+    }
+}
+
+/// With its length. `None` unless it describes the whole file.
+fn distant_header(file: &dyn DistantFile) -> Option<(u64, Metadata)> {
+    let length = u64::from_le_bytes(file.read(0..LENGTH_BYTES).ok()?.try_into().ok()?);
+    let data_bytes = file.size().checked_sub(length.checked_add(LENGTH_BYTES)?)?;
+    let header = file.read(LENGTH_BYTES..LENGTH_BYTES + length).ok()?;
+    let header: Metadata = serde_json::from_slice(&header).ok()?;
+    (header.data_len() as u64 == data_bytes).then_some((length, header))
 }
 
 fn diagnose(bytes: &[u8], error: &SafeTensorError) -> String {

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::Value;
+use tempfile::NamedTempFile;
 
-use super::json_lines;
+use super::{file_of, json_lines};
 
-pub struct Anyorder(Command);
+/// With the scratch files that it reads.
+pub struct Anyorder(Command, Vec<NamedTempFile>);
 
 pub struct Finished {
     pub stdout: String,
@@ -22,7 +24,7 @@ pub fn binary() -> PathBuf {
 
 /// `words` are split at spaces.
 pub fn anyorder(words: &str) -> Anyorder {
-    Anyorder(Command::new(binary())).words(words)
+    Anyorder(Command::new(binary()), Vec::new()).words(words)
 }
 
 impl Anyorder {
@@ -39,6 +41,14 @@ impl Anyorder {
         self.words(flag).arguments([path.as_ref()])
     }
 
+    /// Gives `rows` as a file of JSON Lines.
+    pub fn rows(self, flag: &str, rows: &[Value]) -> Self {
+        let file = file_of(rows);
+        let mut command = self.path(flag, &file);
+        command.1.push(file);
+        command
+    }
+
     pub fn variable(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.0.env(name, value);
         self
@@ -46,7 +56,7 @@ impl Anyorder {
 
     /// Tests mean the CPU unless they name a device, whatever this machine has.
     fn command(&mut self) -> &mut Command {
-        let settled = ["--device", "serve", "merge", "report"].map(OsStr::new);
+        let settled = ["--device", "serve", "share", "merge", "report"].map(OsStr::new);
         if !self.0.get_args().any(|argument| settled.contains(&argument)) {
             self.0.args(["--device", "cpu"]);
         }

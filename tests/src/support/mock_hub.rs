@@ -5,8 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tiny_http::{Header, Request, Response, Server};
+
+use super::server::{Answer, Request, Server, header, in_range};
 
 pub const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 
@@ -15,6 +17,8 @@ pub struct Behaviour {
     pub required_token: Option<&'static str>,
     /// Applied to the next body of weights that is sent.
     pub fault: Option<fn(&mut Vec<u8>)>,
+    /// What the list of files says of the weights, in place of their size.
+    pub stated_size: Option<u64>,
     /// Each request's method, path and any range.
     pub log: Vec<String>,
 }
@@ -22,37 +26,19 @@ pub struct Behaviour {
 pub struct MockHub {
     pub endpoint: String,
     pub behaviour: Arc<Mutex<Behaviour>>,
-    server: Arc<Server>,
+    _server: Server,
 }
 
 impl MockHub {
     pub fn serving(folder: PathBuf) -> Self {
-        let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
-        let hub = Self {
-            endpoint: format!("http://{}", server.server_addr()),
-            behaviour: Arc::default(),
-            server,
-        };
-        let (server, behaviour, endpoint) =
-            (hub.server.clone(), hub.behaviour.clone(), hub.endpoint.clone());
-        std::thread::spawn(move || {
-            for request in server.incoming_requests() {
-                let (status, headers, body) =
-                    answer(&request, &folder, &endpoint, &mut behaviour.lock().unwrap());
-                let headers = headers
-                    .iter()
-                    .map(|(name, value)| Header::from_bytes(*name, value.as_str()).unwrap());
-                let response = Response::new(
-                    status.into(),
-                    headers.collect(),
-                    &body[..],
-                    Some(body.len()),
-                    None,
-                );
-                request.respond(response.with_chunked_threshold(usize::MAX)).unwrap();
-            }
+        let behaviour = Arc::<Mutex<Behaviour>>::default();
+        let shared = behaviour.clone();
+        let server = Server::start(move |request| {
+            let (status, mut headers, body) = answer(request, &folder, &mut shared.lock().unwrap());
+            headers.push(("access-control-allow-origin", "*".into()));
+            Some((status, headers, body))
         });
-        hub
+        Self { endpoint: server.url.clone(), behaviour, _server: server }
     }
 
     pub fn take_log(&self) -> Vec<String> {
@@ -60,37 +46,27 @@ impl MockHub {
     }
 }
 
-impl Drop for MockHub {
-    fn drop(&mut self) {
-        self.server.unblock();
-    }
-}
-
-type Answer = (u16, Vec<(&'static str, String)>, Vec<u8>);
-
-fn answer(request: &Request, folder: &Path, endpoint: &str, behaviour: &mut Behaviour) -> Answer {
-    let header = |name| {
-        request
-            .headers()
-            .iter()
-            .find(|header| header.field.equiv(name))
-            .map(|header| header.value.as_str())
-    };
-    let range = header("range");
+fn answer(request: &Request, folder: &Path, behaviour: &mut Behaviour) -> Answer {
+    let (path, header) = (request.uri().path(), |name| header(request, name));
     behaviour.log.push(format!(
-        "{} {} {}",
+        "{} {path} {}",
         request.method(),
-        request.url(),
-        range.unwrap_or_default()
+        header("range").unwrap_or_default()
     ));
-    let (route, name) = request.url().rsplit_once('/').unwrap();
+    let (route, name) = path.rsplit_once('/').unwrap();
     if behaviour
         .required_token
         .is_some_and(|token| header("authorization") != Some(&format!("Bearer {token}")))
     {
         return (401, vec![], vec![]);
     }
-    let Ok(mut body) = fs::read(folder.join(name)) else {
+    if path == "/api/models/test/tiny" {
+        return (200, vec![], json!({"sha": COMMIT}).to_string().into());
+    }
+    if path == format!("/api/models/test/tiny/tree/{COMMIT}") {
+        return (200, vec![], listing(folder, behaviour.stated_size).to_string().into());
+    }
+    let Ok(body) = fs::read(folder.join(name)) else {
         return (404, vec![], vec![]);
     };
     let hash = format!("{:x}", Sha256::digest(&body));
@@ -98,18 +74,17 @@ fn answer(request: &Request, folder: &Path, endpoint: &str, behaviour: &mut Beha
     match route {
         "/small" => (200, vec![commit, ("etag", format!("\"{}\"", &hash[..40]))], body),
         "/storage" => {
-            let start =
-                range.map_or(0, |range| range["bytes=".len()..range.len() - 1].parse().unwrap());
-            body.drain(..start);
+            let (status, mut body) = in_range(request, body);
             if let Some(fault) = behaviour.fault.take() {
                 fault(&mut body);
             }
-            (if start > 0 { 206 } else { 200 }, vec![], body)
+            (status, vec![], body)
         }
         _ if !route.starts_with("/test/tiny/resolve/") => (404, vec![], vec![]),
         _ if name.ends_with(".json") => (307, vec![("location", format!("/small/{name}"))], vec![]),
         _ => {
-            let location = ("location", format!("{endpoint}/storage/{name}"));
+            let location =
+                ("location", format!("http://{}/storage/{name}", header("host").unwrap()));
             let (etag, size) = (
                 ("x-linked-etag", format!("\"{hash}\"")),
                 ("x-linked-size", body.len().to_string()),
@@ -117,4 +92,17 @@ fn answer(request: &Request, folder: &Path, endpoint: &str, behaviour: &mut Beha
             (302, vec![commit, location, etag, size], vec![])
         }
     }
+}
+
+fn listing(folder: &Path, stated_size: Option<u64>) -> Value {
+    let describe = |entry: fs::DirEntry| {
+        let (name, bytes) = (entry.file_name().into_string().ok()?, fs::read(entry.path()).ok()?);
+        let mut file = json!({"path": name, "size": bytes.len()});
+        if name.ends_with(".safetensors") {
+            file["size"] = stated_size.unwrap_or(bytes.len() as u64).into();
+            file["lfs"] = json!({"oid": format!("{:x}", Sha256::digest(&bytes))});
+        }
+        Some(file)
+    };
+    fs::read_dir(folder).unwrap().flatten().filter_map(describe).collect()
 }

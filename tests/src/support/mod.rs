@@ -1,9 +1,11 @@
 //! What the tests share.
 
 mod command;
+pub mod host;
 pub mod mock_hub;
 pub mod page;
 mod python;
+mod server;
 
 use std::fs;
 use std::io::Write;

@@ -1,128 +1,233 @@
-//! The real page in headless Chromium, served by `anyorder serve`.
+//! The real page in headless Chromium.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fantoccini::{Client, ClientBuilder, Locator, elements::Element};
 use hyper_util::client::legacy::connect::HttpConnector;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
-use super::{Anyorder, Running, checkout};
+use super::{Anyorder, Running, scratch, wait_until};
 
 /// A software GPU compiles slowly, on a machine that runs other tests too.
-const PATIENCE: Duration = Duration::from_secs(600);
+const PATIENCE: Duration = Duration::from_secs(300);
+/// It leads to loopback, but the browser does not trust it as it does `localhost`.
+pub const CLASSROOM: &str = "classroom.test";
 
 pub struct Page {
-    client: Client,
-    driver_url: String,
-    session: String,
-    _processes: [Running; 2],
+    pub client: Client,
+    session_url: String,
+    downloads: TempDir,
+    processes: Vec<Running>,
 }
 
 impl Page {
-    /// `serve` is the command, with its model. The browser has WebGPU, on a software adapter.
-    pub async fn open(serve: Anyorder, query: &str) -> Self {
-        Self::open_site(serve, &checkout().join("web/dist"), query).await
+    /// `serve` is the command, with its model. The page is in the playground, with the model running.
+    pub async fn serving(serve: Anyorder, query: &str) -> Self {
+        let mut server = serve.words("--port 0").start();
+        let address = server.text_after("Serving at ");
+        let mut page = Self::open(&format!("{address}{query}#view=playground")).await;
+        page.processes.push(server);
+        page.run_live().await;
+        page
     }
 
-    pub async fn open_site(serve: Anyorder, site: &Path, query: &str) -> Self {
-        let mut server = serve.words("--port 0").path("--site", site).start();
-        let address = server.text_after("Serving at ");
+    /// In a new browser, which has WebGPU on a software adapter.
+    pub async fn open(url: &str) -> Self {
         let mut driver = Running::start(Command::new("chromedriver").arg("--port=0"));
         let port = driver.text_after("started successfully on port ");
         let driver_url = format!("http://127.0.0.1:{}", port.trim_end_matches('.'));
 
+        let hosts = format!(
+            "--host-resolver-rules=MAP {CLASSROOM} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        );
         let mut flags = vec![
             "--headless",
             "--enable-unsafe-webgpu",
             "--use-webgpu-adapter=swiftshader",
-            "--window-size=1280,900",
+            "--window-size=1280,1000",
             "--disable-dev-shm-usage",
             "--disable-background-networking",
             "--disable-component-update",
             "--disable-quic",
+            "--no-proxy-server",
+            &hosts,
         ];
         if Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n") {
             flags.push("--no-sandbox");
         }
-        let capabilities =
-            [("goog:chromeOptions".to_owned(), json!({"args": flags}))].into_iter().collect();
+        let downloads = scratch();
+        let options =
+            json!({"args": flags, "prefs": {"download.default_directory": downloads.path()}});
+        let capabilities = [
+            ("goog:chromeOptions", options),
+            ("timeouts", json!({"script": PATIENCE.as_millis(), "pageLoad": PATIENCE.as_millis()})),
+        ];
         let client = ClientBuilder::new(HttpConnector::new())
-            .capabilities(capabilities)
+            .capabilities(
+                capabilities.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            )
             .connect(&driver_url)
             .await
             .unwrap();
-        let session = client.session_id().await.unwrap().unwrap();
-        let page = Self { client, driver_url, session, _processes: [server, driver] };
-        page.client.goto(&format!("{address}{query}")).await.unwrap();
+        let session_url =
+            format!("{driver_url}/session/{}", client.session_id().await.unwrap().unwrap());
+        let page = Self { client, session_url, downloads, processes: vec![driver] };
+        page.client.goto(url).await.unwrap();
         page
     }
 
     /// Waits for the element to appear.
     pub async fn find(&self, selector: &str) -> Element {
         let waiting = self.client.wait().at_most(PATIENCE).every(Duration::from_millis(50));
-        waiting.for_element(Locator::Css(selector)).await.unwrap()
+        match waiting.for_element(Locator::Css(selector)).await {
+            Ok(element) => element,
+            Err(error) => {
+                panic!("{selector}: {error}\n{}", self.run("return document.body.innerText").await)
+            }
+        }
     }
 
     pub async fn click(&self, selector: &str) {
         self.find(selector).await.click().await.unwrap();
     }
 
+    pub async fn choose(&self, selector: &str, label: &str) {
+        self.find(selector).await.select_by_label(label).await.unwrap();
+    }
+
+    pub async fn type_in(&self, selector: &str, text: &str) {
+        let field = self.find(selector).await;
+        field.clear().await.unwrap();
+        field.send_keys(text).await.unwrap();
+    }
+
+    pub async fn give_files(&self, selector: &str, files: &[PathBuf]) {
+        let paths = Vec::from_iter(files.iter().map(|path| path.to_str().unwrap()));
+        self.find(selector).await.send_keys(&paths.join("\n")).await.unwrap();
+    }
+
+    /// Of all that match, as they are now.
+    pub async fn texts(&self, selector: &str) -> Vec<String> {
+        let script = format!(
+            "return [...document.querySelectorAll({})].map(own => own.value || own.textContent)",
+            json!(selector)
+        );
+        serde_json::from_value(self.run(&script).await).unwrap()
+    }
+
     pub async fn text(&self, selector: &str) -> String {
-        self.find(selector).await.text().await.unwrap()
+        self.wait_for_text(selector, "").await
+    }
+
+    /// Returns the whole text.
+    pub async fn wait_for_text(&self, selector: &str, part: &str) -> String {
+        let started = Instant::now();
+        loop {
+            let texts = self.texts(selector).await;
+            if let Some(text) = texts.iter().find(|text| text.contains(part)) {
+                return text.clone();
+            }
+            assert!(started.elapsed() < PATIENCE, "{selector} lacks `{part}`: {texts:?}");
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
     }
 
     pub async fn run(&self, script: &str) -> Value {
         self.client.execute(script, vec![]).await.unwrap()
     }
 
-    /// Waits for the model, and returns what the page says about it.
+    /// A command of Chromium's own protocol.
+    pub fn devtools(&self, command: &str, parameters: Value) -> Value {
+        let body = json!({"cmd": command, "params": parameters}).to_string();
+        let mut reply =
+            ureq::post(format!("{}/goog/cdp/execute", self.session_url)).send(body).unwrap();
+        serde_json::from_reader::<_, Value>(reply.body_mut().as_reader()).unwrap()["value"].take()
+    }
+
+    /// Asks for the model, and returns what the page then says about it.
+    pub async fn run_live(&self) -> String {
+        self.click("#run").await;
+        self.status().await
+    }
+
     pub async fn status(&self) -> String {
-        self.text("#status:not([data-state=loading])").await
+        self.text("#engine:is([data-state=cpu], [data-state=webgpu], [data-state=failed]) #status")
+            .await
     }
 
     /// Replaces the question and its options, by keyboard and mouse.
     pub async fn enter(&self, question: &str, options: &[&str]) {
-        let field = self.find("#question").await;
-        field.clear().await.unwrap();
-        field.send_keys(question).await.unwrap();
-        for button in self.client.find_all(Locator::Css(".entries .remove")).await.unwrap() {
-            button.click().await.unwrap();
+        self.type_in("#question", question).await;
+        for _ in self.texts("#options li").await {
+            self.click("#options .remove").await;
         }
         for (number, option) in (1..).zip(options) {
             self.click("#add").await;
-            self.find(&format!(".entries li:nth-child({number}) input"))
-                .await
-                .send_keys(option)
-                .await
-                .unwrap();
+            self.type_in(&format!("#options li:nth-child({number}) textarea"), option).await;
         }
     }
 
-    /// Waits for a panel's result: `options`, `scores`, `choice` as text, and `adapter`.
-    pub async fn result(&self, panel: &str) -> Value {
-        let found = self
-            .find(&format!("#{panel}[aria-busy=false] .chosen, #status[data-state=failed]"))
-            .await;
-        assert_eq!(found.tag_name().await.unwrap(), "li", "{}", self.status().await);
+    /// Slots count from 1. `pointer` is `mouse` or `touch`.
+    pub async fn drag(&self, from: usize, to: usize, pointer: &str) {
+        let places = format!(
+            "document.getElementById('options').scrollIntoView({{block: 'nearest'}});
+             return [{from}, {to}].map(slot => {{
+               const box = document.querySelector(`#options li:nth-child(${{slot}}) .handle`).getBoundingClientRect();
+               return {{type: 'pointerMove', duration: 50, x: Math.round(box.x + 10), y: Math.round(box.y + box.height / 2)}};
+             }})"
+        );
+        let places = self.run(&places).await;
+        let button = |kind: &str| json!({"type": kind, "button": 0});
+        let actions = json!([places[0], button("pointerDown"), places[1], button("pointerUp")]);
+        let source = json!({"type": "pointer", "id": pointer, "parameters": {"pointerType": pointer}, "actions": actions});
+        ureq::post(format!("{}/actions", self.session_url))
+            .send(json!({"actions": [source]}).to_string())
+            .unwrap();
+    }
+
+    /// Waits for the live result of a panel, which count from 1.
+    pub async fn result(&self, panel: usize) -> Value {
+        self.result_from("live", panel).await
+    }
+
+    /// `options`, `scores`, and `choice` as text.
+    pub async fn result_from(&self, origin: &str, panel: usize) -> Value {
+        let bars = format!("{} .bars[data-origin={origin}]", self::panel(panel));
+        let found = self.find(&format!("{bars}, #engine[data-state=failed]")).await;
+        assert_eq!(found.attr("id").await.unwrap(), None, "{}", self.status().await);
         self.run(&format!(
-            "const panel = document.getElementById('{panel}');
-             const rows = [...panel.querySelectorAll('li')];
+            "const rows = [...document.querySelectorAll('{bars} li')];
+             const text = row => row.querySelector('.text').textContent;
              return {{
-               options: rows.map(row => row.querySelector('.text').textContent),
+               options: rows.map(text),
                scores: rows.map(row => Number(row.dataset.score)),
-               choice: panel.querySelector('.chosen .text').textContent,
-               adapter: panel.querySelector('select')?.selectedOptions[0].textContent,
+               choice: text(rows.find(row => row.matches('.chosen'))),
              }};"
         ))
         .await
     }
+
+    /// Clicks a button, and returns the file that the browser then saves.
+    pub async fn save(&self, button: &str, name: &str) -> String {
+        self.click(&format!("{button}:enabled")).await;
+        let path = self.downloads.path().join(name);
+        wait_until(|| path.metadata().is_ok_and(|file| file.len() > 0));
+        let content = std::fs::read_to_string(&path).unwrap();
+        std::fs::remove_file(path).unwrap();
+        content
+    }
+}
+
+pub fn panel(number: usize) -> String {
+    format!(":nth-child({number} of .panel)")
 }
 
 impl Drop for Page {
     /// Killing the driver alone would leave the browser running.
     fn drop(&mut self) {
-        let _ = ureq::delete(format!("{}/session/{}", self.driver_url, self.session)).call();
+        let _ = ureq::delete(&self.session_url).call();
     }
 }

@@ -61,12 +61,10 @@ impl FittedOptions {
         Ok(all.pop())
     }
 
-    /// Without controls.
+    /// With their controls.
     pub fn or_bundled(&self, is_default_model: bool) -> Result<Vec<Rc<FittedFiles>>> {
         let bundled = (is_default_model && self.fitted.is_empty()).then_some(Method::Ember);
-        let mut all = self.all_for(bundled.as_slice())?;
-        drop_controls(&mut all);
-        Ok(all)
+        self.all_for(bundled.as_slice())
     }
 }
 

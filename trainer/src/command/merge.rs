@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use anyorder_shared::Framing;
 
 use super::options::ModelOptions;
-use crate::store::merged;
+use crate::store::{file, merged};
 use crate::terminal;
 
 /// Write a model and an adapter as one Hugging Face folder
@@ -26,7 +26,7 @@ pub struct Merge {
 impl Merge {
     pub fn run(self) -> Result<()> {
         let adapter = self.model.given_adapter()?.context("give the adapter with `--adapter`")?;
-        merged::check_is_new(&self.out)?;
+        file::check_is_new(&self.out)?;
         merged::write(&self.model.model()?, &adapter, &self.out)?;
         terminal::status(format_args!("Wrote the model to {}", self.out.display()));
         if let Some(manifest) = &adapter.manifest {

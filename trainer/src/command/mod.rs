@@ -15,6 +15,8 @@ mod reproduce;
 mod score;
 mod scorer;
 mod serve;
+mod share;
+mod site;
 mod time;
 mod train;
 
@@ -42,6 +44,7 @@ enum Command {
     Generate(generate::Generate),
     Merge(merge::Merge),
     Serve(serve::Serve),
+    Share(share::Share),
     #[command(hide = true)]
     Time(time::Time),
 }
@@ -59,6 +62,7 @@ impl Cli {
             Command::Generate(command) => command.run(),
             Command::Merge(command) => command.run(),
             Command::Serve(command) => command.run(),
+            Command::Share(command) => command.run(),
             Command::Time(command) => command.run(),
         }
     }

@@ -18,13 +18,17 @@ use crate::store::questions::Questions;
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
 pub struct BaseModel {
-    /// A Hugging Face id or a folder [default: HuggingFaceTB/SmolLM2-135M-Instruct, which `score`
-    /// and `serve` use with the bundled adapter]
+    /// A Hugging Face id or a folder [default: HuggingFaceTB/SmolLM2-135M-Instruct, which `score`,
+    /// `serve` and `share` use with the bundled adapter]
     #[arg(long, value_name = "ID|DIR")]
     model: Option<String>,
 }
 
 impl BaseModel {
+    pub fn is_default(&self) -> bool {
+        self.model.is_none()
+    }
+
     pub fn open(&self) -> Result<ModelFiles> {
         ModelFiles::open(self.model.as_deref().unwrap_or(model::DEFAULT))
     }
@@ -50,10 +54,6 @@ impl ModelOptions {
         self.adapter.as_deref().map_or(Ok(None), AdapterFiles::named)
     }
 
-    pub fn is_default_model(&self) -> bool {
-        self.base.model.is_none()
-    }
-
     /// The one that is named, else that of `fitted`, else for the default model the bundled one.
     pub fn adapter(&self, fitted: Option<&FittedFiles>) -> Result<Option<Rc<AdapterFiles>>> {
         match fitted.filter(|_| self.adapter.is_none()) {
@@ -62,8 +62,8 @@ impl ModelOptions {
         }
     }
 
-    pub fn adapter_or_bundled(&self) -> Result<Option<AdapterFiles>> {
-        if self.base.model.is_none() && self.adapter.is_none() {
+    fn adapter_or_bundled(&self) -> Result<Option<AdapterFiles>> {
+        if self.base.is_default() && self.adapter.is_none() {
             return AdapterFiles::bundled().map(Some);
         }
         self.given_adapter()
@@ -94,7 +94,7 @@ pub struct RunOptions {
     #[arg(long, value_enum, default_value = "auto")]
     device: device::Choice,
 
-    /// What the large products are rounded to
+    /// What the weights, or the large products, are rounded to
     #[arg(long, value_enum, default_value = "f32")]
     precision: device::Rounding,
 

@@ -1,105 +1,87 @@
 //! `anyorder serve`
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::net::Ipv4Addr;
-use std::path::PathBuf;
+use std::net::{IpAddr, TcpListener};
 
-use anyhow::{Result, anyhow};
-use tiny_http::{Header, Method, Request, Response, Server};
+use anyhow::{Context, Result, anyhow};
+use axum::extract::Request;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, HOST};
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
 
-use super::fitted::FittedOptions;
-use super::options::ModelOptions;
-use crate::device::Device;
-use crate::store::adapter::AdapterFiles;
-use crate::store::site::{Content, SiteFiles};
+use super::site::SiteOptions;
+use crate::site::SiteFiles;
 use crate::terminal;
 
 /// Serve the web app and its model, to this machine only
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  anyorder serve --adapter my-adapter --results results
+  anyorder serve --host 0.0.0.0 --weights int8")]
 pub struct Serve {
     /// The port to listen on; 0 takes any that is free
     #[arg(long, value_name = "N", default_value_t = 8080)]
     port: u16,
 
-    /// The built web app [default: web/dist of the checkout that this program was built in]
-    #[arg(long, value_name = "DIR", hide_default_value = true, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../web/dist"))]
-    site: PathBuf,
+    /// The address to listen on; 0.0.0.0 lets a classroom in
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
+    host: IpAddr,
 
     #[command(flatten)]
-    model: ModelOptions,
-    #[command(flatten)]
-    fitted: FittedOptions,
+    contents: SiteOptions,
 }
 
 impl Serve {
     pub fn run(self) -> Result<()> {
-        let mut files = SiteFiles::of_app(&self.site)?;
-        let adapter = self.model.adapter_or_bundled()?;
-        let fitted = self.fitted.or_bundled(self.model.is_default_model())?;
-        let server = Server::http((Ipv4Addr::LOCALHOST, self.port)).map_err(|error| {
-            anyhow!("cannot listen on port {}: {error}; choose another with `--port`", self.port)
+        let (host, port) = (self.host, self.port);
+        let listener = TcpListener::bind((host, port)).map_err(|error| {
+            anyhow!("cannot listen on port {port} of {host}: {error}; choose another with `--port` or `--host`")
         })?;
-
-        // A broken file is reported here, to the person who can mend it, and not to each visitor.
-        let model = self.model.model()?;
-        let loaded = model.load_model(&Device::Cpu, adapter.as_ref())?;
-        for files in &fitted {
-            files.check_model(&loaded)?;
-            AdapterFiles::over(files.adapter.as_deref(), &model, &loaded)?;
+        // They are lent to every connection, for as long as the program runs.
+        let files: &SiteFiles = Box::leak(Box::new(self.contents.assemble()?));
+        if !host.is_loopback() {
+            terminal::notice(
+                "whoever can reach this machine can download the model and all that the site holds",
+            );
         }
-        drop(loaded);
-        files.add_model(model, adapter.as_ref(), &fitted)?;
-
-        terminal::print(format_args!("Serving at http://{}/", server.server_addr()))?;
+        terminal::print(format_args!("Serving at http://{}/", listener.local_addr()?))?;
         terminal::status("Press Ctrl-C to stop.");
-        std::thread::scope(|scope| {
-            for request in server.incoming_requests() {
-                // A visitor who leaves in the middle of a download is no failure of ours.
-                scope.spawn(|| drop(respond(request, &files)));
-            }
-        });
-        Ok(())
+        let app = axum::Router::new().fallback(async move |request| respond(&request, files, host));
+        listener.set_nonblocking(true)?;
+        let serving =
+            async { axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        runtime.block_on(serving).context("the server stopped")
     }
 }
 
-fn respond(request: Request, files: &SiteFiles) -> io::Result<()> {
-    let refuse = |request: Request, status: u16, text| {
-        request.respond(Response::from_string(text).with_status_code(status))
-    };
-    if !is_addressed_to_loopback(&request) {
-        return refuse(request, 403, "Open this page as localhost or 127.0.0.1");
+fn respond(request: &Request, files: &'static SiteFiles, host: IpAddr) -> Response {
+    if host.is_loopback() && !is_addressed_to_loopback(request) {
+        return (StatusCode::FORBIDDEN, "Open this page as localhost or 127.0.0.1").into_response();
     }
-    if !matches!(request.method(), Method::Get | Method::Head) {
-        return refuse(request, 405, "Method not allowed");
+    if !matches!(*request.method(), Method::GET | Method::HEAD) {
+        return StatusCode::METHOD_NOT_ALLOWED.into_response();
     }
-    let path = match request.url().split('?').next().unwrap_or_default().trim_start_matches('/') {
+    let path = match request.uri().path().trim_start_matches('/') {
         "" => "index.html",
         path => path,
     };
-    let (body, length): (Box<dyn Read>, _) = match files.get(path) {
-        Some(Content::InMemory(bytes)) => (Box::new(&bytes[..]), bytes.len()),
-        Some(Content::OnDisk(path)) => {
-            let file = File::open(path)?;
-            let length = file.metadata()?.len() as usize;
-            (Box::new(file), length)
+    match files.get(path) {
+        Some(body) => {
+            ([(CONTENT_TYPE, media_type(path)), (CACHE_CONTROL, "no-cache")], body).into_response()
         }
-        None => return refuse(request, 404, "Not found"),
-    };
-    let headers = [("Content-Type", media_type(path)), ("Cache-Control", "no-cache")];
-    let headers =
-        headers.iter().filter_map(|&(name, value)| Header::from_bytes(name, value).ok()).collect();
-    request.respond(
-        Response::new(200.into(), headers, body, Some(length), None)
-            .with_chunked_threshold(usize::MAX),
-    )
+        None => (StatusCode::NOT_FOUND, "Not found").into_response(),
+    }
 }
 
 /// Another site could point a name of its own at this machine, and read a private model through it.
 fn is_addressed_to_loopback(request: &Request) -> bool {
-    let host = request.headers().iter().find(|header| header.field.equiv("host"));
-    host.is_none_or(|host| {
-        matches!(host.value.as_str().split(':').next(), Some("localhost" | "127.0.0.1"))
+    request.headers().get(HOST).is_none_or(|host| {
+        let host = host.to_str().unwrap_or_default();
+        let name =
+            host.strip_prefix('[').map_or(host.split(':').next(), |six| six.split(']').next());
+        name.is_some_and(|name| {
+            name == "localhost" || name.parse().is_ok_and(|own: IpAddr| own.is_loopback())
+        })
     })
 }
 

@@ -28,41 +28,24 @@ pub enum Rounding {
     F32,
     /// Half the memory for the weights, and coarser scores; CUDA only
     Bf16,
+    /// The weights as an 8-bit site ships them, multiplied in f32
+    Int8,
 }
 
-pub enum Device {
+pub struct Device {
+    kind: Kind,
+    precision: Precision,
+}
+
+enum Kind {
     Cpu,
     #[cfg(feature = "wgpu")]
     Wgpu(String),
     #[cfg(feature = "cuda")]
-    Cuda(String, Precision),
+    Cuda(String),
 }
 
-impl Device {
-    pub fn open(choice: Choice, rounding: Rounding) -> Result<Self> {
-        let is_f32 = rounding == Rounding::F32;
-        let precision = if is_f32 { Precision::F32 } else { Precision::Bf16 };
-        ensure!(
-            is_f32 || matches!(choice, Choice::Auto | Choice::Cuda),
-            "`--precision bf16` runs on `--device cuda` only"
-        );
-        let device = match choice {
-            Choice::Auto if is_f32 => {
-                Self::cuda(precision).or_else(|_| Self::wgpu(false)).unwrap_or(Self::Cpu)
-            }
-            Choice::Cpu => Self::Cpu,
-            Choice::Wgpu => Self::wgpu(true)?,
-            Choice::Auto | Choice::Cuda => Self::cuda(precision)?,
-        };
-        if !device.is_cpu() {
-            crate::terminal::notice(format_args!(
-                "the first pass on {device} compiles its kernels, and takes longer"
-            ));
-            report_panics_as_failures(device.to_string());
-        }
-        Ok(device)
-    }
-
+impl Kind {
     #[cfg(feature = "wgpu")]
     fn wgpu(allow_software: bool) -> Result<Self> {
         webgpu::find(allow_software).map(Self::Wgpu)
@@ -74,25 +57,58 @@ impl Device {
     }
 
     #[cfg(feature = "cuda")]
-    fn cuda(precision: Precision) -> Result<Self> {
-        cuda::find().map(|name| Self::Cuda(name, precision))
+    fn cuda() -> Result<Self> {
+        cuda::find().map(Self::Cuda)
     }
 
     #[cfg(not(feature = "cuda"))]
-    fn cuda(_precision: Precision) -> Result<Self> {
+    fn cuda() -> Result<Self> {
         anyhow::bail!("this anyorder was built without the `cuda` feature")
+    }
+}
+
+impl Device {
+    pub const CPU: Self = Self { kind: Kind::Cpu, precision: Precision::F32 };
+
+    pub fn open(choice: Choice, rounding: Rounding) -> Result<Self> {
+        let precision = match rounding {
+            Rounding::F32 => Precision::F32,
+            Rounding::Bf16 => Precision::Bf16,
+            Rounding::Int8 => Precision::Int8,
+        };
+        let runs_anywhere = rounding != Rounding::Bf16;
+        ensure!(
+            runs_anywhere || matches!(choice, Choice::Auto | Choice::Cuda),
+            "`--precision bf16` runs on `--device cuda` only"
+        );
+        let kind = match choice {
+            Choice::Auto if runs_anywhere => {
+                Kind::cuda().or_else(|_| Kind::wgpu(false)).unwrap_or(Kind::Cpu)
+            }
+            Choice::Cpu => Kind::Cpu,
+            Choice::Wgpu => Kind::wgpu(true)?,
+            Choice::Auto | Choice::Cuda => Kind::cuda()?,
+        };
+        let device = Self { kind, precision };
+        if !device.is_cpu() {
+            crate::terminal::notice(format_args!(
+                "the first pass on {device} compiles its kernels, and takes longer"
+            ));
+            report_panics_as_failures(device.to_string());
+        }
+        Ok(device)
     }
 
     pub fn precision(&self) -> &'static str {
-        match self {
-            #[cfg(feature = "cuda")]
-            Self::Cuda(_, Precision::Bf16) => "bf16",
+        match self.precision {
+            Precision::Bf16 => "bf16",
+            Precision::Int8 => "int8",
             _ => "f32",
         }
     }
 
     pub fn is_cpu(&self) -> bool {
-        matches!(self, Self::Cpu)
+        matches!(self.kind, Kind::Cpu)
     }
 
     /// Questions are scored and recorded together until their prompts have this many tokens, counting
@@ -103,12 +119,12 @@ impl Device {
 
     /// Fails unless there is a device of this kind for each of `count` replicas.
     pub fn check_replicas(&self, count: usize) -> Result<()> {
-        let available = match self {
-            Self::Cpu => usize::MAX,
+        let available = match self.kind {
+            Kind::Cpu => usize::MAX,
             #[cfg(feature = "wgpu")]
-            Self::Wgpu(_) => webgpu::discrete_gpus().max(1),
+            Kind::Wgpu(_) => webgpu::discrete_gpus().max(1),
             #[cfg(feature = "cuda")]
-            Self::Cuda(..) => cuda::count()?,
+            Kind::Cuda(_) => cuda::count()?,
         };
         ensure!(count <= available, "{count} replicas need a GPU each, and there are {available}");
         Ok(())
@@ -119,16 +135,13 @@ impl Device {
         config: &ModelConfig,
         weights: &Weights,
     ) -> anyorder_shared::Result<Model> {
-        match self {
-            Self::Cpu => Model::load::<Cpu>(config, weights, &Default::default()),
+        let config = &config.clone().with_precision(self.precision);
+        match self.kind {
+            Kind::Cpu => Model::load::<Cpu>(config, weights, &Default::default()),
             #[cfg(feature = "wgpu")]
-            Self::Wgpu(_) => Model::load::<burn_wgpu::Wgpu>(config, weights, &Default::default()),
+            Kind::Wgpu(_) => Model::load::<burn_wgpu::Wgpu>(config, weights, &Default::default()),
             #[cfg(feature = "cuda")]
-            Self::Cuda(_, precision) => Model::load::<burn_cuda::Cuda>(
-                &config.clone().with_precision(*precision),
-                weights,
-                &Default::default(),
-            ),
+            Kind::Cuda(_) => Model::load::<burn_cuda::Cuda>(config, weights, &Default::default()),
         }
     }
 
@@ -139,16 +152,17 @@ impl Device {
         weights: &Weights,
         [index, count]: [usize; 2],
     ) -> anyorder_shared::Result<Learner> {
-        let learner = match self {
-            Self::Cpu => Learner::load::<Cpu>(config, weights, &Default::default()),
+        let config = &config.clone().with_precision(self.precision);
+        let learner = match self.kind {
+            Kind::Cpu => Learner::load::<Cpu>(config, weights, &Default::default()),
             #[cfg(feature = "wgpu")]
-            Self::Wgpu(_) => {
+            Kind::Wgpu(_) => {
                 let own = (count > 1).then_some(burn_wgpu::WgpuDevice::DiscreteGpu(index));
                 Learner::load::<burn_wgpu::Wgpu>(config, weights, &own.unwrap_or_default())
             }
             #[cfg(feature = "cuda")]
-            Self::Cuda(_, precision) => Learner::load::<burn_cuda::Cuda>(
-                &config.clone().with_precision(*precision),
+            Kind::Cuda(_) => Learner::load::<burn_cuda::Cuda>(
+                config,
                 weights,
                 &burn_cuda::CudaDevice::new(index),
             ),
@@ -159,14 +173,16 @@ impl Device {
 
 impl fmt::Display for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Cpu => formatter.write_str("cpu"),
+        match &self.kind {
+            Kind::Cpu => formatter.write_str("cpu"),
             #[cfg(feature = "wgpu")]
-            Self::Wgpu(name) => write!(formatter, "wgpu ({name})"),
+            Kind::Wgpu(name) => write!(formatter, "wgpu ({name})"),
             #[cfg(feature = "cuda")]
-            Self::Cuda(name, Precision::Bf16) => write!(formatter, "cuda ({name}) in bf16"),
-            #[cfg(feature = "cuda")]
-            Self::Cuda(name, _) => write!(formatter, "cuda ({name})"),
+            Kind::Cuda(name) => write!(formatter, "cuda ({name})"),
+        }?;
+        match self.precision {
+            Precision::F32 => Ok(()),
+            _ => write!(formatter, " in {}", self.precision()),
         }
     }
 }

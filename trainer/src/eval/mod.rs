@@ -27,7 +27,7 @@ pub use folder::Folder;
 pub use metrics::{Answers, Metrics};
 use record::Outcome;
 pub use record::Record;
-pub use setup::Setup;
+pub use setup::{Described, Setup};
 pub use shard::Shard;
 pub use summary::{Finished, Summary};
 

@@ -16,9 +16,9 @@ pub const VERSION: u32 = 1;
 pub struct Setup {
     version: u32,
     pub model: Origin,
-    fingerprint: String,
-    config_and_tokenizer_sha256: String,
-    precision: String,
+    pub fingerprint: String,
+    pub config_and_tokenizer_sha256: String,
+    pub precision: String,
     pub data: Vec<Source>,
     /// How many rows of the data are evaluated.
     pub rows: usize,
@@ -32,13 +32,13 @@ pub struct Described {
     pub key: String,
     pub method: Method,
     pub adapter: Option<String>,
-    adapter_sha256: Option<String>,
+    pub adapter_sha256: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fitted: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    fitted_sha256: Option<String>,
+    pub fitted_sha256: Option<String>,
     pub template: Template,
-    keep_order: bool,
+    pub keep_order: bool,
     pub framing: Framing,
 }
 

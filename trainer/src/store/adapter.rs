@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use anyorder_shared::site::SiteModel;
 use anyorder_shared::{Adapter, Manifest, Model};
 
 use super::file;
-use super::hub::Repository;
 use super::model::ModelFiles;
 use super::questions::Source;
 
@@ -114,15 +114,10 @@ impl AdapterFiles {
     }
 }
 
-/// Without a fingerprint, only the name tells two models of one shape apart. The owner's part of
-/// the name is ignored, since mirrors and renamed organisations hold the same weights.
+/// Without a fingerprint, only the name tells two models of one shape apart.
 fn check_base_name(adapter: &Adapter, model: &ModelFiles) -> Result<()> {
-    let short =
-        |name: &str| name.trim_end_matches('/').rsplit('/').next().unwrap_or(name).to_lowercase();
-    let Some(base) = adapter.base_model().filter(|base| short(base) != short(&model.name)) else {
-        return Ok(());
-    };
-    if model.is_from_hub && Repository::is_valid_id(base) {
+    let Some(base) = adapter.other_base_than(&model.name) else { return Ok(()) };
+    if model.is_from_hub && SiteModel::is_hub_id(base) {
         bail!("it was made for {base}, not for {}; give `--model {base}`", model.name);
     }
     crate::terminal::notice(format_args!(

@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -73,6 +73,31 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         let _ = fs::remove_file(&partial);
     }
     written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// For [`write_folder`], before the work.
+pub fn check_is_new(out: &Path) -> Result<()> {
+    let is_free = !out.exists() || list(out)?.is_empty();
+    ensure!(is_free, "{} is not empty; choose another `--out`", out.display());
+    // The new folder takes the place of the empty one, where a shell would be left behind.
+    let is_current = out.canonicalize().ok() == Path::new(".").canonicalize().ok();
+    ensure!(!is_current, "`--out` cannot be the current folder; name a new one");
+    Ok(())
+}
+
+/// The folder appears whole or not at all.
+pub fn write_folder(out: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let out: PathBuf = std::path::absolute(out)?.components().collect();
+    let partial = out.with_added_extension(format!("partial-{}", std::process::id()));
+    create_folder(&partial)?;
+    let written = fill(&partial).and_then(|()| {
+        fs::rename(&partial, &out).with_context(|| format!("cannot write {}", out.display()))
+    });
+    if written.is_err() {
+        // On a full disk this gives the room back.
+        let _ = fs::remove_dir_all(&partial);
+    }
+    written
 }
 
 pub fn write_json(path: &Path, content: &impl serde::Serialize) -> Result<()> {

@@ -21,16 +21,6 @@ pub struct Repository {
 }
 
 impl Repository {
-    pub fn is_valid_id(id: &str) -> bool {
-        let is_name = |part: &str| {
-            part.starts_with(|first: char| first.is_ascii_alphanumeric())
-                && part
-                    .chars()
-                    .all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
-        };
-        id.split('/').count() <= 2 && id.split('/').all(is_name)
-    }
-
     pub fn open(id: &str) -> Result<Self> {
         let home = variable("HF_HOME").map(PathBuf::from).or_else(|| {
             let cache = variable("XDG_CACHE_HOME").map(PathBuf::from);

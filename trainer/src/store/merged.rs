@@ -5,9 +5,9 @@
 
 use std::borrow::Cow;
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use anyorder_shared::{Adapter, ModelConfig, Weights};
 use safetensors::{Dtype, SafeTensors, View, tensor::TensorView};
 use serde_json::{Map, Value, json};
@@ -20,29 +20,9 @@ use crate::device::Device;
 const EXTRAS: [&str; 4] =
     [chat::TOKENIZER_CONFIG, chat::TEMPLATE, GENERATION_CONFIG, "special_tokens_map.json"];
 
-pub fn check_is_new(out: &Path) -> Result<()> {
-    let is_free = !out.exists() || file::list(out)?.is_empty();
-    ensure!(is_free, "{} is not empty; choose another `--out`", out.display());
-    // The new folder takes the place of the empty one, where a shell would be left behind.
-    let is_current = out.canonicalize().ok() == Path::new(".").canonicalize().ok();
-    ensure!(!is_current, "`--out` cannot be the current folder; name a new one");
-    Ok(())
-}
-
-/// The folder appears whole or not at all.
 pub fn write(model: &ModelFiles, adapter: &AdapterFiles, out: &Path) -> Result<()> {
-    model.load_model(&Device::Cpu, Some(adapter))?;
-    let out: PathBuf = std::path::absolute(out)?.components().collect();
-    let partial = out.with_added_extension(format!("partial-{}", std::process::id()));
-    file::create_folder(&partial)?;
-    let written = fill(model, &adapter.parse(model)?, &partial).and_then(|()| {
-        fs::rename(&partial, &out).with_context(|| format!("cannot write {}", out.display()))
-    });
-    if written.is_err() {
-        // On a full disk this gives the room back.
-        let _ = fs::remove_dir_all(&partial);
-    }
-    written
+    model.load_model(&Device::CPU, Some(adapter))?;
+    file::write_folder(out, |folder| fill(model, &adapter.parse(model)?, folder))
 }
 
 fn fill(model: &ModelFiles, adapter: &Adapter, folder: &Path) -> Result<()> {

@@ -11,4 +11,3 @@ pub mod merged;
 pub mod model;
 pub mod questions;
 pub mod same_run;
-pub mod site;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use anyorder_shared::site::SiteModel;
 use anyorder_shared::{Model, ModelConfig, Tokenizer, Weights};
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +29,7 @@ pub struct ModelFiles {
     pub tokenizer_path: PathBuf,
     pub shards: Vec<PathBuf>,
     /// The hub's commit.
-    revision: Option<String>,
+    pub revision: Option<String>,
 }
 
 /// A model, as the record of a run names it.
@@ -55,7 +56,7 @@ impl ModelFiles {
             path if path.is_file() => {
                 bail!("it is a file; give the folder that holds config.json and the weights")
             }
-            _ if Repository::is_valid_id(name) => Source::Hub(Repository::open(name)?),
+            _ if SiteModel::is_hub_id(name) => Source::Hub(Repository::open(name)?),
             _ => bail!("there is no such folder"),
         };
         // The small files come first, so that an unsupported model is refused before its download.

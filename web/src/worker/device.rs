@@ -1,29 +1,44 @@
 //! WebGPU where there is a real GPU, and the CPU otherwise.
 
-use js_sys::{Function, Object, Promise, Reflect};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use anyorder_web::browser::{field, is_secure, settled};
+use anyorder_web::message::Device;
+use burn_wgpu::{WgpuDevice, graphics::WebGpu};
+use js_sys::{Function, Object, Reflect};
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::JsFuture;
-use web_sys::UrlSearchParams;
 
-use super::scope;
-use crate::message::Device;
+use crate::{IS_ON_GPU, give_up, scope};
 
-/// `?device=cpu` and `?device=webgpu` override the choice; the latter takes a software adapter too.
-pub async fn choose() -> Device {
-    let wanted = UrlSearchParams::new_with_str(&scope().location().search())
-        .ok()
-        .and_then(|query| query.get("device"));
+/// `cpu` and `webgpu` override the choice; the latter takes a software adapter too.
+pub async fn choose(wanted: Option<&str>) -> Device {
     let cpu = |reason: &str| Device::Cpu { reason: Some(reason.into()) };
-    if wanted.as_deref() == Some("cpu") {
+    if wanted == Some("cpu") {
         return Device::Cpu { reason: None };
     }
     match adapter().await {
-        None => cpu("this browser offers no WebGPU"),
-        Some(adapter) if is_software(&adapter) && wanted.as_deref() != Some("webgpu") => {
+        None if is_secure() => cpu("this browser offers no WebGPU"),
+        None => cpu("browsers offer no WebGPU to a page that comes over plain HTTP"),
+        Some(adapter) if is_software(&adapter) && wanted != Some("webgpu") => {
             cpu("this browser's WebGPU has no real GPU behind it")
+        }
+        // burn's runtime does not start without them.
+        Some(adapter) if !has_feature(&adapter, "timestamp-query") => {
+            cpu("this browser's WebGPU has no timestamp queries")
         }
         Some(_) => Device::WebGpu,
     }
+}
+
+pub async fn open_gpu() -> WgpuDevice {
+    IS_ON_GPU.store(true, Ordering::Relaxed);
+    let gpu = WgpuDevice::default();
+    let setup = burn_wgpu::init_setup_async::<WebGpu>(&gpu, Default::default()).await;
+    // burn would go on after either of these, and read stale numbers.
+    setup.device.on_uncaptured_error(Arc::new(|error: wgpu::Error| give_up(&error.to_string())));
+    setup.device.set_device_lost_callback(|_, _| give_up("the device was lost"));
+    gpu
 }
 
 /// The adapter that burn will get. web-sys has WebGPU only behind a compiler flag, hence `Reflect`.
@@ -32,8 +47,13 @@ async fn adapter() -> Option<JsValue> {
     let options = Object::new();
     Reflect::set(&options, &"powerPreference".into(), &"high-performance".into()).ok()?;
     let request: Function = field(&gpu, "requestAdapter")?.dyn_into().ok()?;
-    let promise: Promise = request.call1(&gpu, &options).ok()?.dyn_into().ok()?;
-    JsFuture::from(promise).await.ok().filter(JsValue::is_truthy)
+    let promise = request.call1(&gpu, &options).ok()?.dyn_into().ok()?;
+    settled(promise).await.ok().filter(JsValue::is_truthy)
+}
+
+fn has_feature(adapter: &JsValue, name: &str) -> bool {
+    field(adapter, "features")
+        .is_some_and(|all| js_sys::Array::from(&all).includes(&name.into(), 0))
 }
 
 fn is_software(adapter: &JsValue) -> bool {
@@ -45,9 +65,4 @@ fn is_software(adapter: &JsValue) -> bool {
     };
     [adapter, &info].iter().any(|holder| field(holder, "isFallbackAdapter").is_some())
         || names.iter().flatten().any(is_emulator)
-}
-
-/// `None` where the field is absent or false.
-fn field(object: &JsValue, name: &str) -> Option<JsValue> {
-    Reflect::get(object, &name.into()).ok().filter(JsValue::is_truthy)
 }

@@ -15,19 +15,18 @@ mod rotary;
 #[cfg(all(test, feature = "wgpu"))]
 mod tests;
 mod visibility;
+mod weight;
 
 use burn::tensor::backend::Backend;
 use burn::tensor::{DType, Tensor, TensorPrimitive};
 use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime};
 
-use super::{
-    Adaptation, Frozen, Kernels, Packing, Rotation, Sequence, Stored, Targets, Traced, indices,
-    upload,
-};
+use super::{Adaptation, Frozen, Kernels, Packing, Rotation, Sequence, Stored, Targets, Traced};
 use crate::{Error, Precision, Result};
 use launch::Matrix;
 use project::{Factors, Projection};
 use visibility::Visibility;
+use weight::Weight;
 
 type Gpu<R, Bool> = CubeBackend<R, f32, i32, Bool>;
 
@@ -44,7 +43,7 @@ impl<R: CubeRuntime, Bool: BoolElement> From<Matrix<R>> for Tensor<Gpu<R, Bool>,
 }
 
 impl<R: CubeRuntime, Bool: BoolElement> Kernels for Gpu<R, Bool> {
-    type Weight = Tensor<Self, 2>;
+    type Weight = Weight<Self>;
     type Visibility = Visibility<R>;
 
     /// burn compiles its product anew for each alignment of the operands; round sizes keep those few.
@@ -52,7 +51,8 @@ impl<R: CubeRuntime, Bool: BoolElement> Kernels for Gpu<R, Bool> {
         Packing { rows_per_pass: 4096, rows_per_training_pass: 2048, multiple: 64 };
 
     fn weight(stored: Stored, precision: Precision, device: &Self::Device) -> Result<Self::Weight> {
-        let weight = upload(stored.to_vec(), stored.shape, device);
+        let max_bytes = R::client(device).properties().memory.max_page_size;
+        let weight = Weight::upload(stored, max_bytes, device);
         if precision == Precision::Bf16 && Self::supports_dtype(device, DType::BF16) {
             return Ok(weight.cast(DType::BF16));
         }
@@ -68,7 +68,7 @@ impl<R: CubeRuntime, Bool: BoolElement> Kernels for Gpu<R, Bool> {
     }
 
     fn embed(table: &Self::Weight, rows: &[usize]) -> Tensor<Self, 2> {
-        table.clone().select(0, indices(rows, &table.device())).cast(DType::F32)
+        table.rows(rows)
     }
 
     fn project(input: Tensor<Self, 2>, frozen: &Frozen<Self>) -> Traced<Self, 1> {

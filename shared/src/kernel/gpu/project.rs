@@ -1,8 +1,8 @@
 //! Linear layers: a frozen weight and, on top of it, LoRA factors.
 
 use burn::tensor::DType;
-use burn_cubecl::kernel::cast;
 use burn_cubecl::kernel::matmul::{MatmulStrategy, matmul};
+use burn_cubecl::kernel::{cast, slice};
 use burn_cubecl::{BoolElement, CubeRuntime, ops::numeric::add};
 use cubecl::prelude::*;
 
@@ -11,20 +11,27 @@ use super::launch::{Matrix, UNITS, get};
 use crate::kernel::{Adaptation, Dropout, Frozen};
 
 pub struct Projection<R: CubeRuntime> {
-    /// `[outputs, inputs]`
-    weight: Matrix<R>,
+    /// The bands of `[outputs, inputs]`.
+    weight: Vec<Matrix<R>>,
     bias: Option<Matrix<R>>,
 }
 
 impl<R: CubeRuntime, Bool: BoolElement> From<&Frozen<Gpu<R, Bool>>> for Projection<R> {
     fn from(frozen: &Frozen<Gpu<R, Bool>>) -> Self {
-        Self { weight: frozen.weight.clone().into(), bias: frozen.bias.clone().map(Matrix::from) }
+        let weight = frozen.weight.0.iter().cloned().map(Matrix::from).collect();
+        Self { weight, bias: frozen.bias.clone().map(Matrix::from) }
     }
 }
 
 impl<R: CubeRuntime> Projection<R> {
     pub fn forward(&self, input: &Matrix<R>) -> Matrix<R> {
-        let product = times_weight(input, self.weight.transposed());
+        let product = match &self.weight[..] {
+            [whole] => times_weight(input, whole.transposed()),
+            bands => {
+                let parts = bands.iter().map(|band| times_weight(input, band.transposed()).into());
+                burn::Tensor::<Gpu<R, u32>, 2>::cat(parts.collect(), 1).into()
+            }
+        };
         match &self.bias {
             Some(bias) => Matrix(add(product.0, bias.0.clone())),
             None => product,
@@ -32,7 +39,16 @@ impl<R: CubeRuntime> Projection<R> {
     }
 
     pub fn backward(&self, slope: &Matrix<R>) -> Matrix<R> {
-        times_weight(slope, self.weight.clone())
+        if let [whole] = &self.weight[..] {
+            return times_weight(slope, whole.clone());
+        }
+        let height = self.weight[0].shape()[0];
+        let parts = (0..).step_by(height).zip(&self.weight).map(|(first, band)| {
+            let own =
+                slice(slope.0.clone(), &[0..slope.shape()[0], first..first + band.shape()[0]]);
+            times_weight(&Matrix(own), band.clone()).0
+        });
+        Matrix(parts.reduce(add).expect("a matrix has a band"))
     }
 }
 

@@ -6,11 +6,30 @@ use burn_wgpu::Wgpu;
 use cubecl::prelude::*;
 
 use super::launch::{CUBE, Matrix};
-use crate::kernel::{Frozen, Kernels, upload};
+use super::weight::Weight;
+use crate::kernel::{Element, Frozen, Kernels, Stored, upload};
 use crate::scorer::read_back;
 
 fn matrix(values: [f32; 4]) -> BurnTensor<Wgpu, 2> {
     upload(values.into(), [2, 2], &Default::default())
+}
+
+fn values(tensor: BurnTensor<Wgpu, 2>) -> Vec<f32> {
+    pollster::block_on(read_back::<Wgpu, 2>(tensor)).unwrap()
+}
+
+#[test]
+fn a_matrix_in_bands_acts_as_the_whole() {
+    let bytes: Vec<u8> = (1..=10u8).flat_map(|value| f32::from(value).to_le_bytes()).collect();
+    let weight = Weight::upload(Stored::new(Element::F32, &bytes, [5, 2]), 16, &Default::default());
+    assert_eq!(weight.0.len(), 3);
+    assert_eq!(values(<Wgpu>::embed(&weight, &[4, 1, 2])), [9.0, 10.0, 3.0, 4.0, 5.0, 6.0]);
+
+    let traced = <Wgpu>::project(matrix([1.0, 0.0, 1.0, 1.0]), &Frozen { weight, bias: None });
+    let output = traced.output;
+    assert_eq!(values(output.clone()), [1.0, 3.0, 5.0, 7.0, 9.0, 3.0, 7.0, 11.0, 15.0, 19.0]);
+    let [slope] = (traced.backward)(output);
+    assert_eq!(values(slope), [165.0, 190.0, 355.0, 410.0]);
 }
 
 /// Its name hides a word that the rest of its WGSL needs.
@@ -33,8 +52,7 @@ fn narrow_weights_round_their_inputs_and_sum_in_f32() {
     if !Wgpu::<f32>::supports_dtype(&Default::default(), DType::F16) {
         return eprintln!("SKIPPED: this adapter has no f16");
     }
-    let weight = matrix([2048.0, 1.0, 1.0, 0.0]).cast(DType::F16);
-    let values = |tensor| pollster::block_on(read_back::<Wgpu, 2>(tensor)).unwrap();
+    let weight = Weight(vec![matrix([2048.0, 1.0, 1.0, 0.0])]).cast(DType::F16);
     assert_eq!(values(<Wgpu>::embed(&weight, &[1])), [1.0, 0.0]);
 
     // Neither 1.0001 nor 2049 is an f16.

@@ -1,0 +1,53 @@
+//! The page in headless Chromium.
+
+mod access;
+mod devices;
+mod downloads;
+mod editing;
+mod educator;
+mod researcher;
+mod reviewer;
+mod scores;
+
+use serde_json::Value;
+
+use crate::support::host::Host;
+use crate::support::page::Page;
+use crate::support::*;
+
+/// `command`, with a tiny model.
+fn on(model: &str, command: &str) -> Anyorder {
+    anyorder(command).path("--model", tiny(model))
+}
+
+/// `command`, with a tiny model and its adapter.
+fn adapted(model: &str, command: &str) -> Anyorder {
+    on(model, command).path("--adapter", tiny(model).join("adapter"))
+}
+
+async fn playground(host: &Host, query: &str) -> Page {
+    Page::open(&format!("{}{query}#view=playground", host.url)).await
+}
+
+fn texts(list: &Value) -> Vec<&str> {
+    list.as_array().unwrap().iter().map(|text| text.as_str().unwrap()).collect()
+}
+
+fn reversed(list: &Value) -> Value {
+    list.as_array().unwrap().iter().rev().cloned().collect()
+}
+
+/// What `score`, which is a command, gives for the question and options as the page shows them.
+async fn check_shown(page: &Page, shown: &Value, score: Anyorder, tolerance: f64) {
+    let question = page.text("#question").await;
+    let native = &score.arguments([question]).arguments(texts(&shown["options"])).json()[0];
+    assert_close(&shown["scores"], &native["scores"], tolerance, "the page's scores");
+    assert_eq!(shown["choice"], native["options"][native["choice"].as_u64().unwrap() as usize]);
+}
+
+/// Checks a panel's live result, and returns it.
+async fn check_panel(page: &Page, panel: usize, score: Anyorder, tolerance: f64) -> Value {
+    let shown = page.result(panel).await;
+    check_shown(page, &shown, score, tolerance).await;
+    shown
+}

@@ -1,0 +1,76 @@
+//! `anyorder share`, without a browser.
+
+use std::fs;
+
+use crate::support::*;
+
+fn share(model: &str) -> Anyorder {
+    anyorder("share").path("--model", tiny(model))
+}
+
+#[test]
+fn an_export_in_eight_bits_scores_as_that_precision_does_and_keeps_its_adapters() {
+    for model in TINY_MODELS {
+        let site = scratch();
+        share(model).words("--weights int8").path("--out", &site).succeeds();
+        let scores = |command: Anyorder| {
+            let adapted = command.path("--adapter", tiny(model).join("adapter"));
+            column(&adapted.path("--data", questions()).json(), "scores")
+        };
+        let shipped = scores(anyorder("score").path("--model", site.path().join("model")));
+        assert_eq!(
+            shipped,
+            scores(anyorder("score --precision int8").path("--model", tiny(model)))
+        );
+        let gap = largest_gap(&shipped, &scores(anyorder("score").path("--model", tiny(model))));
+        assert!(0.0 < gap && gap < 0.5, "{model}: {gap}");
+    }
+}
+
+#[test]
+fn the_site_names_no_folder_of_this_machine_and_has_no_large_file() {
+    let (site, example) = (scratch(), file_of(&sums(1)));
+    anyorder("share").path("--examples", &example).path("--out", &site).succeeds();
+    let parts = Vec::from_iter(
+        fs::read_dir(site.path().join("model"))
+            .unwrap()
+            .map(|own| own.unwrap().metadata().unwrap().len()),
+    );
+    assert!(
+        parts.iter().sum::<u64>() > 269_000_000 && parts.iter().all(|&bytes| bytes < 25_000_000)
+    );
+
+    let (site, selector) = (scratch(), fit("ember", &tiny("llama"), &sums(8)));
+    let with_all =
+        share("llama").path("--adapter", tiny("llama").join("adapter")).path("--fitted", &selector);
+    with_all.path("--out", &site).succeeds();
+    for name in ["site.json", "fitted/1/fitted.json", "recorded/1.json"] {
+        let content = fs::read_to_string(site.path().join(name)).unwrap();
+        assert!(
+            !content.contains("fixtures") && !content.contains(selector.path().to_str().unwrap()),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn what_cannot_be_shared_is_refused_and_leaves_nothing() {
+    let (folder, results, many) = (scratch(), scratch(), file_of(&sums(31)));
+    let out = folder.path().join("site");
+    let adapter = tiny("llama").join("adapter");
+    let eval =
+        anyorder("eval --method sbp").path("--model", tiny("llama")).path("--adapter", &adapter);
+    eval.path("--data", questions()).path("--out", &results).succeeds();
+    for (command, cause) in [
+        (share("llama").path("--results", &results), "add it with `--adapter`"),
+        (share("qwen2").path("--results", &results), "they are of another model"),
+        (share("llama").path("--results", &adapter), "holds no evaluation"),
+        (share("gpt2").path("--adapter", &adapter), "does not fit this model"),
+        (share("llama").words("--weights hub"), "needs `--model` to be a hub id"),
+        (share("llama").path("--examples", &many), "30 examples at most"),
+    ] {
+        command.path("--out", &out).fails_with(cause);
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+    }
+    share("llama").path("--out", &results).fails_with("is not empty");
+}

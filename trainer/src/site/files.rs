@@ -1,0 +1,89 @@
+//! A site as a fixed table of files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use anyorder_shared::site::{Part, SiteFile};
+
+use crate::store::file;
+
+/// Below what static hosts allow for one file. A broken download also loses no more than this.
+const PART_BYTES: usize = 24_000_000;
+
+/// By path within the site. A request is only ever looked up here, so it can reach nothing else.
+#[derive(Default)]
+pub struct SiteFiles {
+    pages: BTreeMap<String, Vec<u8>>,
+    /// What a visitor fetches only on request.
+    downloads: BTreeMap<String, Vec<u8>>,
+}
+
+impl SiteFiles {
+    pub fn check_app(folder: &Path) -> Result<()> {
+        ensure!(
+            folder.join("index.html").is_file(),
+            "the web app is not built in {}; run scripts/build-web, or name its folder with `--site`",
+            folder.display()
+        );
+        Ok(())
+    }
+
+    pub(super) fn of_app(folder: &Path) -> Result<Self> {
+        let mut files = Self::default();
+        for path in file::list(folder)?.into_iter().filter(|path| path.is_file()) {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if !name.starts_with('.') {
+                files.add_page(&name, file::read(&path)?);
+            }
+        }
+        Ok(files)
+    }
+
+    /// Returns its path.
+    pub fn add_page(&mut self, path: &str, content: Vec<u8>) -> String {
+        self.pages.insert(path.into(), content);
+        path.into()
+    }
+
+    /// A large file is cut into parts, which `cat` joins again.
+    pub(super) fn add_download(&mut self, folder: &str, name: &str, content: Vec<u8>) -> SiteFile {
+        let add = |(number, piece): (usize, &[u8])| {
+            let url = match content.len() > PART_BYTES {
+                true => format!("{folder}/{name}.part{number:03}"),
+                false => format!("{folder}/{name}"),
+            };
+            self.downloads.insert(url.clone(), piece.into());
+            described(url, piece)
+        };
+        SiteFile {
+            name: name.into(),
+            parts: (1..).zip(content.chunks(PART_BYTES)).map(add).collect(),
+        }
+    }
+
+    pub(super) fn offline(&self) -> Vec<Part> {
+        self.pages.iter().map(|(path, content)| described(path.clone(), content)).collect()
+    }
+
+    pub fn get(&self, path: &str) -> Option<&[u8]> {
+        self.pages.get(path).or(self.downloads.get(path)).map(Vec::as_slice)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.pages.values().chain(self.downloads.values()).map(Vec::len).sum()
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        for (path, content) in self.pages.iter().chain(&self.downloads) {
+            let path = folder.join(path);
+            file::create_folder(path.parent().unwrap_or(folder))?;
+            file::write_atomically(&path, content)?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn described(url: String, content: &[u8]) -> Part {
+    Part { url, bytes: content.len() as u64, sha256: Some(file::sha256(content)) }
+}

@@ -1,0 +1,92 @@
+//! A model's weights, as a site ships them.
+
+use anyhow::{Context, Result};
+use anyorder_shared::site::{SiteFile, SiteModel};
+use anyorder_shared::{Model, Weights};
+
+use super::files::{SiteFiles, described};
+use crate::device::Device;
+use crate::store::file;
+use crate::store::model::{ModelFiles, SINGLE_FILE};
+use crate::terminal;
+
+const FOLDER: &str = "model";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Shipping {
+    /// The site carries the model's own files
+    Exact,
+    /// The site carries them rounded to 8 bits, at about half the size of bf16
+    Int8,
+    /// The site carries none, and visitors fetch them from the hub
+    Hub,
+}
+
+/// Also returns the model that a visitor will get.
+pub fn ship(
+    source: &ModelFiles,
+    shipping: Shipping,
+    hub: &str,
+    files: &mut SiteFiles,
+) -> Result<(SiteModel, Model)> {
+    let commit = (shipping == Shipping::Hub).then_some(source.revision.as_ref());
+    let commit = commit
+        .map(|commit| {
+            commit.context("`--weights hub` needs `--model` to be a hub id, not a folder")
+        })
+        .transpose()?;
+    let mut loaded = source.load_model(&Device::CPU, None)?;
+    let rounded = (shipping == Shipping::Int8)
+        .then(|| source.load(|_, weights| weights.in_eight_bits(loaded.fingerprint())))
+        .transpose()?;
+    if let Some(bytes) = &rounded {
+        loaded = Device::CPU
+            .load_model(&source.config, &Weights::parse([(SINGLE_FILE, &bytes[..])])?)?;
+    }
+    let originals: Vec<_> =
+        source.shards.iter().map(|path| file::map(path)).collect::<Result<_>>()?;
+    let original_bytes = originals.iter().map(|bytes| bytes.len()).sum();
+    let mut model = SiteModel {
+        name: public_name(source),
+        is_from_hub: source.is_from_hub,
+        is_eight_bit: rounded.is_some(),
+        config: files.add_download(FOLDER, "config.json", file::read(&source.config_path)?),
+        tokenizer: files.add_download(
+            FOLDER,
+            "tokenizer.json",
+            file::read(&source.tokenizer_path)?,
+        ),
+        shards: Vec::new(),
+        weight_bytes: rounded.as_ref().map_or(original_bytes, Vec::len) as u64,
+        known_answer: None,
+    };
+    if let Some(refusal) = model.refusal() {
+        terminal::notice(format_args!("{refusal}, so the site has recorded results only"));
+    } else if let Some(bytes) = rounded {
+        model.shards.push(files.add_download(FOLDER, SINGLE_FILE, bytes));
+    } else {
+        for (number, (path, bytes)) in (1..).zip(source.shards.iter().zip(&originals)) {
+            model.shards.push(match commit {
+                Some(commit) => {
+                    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                    let url = SiteFile::hub_url(hub, &source.name, commit, &name);
+                    SiteFile { name, parts: vec![described(url, bytes)] }
+                }
+                None => {
+                    files.add_download(FOLDER, &format!("{number}.safetensors"), bytes.to_vec())
+                }
+            });
+        }
+    }
+    Ok((model, loaded))
+}
+
+/// The folders above a model's own are nobody else's business.
+fn public_name(source: &ModelFiles) -> String {
+    let whole = std::path::absolute(&source.name).unwrap_or_default();
+    if source.is_from_hub {
+        source.name.clone()
+    } else {
+        file::last_part(&whole.to_string_lossy()).into()
+    }
+}

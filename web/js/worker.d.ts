@@ -1,0 +1,2 @@
+/** Written by wasm-bindgen. */
+export default function start(): Promise<unknown>;

@@ -1,0 +1,93 @@
+//! The playground's panels as one figure.
+
+use anyorder_shared::site::Setting;
+
+use super::svg::{Paint, Svg, clipped};
+use crate::part::marks::Marks;
+use crate::state::answers::Answer;
+use crate::state::column::{conditions, method_title};
+use crate::state::survey::Survey;
+
+const MARGIN: f64 = 24.0;
+const WIDTH: f64 = 340.0;
+const CELL_HEIGHT: f64 = 34.0;
+
+pub struct Plate {
+    pub setting: Setting,
+    pub answer: Answer,
+    pub survey: Survey,
+}
+
+/// All of `plates` answer one question.
+pub fn draw(model: &str, plates: &[Plate], right: Option<&str>) -> String {
+    let mut svg = Svg::default();
+    let width = MARGIN + (WIDTH + MARGIN) * plates.len() as f64;
+    let question = plates.first().map_or("", |plate| plate.answer.question.text());
+    svg.text([MARGIN, 32.0], 16.0, "start", Paint::Ink, &clipped(question, (width / 9.0) as usize));
+    svg.text([MARGIN, 52.0], 12.0, "start", Paint::Muted, model);
+    let lefts = (0..).map(|index| MARGIN + (WIDTH + MARGIN) * f64::from(index));
+    let bottoms =
+        plates.iter().zip(lefts).map(|(plate, left)| draw_plate(&mut svg, plate, left, right));
+    let height = bottoms.fold(0.0, f64::max) + MARGIN;
+    svg.finish([width, height], question)
+}
+
+/// Returns where it ends.
+fn draw_plate(svg: &mut Svg, plate: &Plate, left: f64, right: Option<&str>) -> f64 {
+    let Plate { setting, answer, survey } = plate;
+    let (options, mut y) = (answer.question.options(), 88.0);
+    let marks = Marks::of(options);
+    let paint = |option: &str| marks.get(option).map_or(Paint::Muted, Paint::Mark);
+    let glyph = |option: &str| marks.get(option).map(|mark| mark.glyph()).unwrap_or_default();
+    svg.text([left, y], 15.0, "start", Paint::Ink, method_title(setting.method));
+    let recorded = if answer.timing.is_none() { " · recorded" } else { "" };
+    svg.text([left, y + 17.0], 11.0, "start", Paint::Muted, &(conditions(setting) + recorded));
+    y += 44.0;
+
+    for (option, &probability) in options.iter().zip(&answer.outcome.scores.probabilities) {
+        let is_right = if Some(&**option) == right { " ✓" } else { "" };
+        let chosen = if option == answer.choice() { "answer · " } else { "" };
+        svg.text([left, y], 12.0, "start", paint(option), &glyph(option));
+        svg.text([left + 18.0, y], 12.0, "start", Paint::Ink, &(clipped(option, 34) + is_right));
+        svg.text(
+            [left + WIDTH, y],
+            12.0,
+            "end",
+            Paint::Ink,
+            &format!("{chosen}{:.1}%", 100.0 * probability),
+        );
+        svg.rectangle([left, y + 6.0, WIDTH, 6.0], Paint::Track);
+        svg.rectangle([left, y + 6.0, WIDTH * probability, 6.0], paint(option));
+        y += 32.0;
+    }
+
+    let across = (24 / options.len()).clamp(1, 6);
+    let (cell, chosen_order) = (WIDTH / across as f64, answer.chosen_order());
+    for (index, own) in survey.0.iter().enumerate() {
+        let (x, top) =
+            (left + cell * (index % across) as f64, y + CELL_HEIGHT * (index / across) as f64);
+        let shown = own.question.options();
+        svg.rectangle([x, top, cell - 3.0, CELL_HEIGHT - 3.0], paint(own.choice()));
+        let ember = if chosen_order.as_deref() == Some(shown) { " EMBER" } else { "" };
+        let middle = x + (cell - 3.0) / 2.0;
+        svg.text(
+            [middle, top + 14.0],
+            10.0,
+            "middle",
+            Paint::Paper,
+            &(glyph(own.choice()) + ember),
+        );
+        let order = Vec::from_iter(shown.iter().map(|option| glyph(option))).join(" ");
+        svg.text([middle, top + 26.0], 7.0, "middle", Paint::Paper, &order);
+    }
+    y += CELL_HEIGHT * survey.0.len().div_ceil(across) as f64;
+    for line in [
+        survey.verdict(),
+        survey.movement(),
+        "Each cell has an answer above the order that gave it.".into(),
+    ] {
+        y += 16.0;
+        svg.text([left, y], 11.0, "start", Paint::Ink, &line);
+    }
+    y
+}

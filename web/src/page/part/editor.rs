@@ -1,0 +1,168 @@
+//! Typing and reordering the question.
+
+use leptos::ev;
+use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+use web_sys::{Element, HtmlElement, PointerEvent};
+
+use super::marks::Marks;
+use crate::state::State;
+use crate::state::draft::{Desk, Draft, Entry};
+
+#[derive(Clone, Copy)]
+struct Drag {
+    slot: usize,
+    has_moved: bool,
+}
+
+#[component]
+pub fn Editor(state: State) -> impl IntoView {
+    let desk = state.desk;
+    let drag = RwSignal::new(None);
+    let listeners = [
+        window_event_listener(ev::pointermove, move |event| drag_to(desk, drag, &event)),
+        window_event_listener(ev::pointerup, move |_| drag.set(None)),
+        window_event_listener(ev::pointercancel, move |_| drag.set(None)),
+    ];
+    on_cleanup(move || listeners.into_iter().for_each(WindowListenerHandle::remove));
+    let count = Memo::new(move |_| desk.draft.read().options.len());
+    let add = move |_| {
+        desk.change(|draft| draft.options.push(Entry::default()));
+        request_animation_frame(|| focus("#options li:last-child textarea"));
+    };
+    view! {
+        <section class="card editor" aria-label="Question and options">
+            <div class="heading">
+                <label for="question">"Question"</label>
+                <Examples state />
+            </div>
+            <textarea
+                id="question"
+                rows="2"
+                prop:value=move || desk.draft.read().text.clone()
+                on:input=move |event| desk.type_in(|draft| draft.text = event_target_value(&event))
+            />
+            <ol id="options">
+                <For each=move || 0..count.get() key=|&slot| slot let:slot>
+                    {option_row(desk, slot, drag)}
+                </For>
+            </ol>
+            <div class="actions">
+                <button id="shuffle" class="primary" on:click=move |_| desk.change(Draft::shuffle)>"Shuffle"</button>
+                <button id="reverse" on:click=move |_| desk.change(|draft| draft.options.reverse())>"Reverse"</button>
+                <button id="undo" disabled=move || !desk.can_undo() on:click=move |_| desk.undo()>"Undo"</button>
+                <button id="add" aria-label="Add an option" on:click=add>"Add"</button>
+            </div>
+        </section>
+    }
+}
+
+#[component]
+fn Examples(state: State) -> impl IntoView {
+    let examples = move || state.engine.own_site.read_value().examples.clone();
+    let current = Memo::new(move |_| {
+        let text = state.desk.draft.read().text.clone();
+        examples().iter().position(|example| example.question.text() == text)
+    });
+    let choose = move |event| {
+        let index = event_target_value(&event).parse().unwrap_or(usize::MAX);
+        examples()
+            .get(index)
+            .into_iter()
+            .for_each(|own| state.desk.change(|draft| *draft = Draft::of_example(own)));
+    };
+    let options = examples().into_iter().enumerate().map(|(index, example)| {
+        view! { <option value=index prop:selected=move || current.get() == Some(index)>{example.title}</option> }
+    });
+    view! {
+        <select id="examples" aria-label="Example" on:change=choose>
+            <option value="" disabled prop:selected=move || current.get().is_none()>"Examples…"</option>
+            {options.collect_view()}
+        </select>
+    }
+}
+
+/// Rows stay where they are and options move through them, so no element loses a pointer.
+fn option_row(desk: Desk, slot: usize, drag: RwSignal<Option<Drag>>) -> impl IntoView {
+    let entry =
+        Memo::new(move |_| desk.draft.read().options.get(slot).cloned().unwrap_or_default());
+    let mark = move || {
+        Marks::of(desk.draft.read().options.iter().map(|own| &own.text)).view(&entry.read().text)
+    };
+    let label = |action| format!("{action} option {}", slot + 1);
+    let step = move |to: Option<usize>, button: &'static str| {
+        if let Some(to) = to.filter(|&to| to < desk.draft.read_untracked().options.len()) {
+            desk.change(|draft| draft.move_option(slot, to));
+            focus(&format!("#options li:nth-child({}) .{button}", to + 1));
+        }
+    };
+    let grab = move |event: PointerEvent| {
+        if event.button() == 0 {
+            event.prevent_default();
+            drag.set(Some(Drag { slot, has_moved: false }));
+        }
+    };
+    let mark_right = move |_| {
+        desk.change(|draft| {
+            let each = draft.options.iter_mut().enumerate();
+            each.for_each(|(own, entry)| entry.is_right = own == slot && !entry.is_right);
+        })
+    };
+    let type_in = move |event| {
+        let text = event_target_value(&event);
+        desk.type_in(|draft| {
+            draft.options.get_mut(slot).into_iter().for_each(|own| own.text = text.clone())
+        });
+    };
+    let remove = move |_| {
+        desk.change(|draft| drop(draft.options.drain(slot..draft.options.len().min(slot + 1))));
+        if slot >= desk.draft.read_untracked().options.len() {
+            focus("#add");
+        }
+    };
+    view! {
+        <li class:dragged=move || drag.get().is_some_and(|drag| drag.slot == slot)>
+            <span class="handle" title="Drag to reorder" on:pointerdown=grab>{mark}</span>
+            <textarea
+                rows=move || 1 + entry.read().text.len() / 28
+                aria-label=label("Text of")
+                placeholder="Type an option"
+                prop:value=move || entry.get().text
+                on:input=type_in
+            />
+            <button class="icon right" title="This is the right answer" aria-label=label("Right answer:") aria-pressed=move || entry.read().is_right.to_string() on:click=mark_right>"✓"</button>
+            <button class="icon up" title="Move up" aria-label=label("Raise") on:click=move |_| step(slot.checked_sub(1), "up")>"↑"</button>
+            <button class="icon down" title="Move down" aria-label=label("Lower") on:click=move |_| step(Some(slot + 1), "down")>"↓"</button>
+            <button class="icon remove" title="Remove" aria-label=label("Remove") on:click=remove>"×"</button>
+        </li>
+    }
+}
+
+/// A whole drag is one step of the history.
+fn drag_to(desk: Desk, drag: RwSignal<Option<Drag>>, event: &PointerEvent) {
+    let Some(Drag { slot: from, has_moved }) = drag.get_untracked() else { return };
+    let Ok(rows) = document().query_selector_all("#options li") else { return };
+    let row = |slot: usize| {
+        Some(rows.get(slot as u32)?.unchecked_into::<Element>().get_bounding_client_rect())
+    };
+    let (Some(own), y) = (row(from), f64::from(event.client_y())) else { return };
+    // The pointer must be where this option would come to lie, or rows of unequal height would flicker.
+    let raised = (0..from)
+        .find(|&slot| row(slot).is_some_and(|row| y < row.top() + own.height().min(row.height())));
+    let lowered = (from + 1..rows.length() as usize).rfind(|&slot| {
+        row(slot).is_some_and(|row| y > row.bottom() - own.height().min(row.height()))
+    });
+    if let Some(to) = raised.or(lowered) {
+        match has_moved {
+            true => desk.draft.write().move_option(from, to),
+            false => desk.change(|draft| draft.move_option(from, to)),
+        }
+        drag.set(Some(Drag { slot: to, has_moved: true }));
+    }
+}
+
+fn focus(selector: &str) {
+    if let Ok(Some(element)) = document().query_selector(selector) {
+        let _ = element.unchecked_into::<HtmlElement>().focus();
+    }
+}

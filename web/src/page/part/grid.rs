@@ -1,0 +1,68 @@
+//! The answer in every order.
+
+use leptos::prelude::*;
+
+use super::marks::Marks;
+use super::panel::Subject;
+use crate::state::answers::Answer;
+
+/// `ember_order` is the order that EMBER chose, if it is on the page.
+#[component]
+pub fn Grid(
+    subject: Subject,
+    #[prop(into)] ember_order: Signal<Option<Vec<String>>>,
+) -> impl IntoView {
+    let desk = subject.state.desk;
+    let cell = move |answer: &Answer| {
+        let (shown, choice) = (answer.question.clone(), answer.choice());
+        let marks = Marks::of(shown.options());
+        let label = format!("{}: answers {choice}", shown.options().join(", "));
+        let order = shown.options().iter().map(|option| marks.view(option)).collect_view();
+        let (class, answered) = (marks.class(choice), marks.view(choice));
+        // A cell's effects may run once more after its grid is gone, and so own what they read.
+        let [clicked, current] = [shown.clone(), shown.clone()];
+        let is_current = move || (desk.question.read().as_ref() == Ok(&current)).to_string();
+        let is_embers = move || ember_order.try_get().flatten().as_deref() == Some(shown.options());
+        view! {
+            <button class=class title=label.clone() aria-current=is_current on:click=move |_| desk.change(|draft| draft.arrange_as(&clicked))>
+                <span class="unseen">{label.clone()}</span>
+                <span class="answered">{answered}</span>
+                <span class="shown">{order}</span>
+                {move || is_embers().then(|| view! { <span class="ember" title="EMBER's order">"E"<span class="unseen">"MBER's order"</span></span> })}
+            </button>
+        }
+    };
+    let find_worst = move |_| {
+        let survey = subject.survey.get_untracked().ok().flatten();
+        if let Some(worst) =
+            survey.as_ref().and_then(|own| own.worst(desk.right.get_untracked().as_deref()))
+        {
+            desk.change(|draft| draft.arrange_as(&worst.question));
+        }
+    };
+    let content = move || {
+        let note = |text: String| view! { <p class="source">{text}</p> }.into_any();
+        let survey = match subject.survey.get() {
+            Ok(Some(survey)) => survey,
+            _ if subject.answer.read().is_err() || !subject.state.engine.is_ready() => {
+                return ().into_any();
+            }
+            Ok(None) => return note("Computing the other orders…".into()),
+            Err(refusal) => return note(format!("Cannot score every order: {refusal}")),
+        };
+        let origin = if survey.0[0].timing.is_some() { "live" } else { "recorded" };
+        let across = (24 / survey.0[0].question.options().len()).clamp(1, 6);
+        view! {
+            <p class="verdict" data-origin=origin class:unsteady={survey.tally().len() > 1}>
+                <strong>{survey.verdict()}</strong> " " {survey.movement()}
+            </p>
+            <div class="cells" style=("--across", across.to_string())>{survey.0.iter().map(cell).collect_view()}</div>
+            <div class="heading">
+                <p class="source">{if origin == "live" { "An answer" } else { "A recorded answer" }} " above each order." {move || ember_order.try_get().flatten().map(|_| " E is EMBER's.")}</p>
+                <button class="worst small" disabled={survey.largest_difference() == 0.0} on:click=find_worst>"Worst order"</button>
+            </div>
+        }
+        .into_any()
+    };
+    view! { <div class="grid">{content}</div> }
+}

@@ -1,0 +1,67 @@
+//! Looking up a model that the visitor names.
+
+use anyorder_shared::site::{SiteFile, SiteModel};
+use anyorder_web::browser::{Result, fetch_json};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+struct Commit {
+    sha: String,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    path: String,
+    size: u64,
+    lfs: Option<Large>,
+}
+
+#[derive(Deserialize)]
+struct Large {
+    #[serde(rename = "oid")]
+    sha256: String,
+}
+
+/// Fetches none of its weights.
+pub async fn look_up(hub: &str, id: &str) -> Result<SiteModel> {
+    if !SiteModel::is_hub_id(id) {
+        return Err("a model's name looks like HuggingFaceTB/SmolLM2-360M-Instruct".into());
+    }
+    let url = format!("{}/api/models/{id}", hub.trim_end_matches('/'));
+    let Commit { sha } = (fetch_json(&url).await)
+        .map_err(|cause| format!("{cause}; it must be a public model that needs no login"))?;
+    let listing: Vec<Listed> = fetch_json(&format!("{url}/tree/{sha}")).await?;
+    let file = |name: &str| {
+        let listed = listing.iter().find(|listed| listed.path == name);
+        let listed = listed.ok_or_else(|| format!("it has no {name}"))?;
+        let sha256 = listed.lfs.as_ref().map(|large| large.sha256.clone());
+        let url = SiteFile::hub_url(hub, id, &sha, name);
+        Ok::<_, String>(SiteFile::whole(name, url, listed.size, sha256))
+    };
+    let (config, tokenizer) = (file("config.json")?, file("tokenizer.json")?);
+    let description: serde_json::Value = fetch_json(&config.parts[0].url).await?;
+    anyorder_shared::ModelConfig::parse(description.to_string().as_bytes())
+        .map_err(|error| error.to_string())?;
+
+    let shards = match (file("model.safetensors"), file("model.safetensors.index.json")) {
+        (Err(_), Ok(index)) => {
+            let index: serde_json::Value = fetch_json(&index.parts[0].url).await?;
+            let names = index["weight_map"].as_object().into_iter().flat_map(|map| map.values());
+            let names =
+                std::collections::BTreeSet::from_iter(names.filter_map(|name| name.as_str()));
+            names.into_iter().map(file).collect::<Result<_>>()?
+        }
+        (single, _) => vec![single?],
+    };
+    let model = SiteModel {
+        name: id.into(),
+        is_from_hub: true,
+        is_eight_bit: false,
+        config,
+        tokenizer,
+        weight_bytes: shards.iter().map(|shard| shard.parts[0].bytes).sum(),
+        shards,
+        known_answer: None,
+    };
+    model.refusal().map_or(Ok(model), Err)
+}

@@ -1,0 +1,187 @@
+//! "Check my quiz": the visitor's questions, ranked by how much their order matters.
+
+use anyorder_web::browser::{self, Result};
+use anyorder_web::message::QuizRow;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use web_sys::File;
+
+use crate::export::{self, table};
+use crate::part::files::FileDrop;
+use crate::part::megabytes;
+use crate::part::picker::Picker;
+use crate::state::draft::Draft;
+use crate::state::stability::Finding;
+use crate::state::{State, Tab};
+
+/// Some ten thousand questions, which is a day's work for a browser.
+const MAX_BYTES: u64 = 4_000_000;
+const ROWS_SHOWN: usize = 200;
+const NOTICES_SHOWN: usize = 5;
+const SAMPLE: &str = "question\tA\tB\tC\tD\tanswer
+Which planet is nearest to the Sun?\tVenus\tMercury\tMars\tEarth\tB
+What do bees make?\thoney\tsilk\twool\tmilk\tA
+Which of these is a mammal?\tshark\ttrout\twhale\tcrab\tC
+";
+
+#[component]
+pub fn QuizCheck(state: State) -> impl IntoView {
+    let (engine, check) = (state.engine, state.check);
+    Effect::new(move || check.advance(engine));
+
+    let refuse = move |cause: String| engine.quiz.set(Some(Err(cause)));
+    let fits = move |bytes: u64| {
+        if bytes > MAX_BYTES {
+            refuse(format!(
+                "it has {}, and the page takes {}; `anyorder eval` takes more",
+                megabytes(bytes),
+                megabytes(MAX_BYTES)
+            ));
+        }
+        bytes <= MAX_BYTES
+    };
+    let read_pasted = move || {
+        let text = check.pasted.get_untracked();
+        if fits(text.len() as u64) {
+            engine.read_quiz(text.into_bytes());
+        }
+    };
+    let take = move |files: Vec<File>| match <[File; 1]>::try_from(files) {
+        Ok([file]) if fits(file.size() as u64) => spawn_local(async move {
+            browser::bytes(&file).await.map_or_else(refuse, |bytes| engine.read_quiz(bytes));
+        }),
+        Ok(_) => {}
+        Err(_) => refuse("drop one file at a time".into()),
+    };
+    let use_sample = move |_| {
+        check.pasted.set(SAMPLE.into());
+        read_pasted();
+    };
+    view! {
+        <div class="split">
+            <section class="card form">
+                <h2>"Check my quiz"</h2>
+                <p>"See which of your questions the model answers by position. Each is asked in up to 24 orders."</p>
+                <label for="pasted">"Paste rows from a spreadsheet: the question, its options, and the right letter"</label>
+                <textarea id="pasted" rows="6" wrap="off" bind:value=check.pasted />
+                <div class="actions">
+                    <button id="check" class="primary" on:click=move |_| read_pasted()>"Check"</button>
+                    <button id="sample" disabled=move || !check.pasted.read().is_empty() on:click=use_sample>"Try a sample"</button>
+                </div>
+                <FileDrop id="quiz-file" invitation="Or drop or choose a CSV, TSV or JSON Lines file" multiple=false take />
+                <Picker engine column=check.column set=move |column| check.column.set(column) />
+            </section>
+            <section class="card" aria-label="Findings">
+                <Findings state />
+            </section>
+        </div>
+    }
+}
+
+#[component]
+fn Findings(state: State) -> impl IntoView {
+    let (engine, check) = (state.engine, state.check);
+    let counts = Memo::new(move |_| {
+        let total = engine.quiz.with(|quiz| Some(quiz.as_ref()?.as_ref().ok()?.rows.len()));
+        (check.findings.read().len(), total.unwrap_or(0))
+    });
+    let is_unfinished = move || counts.get().0 < counts.get().1;
+    let summary = move || {
+        let (done, total) = counts.get();
+        let count = |is_one: fn(&Result<Finding>) -> bool| {
+            check.findings.read().iter().filter(|(_, own)| is_one(own)).count()
+        };
+        match (&*engine.quiz.read(), check.setting.get()) {
+            _ if engine.is_reading_quiz.get() => "Reading…".into(),
+            (None, _) => "The questions will be ranked here, the least steady first.".into(),
+            (Some(Err(cause)), _) => format!("Cannot read the quiz: {cause}"),
+            (_, Err(cause)) => format!("Cannot check it: {cause}"),
+            _ if done < total && !engine.is_ready() => {
+                format!("Questions read: {total}. Checking them {}", engine.hindrance())
+            }
+            _ if done < total => format!("Checked {done} of {total}…"),
+            _ => {
+                let (flips, skipped) = (
+                    count(|own| own.as_ref().is_ok_and(|own| own.flip.is_some())),
+                    count(Result::is_err),
+                );
+                let skipped =
+                    if skipped > 0 { format!(" Skipped: {skipped}.") } else { String::new() };
+                format!("The order changes the answer to {flips} of {total}.{skipped}")
+            }
+        }
+    };
+    let notices = move || {
+        let mut notices =
+            engine.quiz.with(|quiz| Some(quiz.as_ref()?.as_ref().ok()?.notices.clone()))?;
+        let more = notices.split_off(NOTICES_SHOWN.min(notices.len())).len();
+        notices.extend((more > 0).then(|| format!("and {more} more")));
+        Some(notices.into_iter().map(|notice| view! { <li>{notice}</li> }).collect_view())
+    };
+    let save = move |_| {
+        let content = table::csv(&untrack(|| check.ranked()));
+        let saved =
+            content.and_then(|content| export::save("quiz-check.csv", "text/csv", &content));
+        saved.unwrap_or_else(|cause| engine.notify(cause));
+    };
+    let rows = move || {
+        check
+            .ranked()
+            .into_iter()
+            .take(ROWS_SHOWN)
+            .map(|(row, finding)| finding_row(state, row, finding))
+            .collect_view()
+    };
+    view! {
+        <div class="heading">
+            <p id="quiz-summary" role="status" data-done=move || (counts.get().1 > 0 && !is_unfinished()).to_string()>{summary}</p>
+            <div class="actions">
+                <button id="pause" hidden=move || !(is_unfinished() && engine.is_ready()) on:click=move |_| check.is_paused.update(|own| *own = !*own)>
+                    {move || if check.is_paused.get() { "Go on" } else { "Pause" }}
+                </button>
+                <button id="save-csv" disabled=move || counts.get().0 == 0 on:click=save>"Save as CSV"</button>
+            </div>
+        </div>
+        <ul id="quiz-notices" class="source">{notices}</ul>
+        <table id="findings" hidden=move || counts.get().0 == 0>
+            <thead><tr><th>"Question"</th><th>"Instability"</th><th>"Answer as given"</th><th>"Smallest change"</th></tr></thead>
+            <tbody>{rows}</tbody>
+        </table>
+        <p class="source" hidden=move || counts.get().0 == 0>
+            "Instability is the share of the orders that do not give the commonest answer."
+            {move || (counts.get().0 > ROWS_SHOWN).then(|| format!(" These are the first {ROWS_SHOWN}; the CSV has all."))}
+        </p>
+    }
+}
+
+fn finding_row(state: State, row: QuizRow, finding: Result<Finding>) -> impl IntoView {
+    let draft = Draft::new(row.question.text(), row.question.options(), row.answer);
+    let cells = match finding {
+        Err(cause) => view! { <td colspan="3">"Skipped: " {cause}</td> }.into_any(),
+        Ok(Finding { instability, as_given, flip, .. }) => {
+            let grade =
+                draft.right().map(|right| if right == as_given { " ✓ right" } else { " ✗ wrong" });
+            let change = flip.map(|flip| format!("{} → {}", flip.instruction(), flip.answer));
+            view! {
+                <td class="tokens">{format!("{:.0}%", 100.0 * instability)}<span class="bar"><span style:width=format!("{}%", 100.0 * instability) /></span></td>
+                <td>{as_given}<span class="source">{grade}</span></td>
+                <td>{change.unwrap_or("None found".into())}</td>
+            }
+            .into_any()
+        }
+    };
+    let open = move |_| {
+        state.desk.change(|own| *own = draft.clone());
+        let column = state.check.column.get_untracked();
+        if !state.columns.read_untracked().contains(&column) {
+            state.columns.write().insert(0, column);
+        }
+        state.show_next(Tab::Playground, state.step.get_untracked());
+    };
+    view! {
+        <tr>
+            <th scope="row"><button class="plain" title="Open it in the playground" on:click=open>{row.question.text().to_owned()}</button></th>
+            {cells}
+        </tr>
+    }
+}

@@ -1,0 +1,94 @@
+//! The worker: it owns the model, and works on the page's latest request.
+
+mod device;
+mod download;
+mod interrupt;
+mod session;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyorder_shared::format;
+use anyorder_web::message::{self, Quiz, QuizRow, Reply, Request, Status};
+use futures::{StreamExt, channel::mpsc};
+use wasm_bindgen::prelude::*;
+use web_sys::{DedicatedWorkerGlobalScope, MessageEvent};
+
+use interrupt::{Stop, unless};
+use session::Session;
+
+static IS_ON_GPU: AtomicBool = AtomicBool::new(false);
+
+fn main() {
+    // burn reports much by panicking, and a panic ends this worker.
+    std::panic::set_hook(Box::new(|panic| {
+        console_error_panic_hook::hook(panic);
+        give_up(panic.payload_as_str().unwrap_or("the model stopped without giving a cause"));
+    }));
+    let (sender, requests) = mpsc::unbounded();
+    let listener =
+        Closure::<dyn Fn(MessageEvent)>::new(move |event| match message::decode(&event) {
+            Some(Request::Read(bytes)) => post(&Reply::Read(read(&bytes))),
+            Some(request) => drop(sender.unbounded_send(request)),
+            None => give_up("the page and its engine are of different versions; reload the page"),
+        });
+    scope().set_onmessage(Some(listener.into_js_value().unchecked_ref()));
+    post(&Reply::Listening);
+    wasm_bindgen_futures::spawn_local(serve(requests));
+}
+
+async fn serve(mut requests: mpsc::UnboundedReceiver<Request>) {
+    let (mut session, mut interruption) = (Session::default(), None);
+    loop {
+        if interruption.is_none() {
+            interruption = requests.next().await;
+        }
+        let Some(request) = interruption.take() else { return };
+        match request {
+            Request::Load { site, device } => {
+                // The page repeats its job when it hears that the model is ready.
+                let others = (&mut requests)
+                    .filter(|next| std::future::ready(!matches!(next, Request::Work(_))));
+                let loaded = match unless(others, Stop::Anywhere, session.download(&site)).await {
+                    Ok(Ok(())) => session.load(&site, device.as_deref()).await,
+                    Ok(Err(cause)) => Err(cause),
+                    Err(next) => {
+                        interruption = Some(next);
+                        continue;
+                    }
+                };
+                post(&Reply::Status(loaded.map_or_else(Status::Failed, |()| session.status())));
+            }
+            Request::CancelDownload => post(&Reply::Status(session.status())),
+            Request::Work(Some(job)) => {
+                match unless(&mut requests, Stop::AtPauses, session.work(&job)).await {
+                    Ok(result) => post(&Reply::Done(job, result)),
+                    Err(next) => interruption = Some(next),
+                }
+            }
+            Request::Work(None) | Request::Read(_) => {}
+        }
+    }
+}
+
+fn read(bytes: &[u8]) -> Result<Quiz, String> {
+    let file = format::read(bytes).map_err(|error| error.to_string())?;
+    let rows = file.rows.iter().map(|row| QuizRow {
+        line: row.line,
+        question: row.example.question().clone(),
+        answer: row.example.answer(),
+    });
+    Ok(Quiz { rows: rows.collect(), notices: file.notices })
+}
+
+/// The page ends this worker when it hears of it.
+fn give_up(cause: &str) {
+    post(&Reply::Broken { cause: cause.into(), was_on_gpu: IS_ON_GPU.load(Ordering::Relaxed) });
+}
+
+fn post(reply: &Reply) {
+    scope().post_message(&message::encode(reply)).expect("a string can always be posted");
+}
+
+fn scope() -> DedicatedWorkerGlobalScope {
+    js_sys::global().unchecked_into()
+}

@@ -1,0 +1,142 @@
+//! The site's model, from its download to its answers.
+
+use anyorder_shared::site::{Answerer, Outcome, Site, SiteAdapter, SiteFile, SiteModel};
+use anyorder_shared::{Cpu, DistantFile, Error, Fitted, Model, ModelConfig, Tokenizer, Weights};
+use anyorder_web::browser::Result;
+use anyorder_web::message::{Device, Job, Reply, Status, Timing};
+use burn_wgpu::Wgpu;
+
+use crate::download::Files;
+use crate::{device, give_up, post};
+
+/// Between a sound GPU and the CPU, in log-probability. Rounding stays far below it.
+const KNOWN_ANSWER_TOLERANCE: f64 = 0.02;
+
+#[derive(Default)]
+pub struct Session {
+    files: Files,
+    loaded: Option<(Answerer, Device)>,
+}
+
+impl Session {
+    pub fn status(&self) -> Status {
+        self.loaded.as_ref().map_or(Status::Idle, |(_, device)| Status::Ready(device.clone()))
+    }
+
+    pub async fn download(&mut self, site: &Site) -> Result<()> {
+        site.model.refusal().map_or(Ok(()), Err)?;
+        let mut wanted: Vec<(&str, &SiteFile)> = Vec::new();
+        if self.loaded.is_none() {
+            wanted.extend(site.model.files().map(|file| (site.model.name.as_str(), file)));
+            let fitted = site.fitted.iter().flat_map(|fitted| fitted.files());
+            wanted.extend(fitted.map(|file| ("Selectors and priors", file)));
+        }
+        for adapter in self.lacking(site) {
+            wanted.extend(adapter.files().map(|file| ("Adapters", file)));
+        }
+        self.files.fetch(&wanted).await
+    }
+
+    /// After [`Self::download`].
+    pub async fn load(&mut self, site: &Site, wanted_device: Option<&str>) -> Result<()> {
+        post(&Reply::Status(Status::Loading));
+        let (files, lacking) = (std::mem::take(&mut self.files), self.lacking(site));
+        let (answerer, _) = match &mut self.loaded {
+            Some(loaded) => loaded,
+            empty => empty.insert(start(site, &files, wanted_device).await?),
+        };
+        for source in lacking {
+            if let Err(cause) = add_adapter(answerer, source, site, &files) {
+                post(&Reply::AdapterRefused { name: source.name.clone(), cause });
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn work(&self, job: &Job) -> Result<(Vec<Outcome>, Timing)> {
+        let (answerer, device) = self.loaded.as_ref().ok_or("the model is not running")?;
+        let started = js_sys::Date::now();
+        let answered = answerer.answer(&job.setting, &job.questions).await;
+        let (outcomes, passes) = answered.map_err(|error| {
+            if *device == Device::WebGpu && matches!(error, Error::Device(_) | Error::NotFinite) {
+                give_up(&error.to_string());
+            }
+            error.to_string()
+        })?;
+        let milliseconds = js_sys::Date::now() - started;
+        Ok((outcomes, Timing { questions: job.questions.len(), passes, milliseconds }))
+    }
+
+    fn lacking<'a>(&self, site: &'a Site) -> Vec<&'a SiteAdapter> {
+        let has = |own| self.loaded.as_ref().is_some_and(|(answerer, _)| answerer.has_adapter(own));
+        site.adapters.iter().filter(|own| !has(own)).collect()
+    }
+}
+
+async fn start(site: &Site, files: &Files, wanted: Option<&str>) -> Result<(Answerer, Device)> {
+    let source = &site.model;
+    let config = ModelConfig::parse(&files.bytes(&source.config)?).map_err(text)?;
+    let shards: Vec<_> =
+        source.shards.iter().map(|shard| files.get(shard)).collect::<Result<_>>()?;
+    let named = source.shards.iter().zip(&shards);
+    let weights = Weights::stream(named.map(|(own, file)| (&*own.name, file as &dyn DistantFile)));
+    let weights = weights.map_err(text)?;
+    let over = |model: anyorder_shared::Result<Model>| -> Result<Answerer> {
+        let tokenizer = Tokenizer::parse(&files.bytes(&source.tokenizer)?).map_err(text)?;
+        Ok(Answerer::new(config.clone(), tokenizer, model.map_err(text)?))
+    };
+    let on_cpu = || over(Model::load::<Cpu>(&config, &weights, &Default::default()));
+
+    let device = device::choose(wanted).await;
+    let mut answerer = match device {
+        Device::Cpu { .. } => on_cpu()?,
+        Device::WebGpu => {
+            let expected = match &source.known_answer {
+                Some(recorded) => recorded.clone(),
+                None => on_cpu()?.known_answer().await.map_err(text)?,
+            };
+            let model = Model::load::<Wgpu>(&config, &weights, &device::open_gpu().await);
+            checked(over(model), &expected).await.inspect_err(|cause| give_up(cause))?
+        }
+    };
+    for source in &site.fitted {
+        let weights = source.weights.as_ref().map(|file| files.bytes(file)).transpose()?;
+        let fitted = Fitted::parse(&files.bytes(&source.manifest)?, weights.as_deref());
+        answerer.add_fitted(source, fitted.map_err(text)?);
+    }
+    Ok((answerer, device))
+}
+
+async fn checked(answerer: Result<Answerer>, expected: &[f64]) -> Result<Answerer> {
+    let answerer = answerer?;
+    let actual = answerer.known_answer().await.map_err(text)?;
+    let agrees = actual.iter().zip(expected).all(|(a, b)| (a - b).abs() <= KNOWN_ANSWER_TOLERANCE);
+    if agrees { Ok(answerer) } else { Err("it got a question with a known answer wrong".into()) }
+}
+
+fn add_adapter(
+    answerer: &mut Answerer,
+    source: &SiteAdapter,
+    site: &Site,
+    files: &Files,
+) -> Result<()> {
+    let [config, weights] = source.files().map(|file| files.bytes(file));
+    let adapter = answerer.parse_adapter(&config?, &weights?).map_err(text)?;
+    // The site's own adapters were checked when it was made.
+    let is_unchecked = source.manifest.is_none() && source.weights.parts[0].sha256.is_none();
+    let model = &site.model.name;
+    if let Some(base) = adapter.other_base_than(model).filter(|_| is_unchecked) {
+        if site.model.is_from_hub && SiteModel::is_hub_id(base) {
+            return Err(format!("it was made for {base}, not for {model}"));
+        }
+        let name = &source.name;
+        post(&Reply::Notice(format!(
+            "{name} was made for {base}; make sure that {model} is that model."
+        )));
+    }
+    answerer.add_adapter(source, adapter).map_err(text)
+}
+
+fn text(error: Error) -> String {
+    error.to_string()
+}
