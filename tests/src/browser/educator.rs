@@ -112,6 +112,14 @@ async fn a_quiz_is_ranked_and_each_swap_changes_its_answer() {
     page.click("#check").await;
     page.wait_for_text("#quiz-summary", "Cannot read the quiz: line 1").await;
 
+    page.run(
+        "const dataTransfer = new DataTransfer();
+         dataTransfer.items.add(new File(['{\"question\": \"q\", \"options\": [\"a\", \"b\"]}'], 'quiz.jsonl'));
+         document.querySelector('.drop').dispatchEvent(new DragEvent('drop', {dataTransfer, bubbles: true}));",
+    )
+    .await;
+    page.wait_for_text("#quiz-summary", "Questions read: 1.").await;
+
     // As Excel saves "Unicode text".
     let row = |n: usize| format!("Größe {n}?\t{}\t{}\t{}\t{}\tB\r\n", n + 3, n + 7, n, 2 * n + 9);
     let text = format!(

@@ -126,7 +126,7 @@ impl Builder<'_> {
             progress.advance(1);
         }
         Ok(format!(
-            "The report was computed with other rounding, so they were scored again with the weights that this site ships. That moved a score by up to {largest:.3}, and left {same} of {} as they were.",
+            "The report was computed with other rounding, so these rows were scored again with the weights that this site ships. That moved a score by up to {largest:.3}, and left {same} of {} as they were.",
             count(records.len() * published.entries.len(), "answer")
         ))
     }

@@ -6,7 +6,8 @@ use anyorder_shared::site::{Diagram, DrawnToken};
 use super::svg::{Paint, Svg, clipped};
 use crate::part::marks::Marks;
 
-const ROW: f64 = 17.0;
+/// Rows shrink to fit this, for as long as they can be read.
+const HEIGHT: f64 = 520.0;
 const TOP: f64 = 24.0;
 const MASK_LEFT: f64 = 112.0;
 const MASK_WIDTH: f64 = 340.0;
@@ -18,25 +19,26 @@ pub fn draw(Diagram(tokens): &Diagram, question: &Question) -> String {
     let mark = |token: &DrawnToken| marks.get(&question.options()[token.option?]);
     let paint = |token: &DrawnToken, plain| mark(token).map_or(plain, Paint::Mark);
     let (count, mut svg) = (tokens.len() as f64, Svg::default());
-    let (column, height) = (MASK_WIDTH / count, ROW * count);
+    let (column, row) = (MASK_WIDTH / count, (HEIGHT / count).clamp(9.0, 17.0));
+    let (height, letters) = (row * count, row.min(12.5));
     svg.text([MASK_LEFT - 8.0, 14.0], 12.0, "end", Paint::Ink, "Token");
     svg.text([MASK_LEFT, 14.0], 12.0, "start", Paint::Ink, "The tokens that it sees");
     svg.text([POSITIONS_LEFT - 22.0, 14.0], 12.0, "start", Paint::Ink, "Its position");
     svg.rectangle([MASK_LEFT, TOP, MASK_WIDTH, height], Paint::Track);
 
-    for (row, token) in tokens.iter().enumerate() {
-        let top = TOP + ROW * row as f64;
-        let baseline = top + ROW - 4.5;
+    for (index, token) in tokens.iter().enumerate() {
+        let top = TOP + row * index as f64;
+        let baseline = top + row / 2.0 + letters / 3.0;
         if let Some(mark) = mark(token) {
-            svg.text([8.0, baseline], 10.0, "middle", Paint::Mark(mark), &mark.glyph());
+            svg.text([8.0, baseline], 0.8 * letters, "middle", Paint::Mark(mark), &mark.glyph());
         }
         let text = clipped(&token.text.replace('\n', "↵"), 11);
-        svg.text([MASK_LEFT - 8.0, baseline], 12.5, "end", paint(token, Paint::Muted), &text);
+        svg.text([MASK_LEFT - 8.0, baseline], letters, "end", paint(token, Paint::Muted), &text);
         for seen in &token.sees {
             let mut first = seen.start;
             for run in tokens[seen.clone()].chunk_by(|a, b| a.option == b.option) {
                 let [left, width] = [first, run.len()].map(|tokens| column * tokens as f64);
-                svg.rectangle([MASK_LEFT + left, top, width, ROW], paint(&run[0], Paint::Faint));
+                svg.rectangle([MASK_LEFT + left, top, width, row], paint(&run[0], Paint::Faint));
                 first += run.len();
             }
         }
@@ -50,7 +52,10 @@ pub fn draw(Diagram(tokens): &Diagram, question: &Question) -> String {
             &position,
         );
         let length = POSITIONS_WIDTH * (token.position + 1) as f64 / count;
-        svg.rectangle([POSITIONS_LEFT, top + 3.5, length, ROW - 7.0], paint(token, Paint::Faint));
+        svg.rectangle(
+            [POSITIONS_LEFT, top + 0.2 * row, length, 0.6 * row],
+            paint(token, Paint::Faint),
+        );
     }
     for line in (1..tokens.len()).filter(|_| column >= 4.0) {
         svg.rectangle([MASK_LEFT + column * line as f64 - 0.5, TOP, 1.0, height], Paint::Paper);
