@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::{Anyorder, Running, scratch, wait_until};
 
 /// A software GPU compiles slowly, on a machine that runs other tests too.
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_secs(600);
 /// It leads to loopback, but the browser does not trust it as it does `localhost`.
 pub const CLASSROOM: &str = "classroom.test";
 
