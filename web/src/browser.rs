@@ -43,8 +43,11 @@ pub async fn fetch(url: &str, options: &RequestInit) -> Result<Response> {
 }
 
 pub async fn fetch_json<T: DeserializeOwned>(url: &str) -> Result<T> {
-    let blob = body(&fetch(url, &RequestInit::new()).await?).await?;
-    serde_json::from_slice(&bytes(&blob).await?)
+    json(&fetch(url, &RequestInit::new()).await?).await
+}
+
+pub async fn json<T: DeserializeOwned>(response: &Response) -> Result<T> {
+    serde_json::from_slice(&bytes(&body(response).await?).await?)
         .map_err(|error| format!("the server sent something else ({error})"))
 }
 

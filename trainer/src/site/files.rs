@@ -47,7 +47,7 @@ impl SiteFiles {
     }
 
     /// A large file is cut into parts, which `cat` joins again.
-    pub(super) fn add_download(&mut self, folder: &str, name: &str, content: Vec<u8>) -> SiteFile {
+    pub(super) fn add_download(&mut self, folder: &str, name: &str, content: &[u8]) -> SiteFile {
         let add = |(number, piece): (usize, &[u8])| {
             let url = match content.len() > PART_BYTES {
                 true => format!("{folder}/{name}.part{number:03}"),

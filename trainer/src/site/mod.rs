@@ -83,11 +83,12 @@ impl Contents<'_> {
 impl Builder<'_> {
     /// Returns its name on the site, which may have it already.
     fn add_adapter(&mut self, adapter: &AdapterFiles) -> Result<String> {
-        if let Some(name) = self.adapter_name(&adapter.sha256()) {
+        let sha256 = adapter.sha256();
+        if let Some(name) = self.adapter_name(&sha256) {
             return Ok(name);
         }
         let folder = format!("adapters/{}", self.site.adapters.len() + 1);
-        let mut add = |name, bytes: &[u8]| self.files.add_download(&folder, name, bytes.into());
+        let mut add = |name, bytes: &[u8]| self.files.add_download(&folder, name, bytes);
         // The record of its training has paths of this machine, and the page has no use for it.
         let without_record = |mut manifest: Manifest| {
             manifest.training.take();
@@ -101,7 +102,7 @@ impl Builder<'_> {
         };
         (self.answerer.add_adapter(&shipped, adapter.parse(self.model)?))
             .with_context(|| format!("cannot use the adapter {}", adapter.name))?;
-        self.adapter_hashes.push(adapter.sha256());
+        self.adapter_hashes.push(sha256);
         Ok(self.site.adapters.push_mut(shipped).name.clone())
     }
 
@@ -122,11 +123,11 @@ impl Builder<'_> {
             ..Setting::new(method, None)
         };
         let folder = format!("fitted/{}", self.site.fitted.len() + 1);
-        let mut add = |name, bytes| self.files.add_download(&folder, name, bytes);
+        let mut add = |name, bytes: &[u8]| self.files.add_download(&folder, name, bytes);
         let shipped = SiteFitted {
             setting,
-            manifest: add(Fitted::MANIFEST_FILE, serde_json::to_vec(&fitted)?),
-            weights: fitted.weights()?.map(|bytes| add(Fitted::WEIGHTS_FILE, bytes)),
+            manifest: add(Fitted::MANIFEST_FILE, &serde_json::to_vec(&fitted)?),
+            weights: fitted.weights()?.map(|bytes| add(Fitted::WEIGHTS_FILE, &bytes)),
         };
         self.answerer.add_fitted(&shipped, fitted);
         self.site.fitted.push(shipped);

@@ -50,11 +50,11 @@ pub fn ship(
         name: public_name(source),
         is_from_hub: source.is_from_hub,
         is_eight_bit: rounded.is_some(),
-        config: files.add_download(FOLDER, "config.json", file::read(&source.config_path)?),
+        config: files.add_download(FOLDER, "config.json", &file::read(&source.config_path)?),
         tokenizer: files.add_download(
             FOLDER,
             "tokenizer.json",
-            file::read(&source.tokenizer_path)?,
+            &file::read(&source.tokenizer_path)?,
         ),
         shards: Vec::new(),
         weight_bytes: rounded.as_ref().map_or(original_bytes, Vec::len) as u64,
@@ -63,7 +63,7 @@ pub fn ship(
     if let Some(refusal) = model.refusal() {
         terminal::notice(format_args!("{refusal}, so the site has recorded results only"));
     } else if let Some(bytes) = rounded {
-        model.shards.push(files.add_download(FOLDER, SINGLE_FILE, bytes));
+        model.shards.push(files.add_download(FOLDER, SINGLE_FILE, &bytes));
     } else {
         for (number, (path, bytes)) in (1..).zip(source.shards.iter().zip(&originals)) {
             model.shards.push(match commit {
@@ -72,9 +72,7 @@ pub fn ship(
                     let url = SiteFile::hub_url(hub, &source.name, commit, &name);
                     SiteFile { name, parts: vec![described(url, bytes)] }
                 }
-                None => {
-                    files.add_download(FOLDER, &format!("{number}.safetensors"), bytes.to_vec())
-                }
+                None => files.add_download(FOLDER, &format!("{number}.safetensors"), bytes),
             });
         }
     }

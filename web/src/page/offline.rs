@@ -1,7 +1,7 @@
 //! A copy of the site, from which `offline.js` answers when the network does not.
 
 use anyorder_shared::site::Site;
-use anyorder_web::browser::{Result, body, cause, field, settled};
+use anyorder_web::browser::{Result, cause, field, json, settled};
 use anyorder_web::cache;
 use js_sys::Array;
 use leptos::prelude::*;
@@ -37,6 +37,5 @@ pub async fn forget() -> Result<()> {
 
 async fn kept_site(cache: &Cache) -> Option<Site> {
     let found: JsValue = settled(cache.match_with_str(Site::FILE)).await.ok()?;
-    let blob = body(&found.dyn_into::<Response>().ok()?).await.ok()?;
-    serde_json::from_slice(&anyorder_web::browser::bytes(&blob).await.ok()?).ok()
+    json(&found.dyn_into::<Response>().ok()?).await.ok()
 }

@@ -61,7 +61,7 @@ fn draw_plate(svg: &mut Svg, plate: &Plate, left: f64, right: Option<&str>) -> f
         y += 32.0;
     }
 
-    let across = (24 / options.len()).clamp(1, 6);
+    let across = survey.across();
     let (cell, chosen_order) = (WIDTH / across as f64, answer.chosen_order());
     for (index, own) in survey.0.iter().enumerate() {
         let (x, top) =

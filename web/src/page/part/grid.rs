@@ -51,12 +51,11 @@ pub fn Grid(
             Err(refusal) => return note(format!("Cannot score every order: {refusal}")),
         };
         let origin = if survey.0[0].timing.is_some() { "live" } else { "recorded" };
-        let across = (24 / survey.0[0].question.options().len()).clamp(1, 6);
         view! {
             <p class="verdict" data-origin=origin class:unsteady={survey.tally().len() > 1}>
                 <strong>{survey.verdict()}</strong> " " {survey.movement()}
             </p>
-            <div class="cells" style=("--across", across.to_string())>{survey.0.iter().map(cell).collect_view()}</div>
+            <div class="cells" style=("--across", survey.across().to_string())>{survey.0.iter().map(cell).collect_view()}</div>
             <div class="heading">
                 <p class="source">{if origin == "live" { "An answer" } else { "A recorded answer" }} " above each order." {move || ember_order.try_get().flatten().map(|_| " E is EMBER's.")}</p>
                 <button class="worst small" disabled={survey.largest_difference() == 0.0} on:click=find_worst>"Worst order"</button>

@@ -8,6 +8,12 @@ pub mod panel;
 pub mod picker;
 pub mod status;
 
+use leptos::prelude::*;
+
+pub fn bar(percent: f64) -> impl IntoView {
+    view! { <span class="bar"><span style:width=format!("{percent}%") /></span> }
+}
+
 pub fn megabytes(bytes: u64) -> String {
     match bytes as f64 / 1e6 {
         small if small < 10.0 => format!("{small:.1} MB"),

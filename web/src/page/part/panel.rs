@@ -6,6 +6,7 @@ use anyorder_web::browser::Result;
 use anyorder_web::message::Timing;
 use leptos::prelude::*;
 
+use super::bar;
 use super::marks::Marks;
 use crate::state::State;
 use crate::state::answers::Answer;
@@ -125,7 +126,7 @@ fn rows(
                 {is_choice.then(|| view! { <span class="badge">{badge}</span> })}
                 <span class="score" title="Mean log-probability">{score.map(|score| format!("{score:.3}"))}</span>
                 <span class="percent">{percent.map_or("…".into(), |percent| format!("{percent:.1}%"))}</span>
-                <span class="bar"><span style:width=format!("{}%", percent.unwrap_or(0.0)) /></span>
+                {bar(percent.unwrap_or(0.0))}
             </li>
         }
     };

@@ -68,6 +68,11 @@ impl Survey {
         Some((&options[from], to))
     }
 
+    /// How many cells a row of its grid has. More options need wider ones.
+    pub fn across(&self) -> usize {
+        (24 / self.0[0].question.options().len()).clamp(1, 6)
+    }
+
     pub fn verdict(&self) -> String {
         let options = self.0[0].question.options().len();
         let all = (1..=options).try_fold(1, usize::checked_mul);

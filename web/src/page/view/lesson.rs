@@ -5,6 +5,7 @@ use anyorder_shared::site::Site;
 use leptos::prelude::*;
 
 use crate::export::{self, diagram};
+use crate::part::bar;
 use crate::part::editor::Editor;
 use crate::part::grid::Grid;
 use crate::part::marks::Marks;
@@ -219,7 +220,7 @@ fn Costs(subjects: Vec<Subject>) -> impl IntoView {
             Some(view! {
                 <tr>
                     <th scope="row">{method_title(setting.method)}</th>
-                    <td class="tokens">{count.map_or_else(missing, |count| count.to_string())}<span class="bar"><span style:width=format!("{share}%") /></span></td>
+                    <td class="tokens">{count.map_or_else(missing, |count| count.to_string())}{bar(share)}</td>
                     <td>{beforehand}</td>
                     <td>{if setting.method.is_invariant() { "Yes" } else { "No" }}</td>
                 </tr>

@@ -8,8 +8,8 @@ use web_sys::File;
 
 use crate::export::{self, table};
 use crate::part::files::FileDrop;
-use crate::part::megabytes;
 use crate::part::picker::Picker;
+use crate::part::{bar, megabytes};
 use crate::state::draft::Draft;
 use crate::state::stability::Finding;
 use crate::state::{State, Tab};
@@ -163,7 +163,7 @@ fn finding_row(state: State, row: QuizRow, finding: Result<Finding>) -> impl Int
                 draft.right().map(|right| if right == as_given { " ✓ right" } else { " ✗ wrong" });
             let change = flip.map(|flip| format!("{} → {}", flip.instruction(), flip.answer));
             view! {
-                <td class="tokens">{format!("{:.0}%", 100.0 * instability)}<span class="bar"><span style:width=format!("{}%", 100.0 * instability) /></span></td>
+                <td class="tokens">{format!("{:.0}%", 100.0 * instability)}{bar(100.0 * instability)}</td>
                 <td>{as_given}<span class="source">{grade}</span></td>
                 <td>{change.unwrap_or("None found".into())}</td>
             }
