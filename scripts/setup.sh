@@ -9,9 +9,14 @@ export PATH=$TOOLS/bin:$PATH
 WASM=wasm32-unknown-unknown
 cd "$ROOT" || exit 1
 
-say() { printf '\033[1m==> %s\033[0m\n' "$*" >&2; }
+say() {
+  if [[ -t 2 && -z ${NO_COLOR:-} ]]; then printf '\033[1m==> %s\033[0m\n' "$*"; else echo "==> $*"; fi >&2
+}
 fail() { printf 'error: %s\n' "$*" >&2 && exit 1; }
 have() { command -v "$1" >/dev/null; }
+
+# trainer/build.rs sets this, since `cargo install` should install nothing else.
+may_install() { [[ -z ${ANYORDER_NO_INSTALL:-} ]] || fail "$1 is missing"; }
 
 have cargo || fail "Rust 1.95 or later is needed; install it with rustup"
 
@@ -24,6 +29,7 @@ need_wasm_target() {
   WASM_TOOLCHAIN=
   [[ -d $(rustc --print target-libdir --target $WASM) ]] && return
   if [[ ! -d $TOOLS/conda/lib/rustlib/$WASM ]]; then
+    may_install "Rust's $WASM target"
     say "Adding the $WASM target to your Rust toolchain"
     if have rustup && within_a_minute rustup target add $WASM; then
       return
@@ -42,6 +48,7 @@ within_a_minute() {
 
 # A registry mirror may lack a version that the tool's own lock file names.
 install_crate() {
+  may_install "$1 $2"
   say "Building $1 $2 into $TOOLS (a few minutes, once)"
   local install=(cargo install --debug --force --root "$TOOLS" --target-dir "$TOOLS/build" "$1" --version "$2" --bin "$3")
   "${install[@]}" --locked || "${install[@]}"

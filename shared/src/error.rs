@@ -9,7 +9,12 @@ pub enum Error {
     Question(String),
     /// The prompt has more positions than the model has.
     #[error("the prompt is {length} tokens long, but the limit for this model is {limit}")]
-    TooLong { length: usize, limit: usize },
+    TooLong {
+        /// Of the prompt.
+        length: usize,
+        /// The model's context.
+        limit: usize,
+    },
     /// A method or template is unknown, or the two do not go together.
     #[error("{0}")]
     Prompting(String),
@@ -18,7 +23,12 @@ pub enum Error {
     Format(String),
     /// One row of a question file is at fault.
     #[error("line {line}: {reason}")]
-    Row { line: usize, reason: String },
+    Row {
+        /// From 1.
+        line: usize,
+        /// What is wrong with it.
+        reason: String,
+    },
     /// The model's `config.json` is broken or describes something unsupported.
     #[error("config.json: {0}")]
     Config(String),
@@ -44,4 +54,5 @@ pub enum Error {
     NotFinite,
 }
 
+/// With this crate's [`Error`], unless another is named.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -11,6 +11,7 @@ pub struct Framing {
     /// Shown before the question, in its layout and with their right answers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shots: Vec<Shot>,
+    /// What makes the prompt a turn of a chat.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chat: Option<Chat>,
 }
@@ -34,12 +35,14 @@ pub struct Chat {
 }
 
 impl Shot {
+    /// Fails if the example has no answer.
     pub fn new(example: &Example) -> Result<Self> {
         let answer = (example.answer())
             .ok_or_else(|| Error::Question("a worked example needs an answer".into()))?;
         Ok(Self { question: example.question().clone(), answer })
     }
 
+    /// What is asked.
     pub fn question(&self) -> &Question {
         &self.question
     }

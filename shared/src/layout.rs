@@ -37,11 +37,15 @@ pub(crate) enum Flow {
     Ranked,
 }
 
+/// A token, and its place in a [`Layout`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Token {
+    /// In the model's vocabulary.
     pub id: u32,
+    /// The position id that the model is given.
     pub position: usize,
+    /// The index of its set.
     pub set: usize,
     /// The branch's index within its set.
     pub branch: usize,
@@ -101,6 +105,7 @@ impl Layout {
         first..self.tokens.len()
     }
 
+    /// Set by set, and branch by branch.
     pub fn tokens(&self) -> &[Token] {
         &self.tokens
     }

@@ -3,24 +3,46 @@
 //! Bytes and a device go in and scores come out. The crate touches no file, network or clock, so
 //! the same code runs natively and in a browser.
 //!
-//! ```no_run
-//! use anyorder_shared::{Cpu, Model, ModelConfig, Prompter, Prompting, Question, Tokenizer, Weights};
+//! Here a quiz is scored under Set-Based Prompting, from a model's three files on the hub.
 //!
-//! # async fn run() -> Result<(), Box<dyn std::error::Error>> {
+//! ```
+//! use anyorder_shared::{Cpu, Model, ModelConfig, Prompter, Prompting, Tokenizer, Weights, format};
+//!
+//! # std::env::set_current_dir("../tests/fixtures/models/llama")?;
 //! let config = ModelConfig::parse(&std::fs::read("config.json")?)?;
 //! let tokenizer = Tokenizer::parse(&std::fs::read("tokenizer.json")?)?;
 //! let bytes = std::fs::read("model.safetensors")?;
 //! let weights = Weights::parse([("model.safetensors", &bytes[..])])?;
 //! let model = Model::load::<Cpu>(&config, &weights, &Default::default())?;
+//! let prompter = Prompter::new(&config, &tokenizer, Prompting::default());
 //!
-//! let question = Question::new("Is the Sun a star?", ["yes", "no"])?;
-//! let prompt = Prompter::new(&config, &tokenizer, Prompting::default()).prompt(&question)?;
-//! let scores = model.score(&[prompt], |_| ()).await?;
-//! println!("{}", question.options()[scores[0].choice]);
-//! # Ok(()) }
+//! let quiz = b"Is the Sun a star?,yes,no,A\nIs the Sun a star?,no,yes,B";
+//! let rows = format::read(quiz, &Default::default())?.rows;
+//! let prompts = rows.iter().map(|row| prompter.prompt(row.example.question()));
+//! let prompts = prompts.collect::<Result<Vec<_>, _>>()?;
+//! let results = pollster::block_on(model.score(&prompts, |_| ()))?;
+//!
+//! // "yes" has the same score in both orders.
+//! assert_eq!(results[0].scores[0], results[1].scores[1]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! [`Adapter::from_peft`] and [`Model::with_adapter`] add a LoRA adapter, [`Prompting::new`]
+//! chooses another [`Method`], and [`Fitted`] makes the prompts of EMBER and its baselines.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `threads` | All cores, through rayon |
+//! | `binary-formats` | xlsx and parquet to [`format::read`] |
+//! | `gpu` | [`Kernels`] for burn's `Wgpu` and `Cuda` backends |
+//! | `train` | Gradients, and the fitting of methods |
+//!
+//! What these pages leave out is for anyorder's own programs, and may change.
+
+#![warn(missing_docs)]
 
 mod adapter;
+mod cross_reference;
 mod edits;
 mod error;
 mod files;
@@ -54,6 +76,7 @@ pub use framing::{Chat, Framing, Shot};
 pub use kernel::{Cpu, Kernels};
 pub use layout::{Layout, Token};
 #[cfg(feature = "train")]
+#[doc(hidden)] // For the trainer only.
 pub use learner::Learner;
 pub use method::{Method, Prompting};
 pub use model::{DistantFile, ModelConfig, Precision, Weights};

@@ -10,23 +10,37 @@ use crate::{Error, Permutation, Result, Template};
 /// `vote` asks every order of up to six options.
 const MAX_ORDERS: usize = 720;
 
+/// A way to ask a question. [`Self::summary`] describes each to a user.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Method {
+    /// The options follow one another, as given.
     Standard,
+    /// Set-Based Prompting.
     #[default]
     Sbp,
+    /// The options are not shown.
     Cloze,
+    /// The options follow one another, sorted.
     Sorted,
+    /// The mean over all orders.
     Vote,
+    /// The mean over all rotations.
     Cyclic,
+    /// Set-LLM.
     SetLlm,
+    /// PINE.
     Pine,
+    /// A selector chooses the order.
     Ember,
+    /// A selector chooses the option.
     Direct,
+    /// Contextual calibration.
     Calibration,
+    /// PriDe.
     Pride,
+    /// UniBias.
     Unibias,
 }
 
@@ -42,6 +56,7 @@ pub(crate) enum Placement {
 }
 
 impl Method {
+    /// In the order that help lists them.
     pub const ALL: &[Self] = &[
         Self::Standard,
         Self::Sbp,
@@ -58,6 +73,7 @@ impl Method {
         Self::Unibias,
     ];
 
+    /// As the command line and all files have it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Standard => "standard",
@@ -76,6 +92,7 @@ impl Method {
         }
     }
 
+    /// One line for a user.
     pub fn summary(self) -> &'static str {
         match self {
             Self::Standard => "Options one after another, as given",
@@ -114,6 +131,7 @@ impl Method {
         matches!(self, Self::Calibration | Self::Pride | Self::Unibias)
     }
 
+    /// `letters` where it needs them, and otherwise `list`.
     pub fn default_template(self) -> Template {
         if self.needs_letters() { Template::Letters } else { Template::List }
     }
@@ -196,14 +214,17 @@ impl Prompting {
         Self { seed, ..self }
     }
 
+    /// How the options are laid out.
     pub fn method(self) -> Method {
         self.method
     }
 
+    /// How they are worded.
     pub fn template(self) -> Template {
         self.template
     }
 
+    /// Whether an invariant method leaves them unsorted.
     pub fn keeps_order(self) -> bool {
         self.keep_order
     }

@@ -9,6 +9,7 @@ pub struct Permutation {
 }
 
 impl Permutation {
+    /// The order that leaves `count` options where they are.
     pub fn identity(count: usize) -> Self {
         Self { option_in_slot: (0..count).collect() }
     }

@@ -43,6 +43,7 @@ pub(crate) enum Finish {
 }
 
 impl Prompt {
+    /// With its options in the caller's order.
     pub fn question(&self) -> &Question {
         &self.question
     }
@@ -100,6 +101,7 @@ pub struct Prompter<'a> {
 }
 
 impl<'a> Prompter<'a> {
+    /// Without worked examples or a chat turn.
     pub fn new(config: &'a ModelConfig, tokenizer: &'a Tokenizer, prompting: Prompting) -> Self {
         Self { config, tokenizer, prompting, framing: &UNFRAMED }
     }

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Permutation, Result};
+use crate::{Error, Permutation, Result, cross_reference};
+
+const MAX_OPTIONS: usize = 256;
 
 /// A question and at least two options, all trimmed and none empty.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,6 +16,7 @@ pub struct Question {
 }
 
 impl Question {
+    /// Fails on an empty text, and on fewer than two options or more than 256.
     pub fn new(text: &str, options: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let text = text.trim().to_owned();
         let options: Vec<String> =
@@ -24,6 +27,12 @@ impl Question {
         if options.len() < 2 {
             return Err(Error::Question(format!(
                 "a question needs at least two options, and this one has {}",
+                options.len()
+            )));
+        }
+        if options.len() > MAX_OPTIONS {
+            return Err(Error::Question(format!(
+                "the question has {} options, and the limit is {MAX_OPTIONS}",
                 options.len()
             )));
         }
@@ -39,12 +48,20 @@ impl Question {
         Self { text: filler.into(), options: vec![filler.into(); options] }
     }
 
+    /// What is asked.
     pub fn text(&self) -> &str {
         &self.text
     }
 
+    /// In their given order.
     pub fn options(&self) -> &[String] {
         &self.options
+    }
+
+    /// Whether an option refers to others by their place, as `All of the above` and `Both A and B`
+    /// do. Another order then makes it another question. Only English is recognised.
+    pub fn depends_on_position(&self) -> bool {
+        cross_reference::any_refers_to_others(&self.options)
     }
 
     /// The same question with its options shown in `order`.
@@ -74,6 +91,7 @@ pub struct Example {
     /// As the file gave it: a string or a number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<serde_json::Value>,
+    /// Results are also reported by this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
     #[serde(flatten)]
@@ -82,6 +100,7 @@ pub struct Example {
 }
 
 impl Example {
+    /// `answer` is the right option's index, and must be within the options.
     pub fn new(question: Question, answer: Option<usize>) -> Result<Self> {
         if let Some(answer) = answer {
             check_answer(answer, question.options.len())?;
@@ -89,6 +108,7 @@ impl Example {
         Ok(Self { id: None, subject: None, question, answer })
     }
 
+    /// Without its answer.
     pub fn question(&self) -> &Question {
         &self.question
     }

@@ -22,6 +22,7 @@ pub struct Model {
 type LogProbs = RefCell<HashMap<Layout, Vec<f32>>>;
 
 impl Model {
+    /// Copies the weights to `device`, which for [`Cpu`](crate::Cpu) is `Default::default()`.
     pub fn load<K: Kernels>(
         config: &ModelConfig,
         weights: &Weights,

@@ -11,9 +11,12 @@ use crate::{Error, Question, Result};
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Template {
+    /// Bulleted options.
     #[default]
     List,
+    /// Quoted options.
     Paper,
+    /// Lettered options, whose letter is scored.
     Letters,
 }
 
@@ -27,8 +30,10 @@ pub(crate) struct Pieces {
 }
 
 impl Template {
+    /// In the order that help lists them.
     pub const ALL: &[Self] = &[Self::List, Self::Paper, Self::Letters];
 
+    /// As the command line and all files have it.
     pub fn name(self) -> &'static str {
         match self {
             Self::List => "list",
@@ -37,6 +42,7 @@ impl Template {
         }
     }
 
+    /// One line for a user.
     pub fn summary(self) -> &'static str {
         match self {
             Self::List => "A bulleted list; the option's text is scored",

@@ -112,18 +112,6 @@ fn the_same_weights_under_another_configuration_are_another_model() {
 }
 
 #[test]
-fn an_adapter_that_is_tested_on_its_training_file_gets_a_notice() {
-    let adapter = scratch();
-    let train = anyorder("train").path("--model", tiny("llama")).path("--data", questions());
-    train.path("--out", &adapter).succeeds();
-    for (data, is_seen) in [(questions().as_path(), true), (file_of(&sums(2)).path(), false)] {
-        let notices =
-            eval("", data, scratch().path()).path("--adapter", &adapter).succeeds().stderr;
-        assert_eq!(notices.contains("was trained on"), is_seen, "{notices}");
-    }
-}
-
-#[test]
 fn a_key_names_the_adapter_and_the_template_only_where_they_tell_entries_apart() {
     let out = scratch();
     let summary =

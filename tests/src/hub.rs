@@ -8,14 +8,7 @@ use crate::support::mock_hub::{COMMIT, MockHub};
 use crate::support::*;
 
 fn score(hub: &MockHub, home: &TempDir, model: &str) -> Anyorder {
-    let cleared =
-        ["HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN", "HF_TOKEN_PATH", "TRANSFORMERS_OFFLINE"];
-    (cleared.iter().fold(anyorder("score q a b").path("--model", model), |command, name| {
-        command.variable(name, "")
-    }))
-    .variable("HF_HOME", home.path())
-    .variable("HF_ENDPOINT", &hub.endpoint)
-    .variable("NO_PROXY", "127.0.0.1")
+    hub.point(anyorder("score q a b").path("--model", model), home)
 }
 
 #[test]
@@ -55,6 +48,37 @@ fn a_gated_model_needs_the_token() {
     hub.behaviour.lock().unwrap().required_token = Some("secret");
     score(&hub, &home, "test/tiny").fails_with("set HF_TOKEN");
     score(&hub, &home, "test/tiny").variable("HF_TOKEN", "secret").succeeds();
+}
+
+#[test]
+fn the_token_is_in_nothing_that_is_written_or_said() {
+    const TOKEN: &str = "hf_NotForTheirEyes";
+    let (hub, home, data) = (MockHub::serving(tiny("llama")), scratch(), file_of(&sums(8)));
+    let run = |words: &str, token: &str| {
+        let command = Anyorder::at(&binary(), home.path()).words(words).words("--model test/tiny");
+        let ended = hub.point(command, &home).variable("HF_TOKEN", token).finish();
+        let said =
+            ended.as_ref().map_or_else(Clone::clone, |own| format!("{}{}", own.stdout, own.stderr));
+        assert!(!said.contains(TOKEN), "{said}");
+        ended.is_ok()
+    };
+    hub.behaviour.lock().unwrap().required_token = Some(TOKEN);
+    assert!(
+        !run("score q a b", &format!("{TOKEN}2")) && !run("score q a b", &format!("{TOKEN}\n2"))
+    );
+    let data = format!("--data {}", data.path().display());
+    for words in [
+        &format!("train --out adapter {data}"),
+        &format!("fit ember --width 8 --epochs 1 --cache tables --out selector {data}"),
+        &format!("eval --adapter adapter --out results {data}"),
+        "merge --adapter adapter --out merged",
+        "share --adapter adapter --fitted selector --results results --weights hub --out site",
+    ] {
+        assert!(run(words, TOKEN), "{words}");
+    }
+    for (name, content) in files_in(home.path()) {
+        assert!(!String::from_utf8_lossy(&content).contains(TOKEN), "{name:?}");
+    }
 }
 
 #[test]

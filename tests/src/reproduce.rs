@@ -38,6 +38,7 @@ fn its_findings_follow_from_its_stages_and_a_killed_run_resumes() {
     let summary = reproduce(&data, &out).json().remove(0);
     let read = |name: &str| read_json(&out.path().join(name));
     assert_eq!(summary, read("summary.json"));
+    assert_keeps_fields(&read_json(&stored("reproduce-sbp.json")), &summary);
     // Of 40 distinct rows that no test set has, 4 are tested on and 2 validated on.
     assert_eq!(summary["run"]["training"]["rows"], 34);
     assert_eq!(summary["run"]["tests"]["held-out"]["rows"], 4);
@@ -80,12 +81,14 @@ fn its_findings_follow_from_its_stages_and_a_killed_run_resumes() {
 #[test]
 fn missing_data_is_named_before_anything_runs() {
     let (data, out) = (benchmarks(), scratch());
-    anyorder("reproduce sbp").path("--out", &out).fails_with("give `--data DIR`");
+    let offline = anyorder("reproduce sbp").variable("HF_HUB_OFFLINE", "1");
+    (offline.variable("HF_HUB_CACHE", data.path()).path("--out", &out))
+        .fails_with("cannot get the data set mmlu:test");
     reproduce(&data, &out)
         .path("--test", questions())
         .path("--test", questions())
         .fails_with("two test sets");
     fs::remove_file(data.path().join("wiki.test.raw")).unwrap();
-    reproduce(&data, &out).fails_with("lacks WikiText (wiki.test.raw)");
+    reproduce(&data, &out).fails_with("lacks wiki.test.raw");
     assert_eq!(fs::read_dir(&out).unwrap().count(), 0);
 }

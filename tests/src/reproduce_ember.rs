@@ -45,6 +45,7 @@ fn reproduce(data: impl AsRef<Path>, out: impl AsRef<Path>) -> Anyorder {
 fn its_findings_follow_from_its_stages_and_a_killed_run_resumes() {
     let (data, out, broken) = (benchmarks(), scratch(), scratch());
     let summary = reproduce(&data, &out).json().remove(0);
+    assert_keeps_fields(&read_json(&stored("reproduce-ember.json")), &summary);
     let sizes = |set: &str| {
         json!(
             ["fitting", "validation", "test"]
@@ -99,7 +100,7 @@ fn its_findings_follow_from_its_stages_and_a_killed_run_resumes() {
 fn missing_data_is_named_before_anything_runs() {
     let (data, out) = (benchmarks(), scratch());
     fs::remove_file(data.path().join("ARC-Challenge-Dev.jsonl")).unwrap();
-    reproduce(&data, &out).fails_with("lacks ARC-Challenge (ARC-Challenge-Dev.jsonl)");
+    reproduce(&data, &out).fails_with("lacks ARC-Challenge-Dev.jsonl");
     fs::remove_file(data.path().join("anatomy_test.csv")).unwrap();
     reproduce(&data, &out).fails_with("no MMLU subject of the domain other");
     assert_eq!(fs::read_dir(&out).unwrap().count(), 0);

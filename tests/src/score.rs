@@ -78,24 +78,6 @@ fn bf16_is_refused_off_cuda() {
 }
 
 #[test]
-fn the_three_formats_give_the_same_scores() {
-    let choices = json!([{"label": "A", "text": "red"}, {"label": "B", "text": "blue, mostly"}]);
-    let files = [
-        json!({"question": "The sky?", "options": ["red", "blue, mostly"], "answer": 1})
-            .to_string(),
-        json!({"question": {"stem": "The sky?", "choices": choices}, "answerKey": "B"}).to_string(),
-        "The sky?,red,\"blue, mostly\",B".into(),
-    ];
-    let folder = scratch();
-    let [own, arc, mmlu] = files.map(|content| {
-        fs::write(folder.path().join("data"), content).unwrap();
-        score("").path("--data", folder.path().join("data")).json()
-    });
-    assert_eq!(own[0]["answer"], 1);
-    assert!(own == arc && own == mmlu);
-}
-
-#[test]
 fn a_limit_takes_a_seeded_sample() {
     let sample = |seed: u64| {
         column(

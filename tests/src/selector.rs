@@ -4,9 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
-use anyorder_shared::{
-    Cpu, Fitted, Model, ModelConfig, Objective, Permutation, Question, Tokenizer, Weights,
-};
+use anyorder_shared::{Fitted, Objective, Permutation, Question};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -15,12 +13,8 @@ use crate::support::*;
 #[tokio::test]
 async fn ratings_loss_and_gradient_are_those_of_pytorch() {
     let read = |path: &Path, name: &str| fs::read(path.join(name)).unwrap();
-    let (llama, folder) = (tiny("llama"), remedies().join("selector"));
-    let config = ModelConfig::parse(&read(&llama, "config.json")).unwrap();
-    let tokenizer = Tokenizer::parse(&read(&llama, "tokenizer.json")).unwrap();
-    let bytes = read(&llama, "model.safetensors");
-    let weights = Weights::parse([("model", &bytes[..])]).unwrap();
-    let model = Model::load::<Cpu>(&config, &weights, &Default::default()).unwrap();
+    let folder = remedies().join("selector");
+    let TinyModel { tokenizer, model, .. } = TinyModel::load("llama");
 
     for case in expected_remedies()["selector"].as_array().unwrap() {
         let mut manifest = read_json(&folder.join(Fitted::MANIFEST_FILE));

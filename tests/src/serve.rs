@@ -9,7 +9,7 @@ fn only_the_site_and_the_models_files_are_served() {
     let folder = scratch();
     let site = folder.path().join("site");
     let serve = || anyorder("serve").path("--model", tiny("llama")).path("--site", &site);
-    serve().words("--port 0").fails_with("the web app is not built");
+    serve().words("--port 0").fails_with("has no index.html");
     fs::create_dir(&site).unwrap();
     fs::write(site.join("index.html"), "the page").unwrap();
     fs::write(folder.path().join("private"), "not the page").unwrap();

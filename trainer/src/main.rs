@@ -4,6 +4,8 @@ mod command;
 mod device;
 mod eval;
 mod fit;
+mod inspect;
+mod interrupt;
 mod perplexity;
 mod report;
 mod reproduce;
@@ -33,7 +35,10 @@ fn main() -> ExitCode {
     let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     match command::Cli::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) if error.is::<terminal::ReaderLeft>() => ExitCode::SUCCESS,
+        Err(error) if error.is::<terminal::ReaderLeft>() => {
+            terminal::notice(error);
+            ExitCode::SUCCESS
+        }
         Err(error) => {
             terminal::error(format_args!("{error:#}"));
             ExitCode::FAILURE

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use anyorder_shared::{Layout, Model, Prompter, Prompting, format};
 
-use crate::store::file;
+use crate::store::data_file;
 use crate::store::model::ModelFiles;
 use crate::store::questions::split_off_sample;
 use crate::terminal::{self, Progress};
@@ -24,7 +24,8 @@ impl Text {
     /// Keeps a seeded sample of `limit` lines.
     pub fn read(path: &Path, limit: Option<usize>, seed: u64) -> Result<Self> {
         let (shown, mut notices) = (path.display(), Vec::new());
-        let text = format::decode(&file::read(path)?, &mut notices).context(shown.to_string())?;
+        let text =
+            data_file::prose(path)?.parse(|bytes| format::read_prose(bytes, &mut notices))?;
         notices.iter().for_each(|notice| terminal::notice(format_args!("{shown}: {notice}")));
         let mut lines =
             text.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect();

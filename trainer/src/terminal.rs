@@ -17,7 +17,7 @@ pub struct ReaderLeft;
 
 impl Display for ReaderLeft {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("standard output was closed")
+        formatter.write_str("standard output was closed before the end")
     }
 }
 
@@ -54,7 +54,9 @@ pub fn error(message: impl Display) {
 
 /// Text from a file, on one line and with no control characters that a terminal would obey.
 pub fn inert(text: impl Display) -> String {
-    text.to_string().replace(char::is_control, " ")
+    // These would reverse the rest of the line, numbers and all.
+    let turns_text = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.to_string().replace(turns_text, "").replace(char::is_control, " ")
 }
 
 /// [`inert`], and at most `width` columns wide.

@@ -14,7 +14,9 @@ pub struct Manifest {
     pub base_fingerprint: String,
     /// The layout that the adapter was trained on.
     pub method: Method,
+    /// The wording that it was trained with.
     pub template: Template,
+    /// The worked examples and the chat turn that it was trained with.
     #[serde(default)]
     pub framing: Framing,
     /// The trainer's record of the run, which scoring does not read.
@@ -23,9 +25,11 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// Its name in an adapter's folder.
     pub const FILE: &str = "anyorder.json";
     const VERSION: u32 = 1;
 
+    /// Without worked examples or a chat turn.
     pub fn new(
         base_fingerprint: &str,
         method: Method,
@@ -42,6 +46,7 @@ impl Manifest {
         }
     }
 
+    /// Refuses a format version that it does not know.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         parse_versioned(bytes, Self::VERSION)
             .map_err(|reason| Error::Adapter(format!("{}: {reason}", Self::FILE)))

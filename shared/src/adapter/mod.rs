@@ -27,8 +27,11 @@ pub struct Adapter {
 /// The shape of a new adapter.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct LoraSettings {
+    /// The inner size of each pair of factors.
     pub rank: usize,
+    /// The update is scaled by `alpha / rank`.
     pub alpha: f32,
+    /// The layers that get factors.
     pub targets: Targets,
 }
 
@@ -39,6 +42,7 @@ pub struct LoraSettings {
 pub enum Targets {
     /// Queries, keys, values and the attention's output.
     Attention,
+    /// Those, and the MLP's.
     All,
 }
 
@@ -108,10 +112,12 @@ impl Adapter {
         Self { base_fingerprint: Some(manifest.base_fingerprint.clone()), ..self }
     }
 
+    /// All factors' values, in one list.
     pub fn values(&self) -> &[f32] {
         &self.values
     }
 
+    /// The same, for an optimiser.
     pub fn values_mut(&mut self) -> &mut [f32] {
         &mut self.values
     }

@@ -7,7 +7,9 @@ use crate::files::encode_tensors;
 use crate::{Adapter, Error, ModelConfig, Result, Weights};
 
 impl Adapter {
+    /// The name of PEFT's settings in an adapter's folder.
     pub const CONFIG_FILE: &str = "adapter_config.json";
+    /// The name of its factors there.
     pub const WEIGHTS_FILE: &str = "adapter_model.safetensors";
 
     /// Reads a PEFT adapter for the model of `config`. Every tensor is used, or this fails and names it.

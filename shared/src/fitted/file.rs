@@ -12,6 +12,7 @@ impl Fitted {
     /// Only a selector has one.
     pub const WEIGHTS_FILE: &str = "selector.safetensors";
 
+    /// Takes the content of [`Self::MANIFEST_FILE`], and of any [`Self::WEIGHTS_FILE`].
     pub fn parse(manifest: &[u8], weights: Option<&[u8]>) -> Result<Self> {
         let fault = |reason: String| Error::Fitted(format!("{}: {reason}", Self::MANIFEST_FILE));
         let mut fitted: Self = parse_versioned(manifest, VERSION).map_err(fault)?;

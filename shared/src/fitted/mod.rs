@@ -32,7 +32,9 @@ pub struct Fitted {
     /// Of the configuration and the weights of the adapter that the model had, if it had one.
     /// Applying that is the caller's part.
     pub adapter_sha256: Option<String>,
+    /// The wording that it was fitted with.
     pub template: Template,
+    /// The worked examples and the chat turn that it was fitted with.
     #[serde(default)]
     pub framing: Framing,
     /// The record of the run, which scoring does not read.
@@ -79,6 +81,7 @@ impl Fitted {
         }
     }
 
+    /// The method that it makes prompts for.
     pub fn method(&self) -> Method {
         match self.learned {
             Learned::Ember { .. } => Method::Ember,

@@ -38,6 +38,7 @@ struct Plan {
 type Slopes<'a> = &'a mut dyn FnMut(usize, &Scores) -> Vec<f64>;
 
 impl Learner {
+    /// As [`Model::load`](crate::Model::load).
     pub fn load<K: Kernels>(
         config: &ModelConfig,
         weights: &Weights,

@@ -122,6 +122,7 @@ pub(crate) struct BlockProjections {
 }
 
 impl ModelConfig {
+    /// Reads `config.json`. A setting that would change the scores and is not supported is refused.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct Common {

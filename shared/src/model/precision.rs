@@ -7,6 +7,7 @@ use crate::{Error, Result};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Precision {
+    /// The reference.
     #[default]
     F32,
     /// On CUDA only.

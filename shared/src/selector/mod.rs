@@ -35,6 +35,7 @@ pub struct Selector {
     values: Vec<f32>,
 }
 
+/// A selector's size and form.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SelectorSettings {
@@ -46,6 +47,7 @@ pub struct SelectorSettings {
     pub question_tokens: usize,
     /// The paper's lambda, between 0 and 1.
     pub decay: f64,
+    /// What the paper's ablation varies.
     pub difference: Difference,
 }
 
@@ -54,7 +56,9 @@ pub struct SelectorSettings {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Difference {
+    /// One option attends to the other.
     CrossAttention,
+    /// One option's features are subtracted from the other's.
     Subtraction,
 }
 
@@ -110,10 +114,12 @@ impl Selector {
         Ok(selector)
     }
 
+    /// All matrices' values, in one list.
     pub fn values(&self) -> &[f32] {
         &self.values
     }
 
+    /// The same, for an optimiser.
     pub fn values_mut(&mut self) -> &mut [f32] {
         &mut self.values
     }

@@ -6,6 +6,7 @@ use super::*;
 use crate::support::page::panel;
 
 const OPTIONS: &str = "#options textarea";
+const LINK: &str = "#v=1&view=playground&q=Why%3F&o=b&o=a+a&answer=1&method=vote&adapter=adapter&template=paper&method=sbp&adapter=gone&keep-order=1";
 const RIGHT: &str = "#options li:has([aria-pressed=true]) textarea";
 
 #[tokio::test]
@@ -44,7 +45,6 @@ async fn the_right_answer_follows_its_option_through_drags_undo_and_a_link() {
 /// Links are kept by their users: this one must open for ever.
 #[tokio::test]
 async fn a_link_of_format_1_opens_and_a_damaged_one_is_explained() {
-    const LINK: &str = "#v=1&view=playground&q=Why%3F&o=b&o=a+a&answer=1&method=vote&adapter=adapter&template=paper&method=sbp&adapter=gone&keep-order=1";
     let host = Host::of(adapted("llama", "share"));
     let page = Page::open(&(host.url.clone() + LINK)).await;
     page.run_live().await;
@@ -72,6 +72,40 @@ async fn a_link_of_format_1_opens_and_a_damaged_one_is_explained() {
         page.wait_for_text(".notice", cause).await;
         assert_eq!(page.text("#question").await, "Why?");
     }
+}
+
+#[tokio::test]
+async fn no_damaged_link_stops_the_page() {
+    let host = Host::of(adapted("llama", "share"));
+    let page = playground(&host, "").await;
+    page.run_live().await;
+    let mut random = fastrand::Rng::with_seed(0);
+    let views = ["playground", "lesson&step=2", "lesson&step=5", "quiz", "results"];
+    let whole = views.map(|view| LINK[1..].replace("playground", view));
+    let mut links: Vec<_> = (whole.iter().cycle().take(400))
+        .map(|link| String::from_utf8_lossy(&damaged(link.as_bytes(), &mut random)).into_owned())
+        .collect();
+    for view in views {
+        let many =
+            ["&o=a".repeat(300), "&method=sbp".repeat(50), "".into(), "&o=&o=&answer=0".into()];
+        links.extend(many.map(|fields| format!("view={view}&q=x{fields}")));
+    }
+    let script = format!(
+        "const faults = [];
+        addEventListener('error', event => faults.push(location.hash + event.message));
+        return (async () => {{
+            for (const link of {}) {{
+                location.hash = link;
+                await new Promise(done => setTimeout(done, 10));
+            }}
+            return faults;
+        }})();",
+        json!(links)
+    );
+    assert_eq!(page.run(&script).await, json!([]));
+    page.run("location.hash = 'view=playground&q=Why&o=a&o=b&method=standard'").await;
+    page.wait_for_text("#question", "Why").await;
+    check_panel(&page, 1, on("llama", "score --method standard"), 1e-4).await;
 }
 
 #[tokio::test]

@@ -8,10 +8,14 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use super::{file_of, json_lines};
+use super::{file_of, json_lines, succeeds, wait_until};
 
 /// With the scratch files that it reads.
 pub struct Anyorder(Command, Vec<NamedTempFile>);
+
+/// Commands that run no model, or choose their own device.
+const WITHOUT_DEVICE: [&str; 7] =
+    ["serve", "share", "merge", "report", "data", "devices", "--help"];
 
 pub struct Finished {
     pub stdout: String,
@@ -28,6 +32,21 @@ pub fn anyorder(words: &str) -> Anyorder {
 }
 
 impl Anyorder {
+    /// Another copy of the binary, which runs in `folder`.
+    pub fn at(binary: &Path, folder: &Path) -> Self {
+        let mut command = Command::new(binary);
+        command.current_dir(folder);
+        Self(command, Vec::new())
+    }
+
+    /// Has bash run `script`, in which `"$@"` is this command.
+    pub fn in_shell(self, script: &str) -> Self {
+        let mut shell = Command::new("bash");
+        shell.args(["-c", script, "bash"]).arg(self.0.get_program()).args(self.0.get_args());
+        shell.envs(self.0.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        Self(shell, self.1)
+    }
+
     pub fn words(self, words: &str) -> Self {
         self.arguments(words.split_whitespace())
     }
@@ -56,8 +75,9 @@ impl Anyorder {
 
     /// Tests mean the CPU unless they name a device, whatever this machine has.
     fn command(&mut self) -> &mut Command {
-        let settled = ["--device", "serve", "share", "merge", "report"].map(OsStr::new);
-        if !self.0.get_args().any(|argument| settled.contains(&argument)) {
+        let settles =
+            |word: &OsStr| word == "--device" || WITHOUT_DEVICE.map(OsStr::new).contains(&word);
+        if !self.0.get_args().any(settles) {
             self.0.args(["--device", "cpu"]);
         }
         &mut self.0
@@ -91,6 +111,16 @@ impl Anyorder {
         let message =
             self.finish().err().unwrap_or_else(|| panic!("it succeeded, in spite of: {cause}"));
         assert!(message.contains(cause), "`{cause}` is not in: {message}");
+    }
+
+    /// Presses Ctrl-C once `is_time`, and returns standard error.
+    pub fn interrupt_when(mut self, is_time: impl Fn() -> bool) -> String {
+        let child = self.command().stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        wait_until(is_time);
+        succeeds(Command::new("bash").args(["-c", &format!("kill -INT {}", child.id())]));
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(130));
+        String::from_utf8(output.stderr).unwrap()
     }
 
     pub fn start(mut self) -> Running {

@@ -1,5 +1,5 @@
-//! A hub on loopback that serves one folder as the model `test/tiny`, the way the real one does:
-//! small files by a redirect within the host, and weights by a redirect to a storage address.
+//! A hub on loopback that serves one folder as the model `test/tiny` and as any data set, the way
+//! the real one does: small files by a redirect within the host, and weights by a redirect to a storage address.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::Anyorder;
 use super::server::{Answer, Request, Server, header, in_range};
 
 pub const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
@@ -39,6 +40,16 @@ impl MockHub {
             Some((status, headers, body))
         });
         Self { endpoint: server.url.clone(), behaviour, _server: server }
+    }
+
+    /// Has `command` know no hub but this, and no cache but one in `home`.
+    pub fn point(&self, command: Anyorder, home: impl AsRef<Path>) -> Anyorder {
+        let cleared =
+            ["HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN", "HF_TOKEN_PATH", "TRANSFORMERS_OFFLINE"];
+        (cleared.iter().fold(command, |command, name| command.variable(name, "")))
+            .variable("HF_HOME", home.as_ref())
+            .variable("HF_ENDPOINT", &self.endpoint)
+            .variable("NO_PROXY", "127.0.0.1")
     }
 
     pub fn take_log(&self) -> Vec<String> {
@@ -80,7 +91,9 @@ fn answer(request: &Request, folder: &Path, behaviour: &mut Behaviour) -> Answer
             }
             (status, vec![], body)
         }
-        _ if !route.starts_with("/test/tiny/resolve/") => (404, vec![], vec![]),
+        _ if !["/test/tiny/resolve/", "/datasets/"].iter().any(|own| route.starts_with(own)) => {
+            (404, vec![], vec![])
+        }
         _ if name.ends_with(".json") => (307, vec![("location", format!("/small/{name}"))], vec![]),
         _ => {
             let location =

@@ -5,7 +5,9 @@ pub mod host;
 pub mod mock_hub;
 pub mod page;
 mod python;
+mod random;
 mod server;
+mod tiny_model;
 
 use std::fs;
 use std::io::Write;
@@ -14,8 +16,10 @@ use std::time::{Duration, Instant};
 
 pub use command::{Anyorder, Running, anyorder, binary};
 pub use python::{python, succeeds, transformers_scores};
+pub use random::{damaged, holds};
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
+pub use tiny_model::TinyModel;
 
 pub const TINY_MODELS: [&str; 9] = [
     "llama",
@@ -62,6 +66,11 @@ pub fn remedies() -> PathBuf {
     checkout().join("tests/fixtures/remedies")
 }
 
+/// What the first release wrote, for `llama` unless it needed a bias.
+pub fn stored(name: &str) -> PathBuf {
+    checkout().join("tests/fixtures/stored/v1").join(name)
+}
+
 pub fn expected_remedies() -> Value {
     read_json(&remedies().join("expected.json"))
 }
@@ -104,9 +113,29 @@ pub fn scratch() -> TempDir {
 
 /// A scratch file of JSON Lines.
 pub fn file_of(rows: &[Value]) -> NamedTempFile {
+    file_with(rows.iter().map(|row| format!("{row}\n")).collect::<String>())
+}
+
+pub fn file_with(content: impl AsRef<[u8]>) -> NamedTempFile {
     let file = NamedTempFile::new().unwrap();
-    fs::write(&file, rows.iter().map(|row| format!("{row}\n")).collect::<String>()).unwrap();
+    fs::write(&file, content).unwrap();
     file
+}
+
+/// At any depth, each with its path within `folder`, and its content.
+pub fn files_in(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).unwrap().flatten() {
+        let name = PathBuf::from(entry.file_name());
+        match entry.path().is_dir() {
+            true => files.extend(
+                files_in(&entry.path()).into_iter().map(|(path, own)| (name.join(path), own)),
+            ),
+            false => files.push((name, fs::read(entry.path()).unwrap())),
+        }
+    }
+    files.sort();
+    files
 }
 
 #[track_caller]
@@ -118,11 +147,13 @@ pub fn wait_until(condition: impl Fn() -> bool) {
     }
 }
 
-/// A scratch copy of the files in `folder`, to damage.
+/// A scratch copy of `folder`, to change or to damage.
 pub fn copy_of(folder: &Path) -> TempDir {
     let copy = scratch();
-    for entry in fs::read_dir(folder).unwrap().flatten().filter(|entry| entry.path().is_file()) {
-        fs::copy(entry.path(), copy.path().join(entry.file_name())).unwrap();
+    for (name, content) in files_in(folder) {
+        let path = copy.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
     }
     copy
 }
@@ -195,4 +226,24 @@ pub fn assert_perplexity(actual: &Value, expected: &Value, share: f64, what: &st
     assert_eq!(actual["tokens"], expected["tokens"], "{what}");
     let tolerance = share * expected["perplexity"].as_f64().unwrap();
     assert_close(&actual["perplexity"], &expected["perplexity"], tolerance, what);
+}
+
+/// Every field of `then` is in `now` too, with a value of the same kind. Of lists, the first items count.
+#[track_caller]
+pub fn assert_keeps_fields(then: &Value, now: &Value) {
+    match (then, now) {
+        (Value::Object(then), Value::Object(now)) => {
+            for (name, value) in then {
+                assert_keeps_fields(
+                    value,
+                    now.get(name).unwrap_or_else(|| panic!("`{name}` is gone")),
+                );
+            }
+        }
+        (Value::Array(then), Value::Array(now)) if !then.is_empty() => {
+            assert_keeps_fields(&then[0], &now[0])
+        }
+        (Value::Null, _) => {}
+        _ => assert_eq!(std::mem::discriminant(then), std::mem::discriminant(now), "{then}, {now}"),
+    }
 }

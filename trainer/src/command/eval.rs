@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::entries::EntryOptions;
+use super::files::FileOptions;
 use super::options::{BaseModel, Limit, RunOptions};
 use super::prompt::FramingOptions;
 use crate::eval::{Entry, Evaluation, Finished, Shard};
@@ -21,9 +22,9 @@ use crate::{report, terminal};
   anyorder eval --data quiz.jsonl --method standard,sbp,vote --out results
   anyorder eval --data quiz.jsonl --method standard+none,sbp+my-adapter --out results
   anyorder eval --data quiz.jsonl --method standard,vote,ember,direct --fitted my-selector --out results
-  anyorder eval --data mmlu/test/*.csv --shard $SLURM_ARRAY_TASK_ID/8 --out results")]
+  anyorder eval --data mmlu:test --shard $SLURM_ARRAY_TASK_ID/8 --out results")]
 pub struct Eval {
-    /// Question files
+    /// Question files, folders of them, or sets of the hub such as arc-easy:test
     #[arg(long, value_name = "FILE", num_args = 1.., required = true)]
     data: Vec<PathBuf>,
 
@@ -55,17 +56,20 @@ pub struct Eval {
     #[command(flatten)]
     framing: FramingOptions,
     #[command(flatten)]
+    files: FileOptions,
+    #[command(flatten)]
     run: RunOptions,
 }
 
 impl Eval {
     pub fn run(self) -> Result<()> {
-        let questions = self.limit.questions(&self.data, self.run.seed)?;
+        let reader = self.files.reader();
+        let questions = self.limit.questions(&reader, &self.data, self.run.seed)?;
         let mut entries = self.entries.resolve(self.run.seed)?;
         notice_training_data(&entries, &questions);
         let device = self.run.device()?;
         let files = self.model.open()?;
-        let asked = self.framing.resolve(&files, self.run.seed)?;
+        let asked = self.framing.resolve(&files, &reader, self.run.seed)?;
         entries.iter_mut().for_each(|entry| asked.change(&mut entry.framing));
         let entries = Entry::named(entries)?;
         let evaluation = Evaluation {
@@ -85,28 +89,21 @@ impl Eval {
 }
 
 fn notice_training_data(entries: &[Entry], questions: &Questions) {
-    let mut notices = BTreeSet::new();
-    for (entry, source) in
-        entries.iter().flat_map(|entry| questions.sources.iter().map(move |source| (entry, source)))
-    {
-        let adapter = entry.adapter.as_ref().filter(|adapter| adapter.was_trained_on(source));
-        let fitted = entry.fitted.as_ref().filter(|fitted| fitted.was_fitted_on(source));
-        let taught = adapter
-            .map(|own| (&own.name, "trained"))
-            .into_iter()
-            .chain(fitted.map(|own| (&own.name, "fitted")));
-        notices.extend(taught.map(|(name, verb)| {
-            format!("{name} was {verb} on {}, so this is no test of it", source.name)
-        }));
-    }
-    notices.into_iter().for_each(terminal::notice);
+    let adapters =
+        entries.iter().filter_map(|entry| entry.adapter.as_ref()?.overlap(&questions.rows));
+    let fitted = entries.iter().filter_map(|entry| entry.fitted.as_ref()?.overlap(&questions.rows));
+    adapters.chain(fitted).collect::<BTreeSet<_>>().into_iter().for_each(terminal::notice);
 }
 
 pub fn show(finished: &Finished, out: &Path, json: bool) -> Result<()> {
     let summary = &finished.summary;
-    match json {
-        true => terminal::print(serde_json::to_string(summary)?)?,
-        false => terminal::print(report::tables::overview(summary).terminal())?,
+    if json {
+        terminal::print(serde_json::to_string(summary)?)?;
+    } else {
+        terminal::print(report::tables::overview(summary).terminal())?;
+        let apart =
+            Some(report::tables::positional(summary)).filter(|table| !table.rows.is_empty());
+        apart.map_or(Ok(()), |table| terminal::print(format_args!("\n{}", table.terminal())))?;
     }
     terminal::status(format_args!(
         "{}; rates in percent, accuracy with its 95% interval. The report is {}",

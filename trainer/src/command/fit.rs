@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use anyorder_shared::{Difference, Fitted, Method, Prompting, Template};
 
+use super::files::FileOptions;
 use super::options::{Limit, ModelOptions, RunOptions, one_of, positive, share};
 use super::prompt::{FramingOptions, default_template, notice_other_training};
 use crate::fit::{Job, Settings, describe};
-use crate::store::questions::Questions;
 use crate::terminal;
 use crate::train::Events;
 
@@ -29,7 +29,7 @@ pub struct Fit {
     #[arg(value_parser = one_of(METHODS, Method::name, Method::summary))]
     method: Method,
 
-    /// Question files. `pride` needs no answers in them, and `calibration` no files
+    /// Question files, folders or sets of the hub. `pride` needs no answers in them, and `calibration` no files
     #[arg(long, value_name = "FILE", num_args = 1..)]
     #[arg(required_if_eq_any = [("method", "ember"), ("method", "direct"), ("method", "pride"), ("method", "unibias")])]
     data: Vec<PathBuf>,
@@ -70,6 +70,8 @@ pub struct Fit {
     model: ModelOptions,
     #[command(flatten)]
     framing: FramingOptions,
+    #[command(flatten)]
+    files: FileOptions,
     #[command(flatten)]
     run: RunOptions,
 }
@@ -158,8 +160,9 @@ impl Fit {
             terminal::notice("calibration asks questions without content, so `--data` is not used");
         }
         let paths = if method == Method::Calibration { &[] } else { &self.data[..] };
-        let data = self.limit.questions(paths, self.run.seed)?;
-        let validation = Questions::read(&self.validation)?;
+        let reader = self.files.reader();
+        let data = self.limit.questions(&reader, paths, self.run.seed)?;
+        let validation = reader.read(&self.validation)?;
         let adapter = self.model.given_adapter()?;
         let template =
             self.template.unwrap_or_else(|| default_template(method, adapter.as_ref(), None));
@@ -171,7 +174,7 @@ impl Fit {
         let job = Job {
             files: &files,
             device: &device,
-            framing: &self.framing.over(&files, adapter.as_ref(), self.run.seed)?,
+            framing: &self.framing.over(&files, adapter.as_ref(), &reader, self.run.seed)?,
             model: &files.load_model(&device, adapter.as_ref())?,
             adapter: adapter.as_ref(),
             method,

@@ -1,7 +1,11 @@
 //! A file per subcommand.
 
+mod completions;
+mod data;
+mod devices;
 mod entries;
 mod eval;
+mod files;
 mod fit;
 mod fitted;
 mod generate;
@@ -26,6 +30,10 @@ use clap::{Parser, Subcommand};
 /// Language models change their answer when the options are reordered. See it, and fix it.
 #[derive(Parser)]
 #[command(name = "anyorder", version, max_term_width = 100)]
+#[command(after_help = "Examples:
+  anyorder serve
+  anyorder score \"Which gas do plants take in?\" oxygen \"carbon dioxide\" helium
+  anyorder eval --data quiz.xlsx --method standard,sbp --out results")]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -34,6 +42,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Score(score::Score),
+    Data(data::Data),
     Train(train::Train),
     Fit(fit::Fit),
     Eval(eval::Eval),
@@ -45,14 +54,18 @@ enum Command {
     Merge(merge::Merge),
     Serve(serve::Serve),
     Share(share::Share),
+    Devices(devices::Devices),
+    Completions(completions::Completions),
     #[command(hide = true)]
     Time(time::Time),
 }
 
 impl Cli {
     pub fn run(self) -> Result<()> {
+        crate::interrupt::handle(self.command.how_to_go_on());
         match self.command {
             Command::Score(command) => command.run(),
+            Command::Data(command) => command.run(),
             Command::Train(command) => command.run(),
             Command::Fit(command) => command.run(),
             Command::Eval(command) => command.run(),
@@ -63,7 +76,23 @@ impl Cli {
             Command::Merge(command) => command.run(),
             Command::Serve(command) => command.run(),
             Command::Share(command) => command.run(),
+            Command::Devices(command) => command.run(),
+            Command::Completions(command) => command.run(),
             Command::Time(command) => command.run(),
+        }
+    }
+}
+
+impl Command {
+    fn how_to_go_on(&self) -> Option<&'static str> {
+        match self {
+            Self::Train(_) => {
+                Some("With `--resume`, the same command goes on from the last checkpoint.")
+            }
+            Self::Fit(_) | Self::Eval(_) | Self::Reproduce(_) => {
+                Some("The same command goes on from what was saved.")
+            }
+            _ => None,
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::device::{self, Device};
 use crate::store::adapter::AdapterFiles;
 use crate::store::fitted::FittedFiles;
 use crate::store::model::{self, ModelFiles};
-use crate::store::questions::Questions;
+use crate::store::questions::{Questions, Reader};
 
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
@@ -82,8 +82,8 @@ impl Limit {
         self.limit.map(NonZeroUsize::get)
     }
 
-    pub fn questions(&self, paths: &[PathBuf], seed: u64) -> Result<Questions> {
-        Ok(Questions::read(paths)?.sample(self.get(), seed))
+    pub fn questions(&self, reader: &Reader, paths: &[PathBuf], seed: u64) -> Result<Questions> {
+        Ok(reader.read(paths)?.sample(self.get(), seed))
     }
 }
 

@@ -14,12 +14,17 @@ use crate::terminal;
 /// Each line that is not blank is scored alone, cut at 1,024 tokens or the model's context.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  anyorder perplexity wiki.test.raw
-  anyorder perplexity wiki.test.raw --adapter my-adapter --limit 200 --json")]
+  anyorder perplexity wikitext:test
+  anyorder perplexity book.txt --adapter my-adapter --limit 200 --json")]
+#[command(group = clap::ArgGroup::new("data").required(true))]
 pub struct Perplexity {
-    /// A text file
-    #[arg(value_name = "FILE")]
-    data: PathBuf,
+    /// A text file, or a set of the hub such as wikitext:test
+    #[arg(value_name = "FILE", group = "data")]
+    file: Option<PathBuf>,
+
+    /// The same, as other commands take it
+    #[arg(long = "data", value_name = "FILE", group = "data", hide = true)]
+    flagged: Option<PathBuf>,
 
     #[command(flatten)]
     limit: Limit,
@@ -31,7 +36,8 @@ pub struct Perplexity {
 
 impl Perplexity {
     pub fn run(self) -> Result<()> {
-        let text = Text::read(&self.data, self.limit.get(), self.run.seed)?;
+        let name = self.file.or(self.flagged).unwrap_or_default();
+        let text = Text::read(&name, self.limit.get(), self.run.seed)?;
         let (adapter, device) = (self.model.given_adapter()?, self.run.device()?);
         let files = self.model.model()?;
         let losses = text.losses(&files, &files.load_model(&device, adapter.as_ref())?)?;

@@ -9,7 +9,7 @@ use clap::Args;
 use super::options::one_of;
 use crate::store::adapter::AdapterFiles;
 use crate::store::model::ModelFiles;
-use crate::store::questions::Questions;
+use crate::store::questions::Reader;
 use crate::terminal;
 
 #[derive(Args)]
@@ -120,27 +120,28 @@ impl FramingOptions {
         &self,
         files: &ModelFiles,
         adapter: Option<&AdapterFiles>,
+        reader: &Reader,
         seed: u64,
     ) -> Result<Framing> {
         let mut framing = default_framing(adapter, None);
-        self.resolve(files, seed)?.change(&mut framing);
+        self.resolve(files, reader, seed)?.change(&mut framing);
         Ok(framing)
     }
 
-    pub fn resolve(&self, files: &ModelFiles, seed: u64) -> Result<AskedFraming> {
+    pub fn resolve(&self, files: &ModelFiles, reader: &Reader, seed: u64) -> Result<AskedFraming> {
         let chat = self.chat.then(|| files.chat()).transpose()?;
         Ok(AskedFraming {
-            shots: self.shots.map(|count| self.draw(count, seed)).transpose()?,
+            shots: self.shots.map(|count| self.draw(count, reader, seed)).transpose()?,
             chat: (self.chat || self.no_chat).then_some(chat),
         })
     }
 
-    fn draw(&self, count: usize, seed: u64) -> Result<Vec<Shot>> {
+    fn draw(&self, count: usize, reader: &Reader, seed: u64) -> Result<Vec<Shot>> {
         ensure!(
             count == 0 || !self.shots_from.is_empty(),
             "`--shots {count}` needs `--shots-from FILE`, with questions that are not tested on"
         );
-        let rows = Questions::read(&self.shots_from)?.sample(Some(count), seed).rows;
+        let rows = reader.read(&self.shots_from)?.sample(Some(count), seed).rows;
         ensure!(
             rows.len() == count,
             "`--shots-from` has only {}",

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use anyorder_shared::Template;
 
+use super::files::FileOptions;
 use super::fit::SelectorOptions;
 use super::options::{BaseModel, ModelOptions, RunOptions, one_of};
 use super::prompt::FramingOptions;
@@ -20,6 +21,9 @@ const TEMPLATES: &[Template] = &[Template::List, Template::Paper];
 
 /// Run a paper's experiments on a model of your choice
 #[derive(clap::Subcommand)]
+#[command(after_help = "Examples:
+  anyorder reproduce sbp --out paper
+  anyorder reproduce ember --out paper")]
 pub enum Reproduce {
     Sbp(Sbp),
     Ember(Ember),
@@ -30,12 +34,12 @@ pub enum Reproduce {
 /// A run that was stopped goes on when the same command is given again.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  anyorder reproduce sbp --data benchmarks --out paper
+  anyorder reproduce sbp --out paper
   anyorder reproduce sbp --data benchmarks --model meta-llama/Llama-2-7b-hf --size full --precision bf16 --out paper
   anyorder reproduce sbp --train ours.jsonl --test theirs.jsonl --text book.txt --out paper")]
 pub struct Sbp {
     /// A folder in which MMLU's *_test.csv files, ARC-Challenge-Test.jsonl, CommonsenseQA's
-    /// dev_rand_split.jsonl and wiki.test.raw lie, up to three levels down
+    /// dev_rand_split.jsonl and wiki.test.raw lie, up to three levels down [default: the hub's copies]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
 
@@ -71,6 +75,8 @@ pub struct Sbp {
     #[command(flatten)]
     resources: Resources,
     #[command(flatten)]
+    files: FileOptions,
+    #[command(flatten)]
     run: RunOptions,
 }
 
@@ -80,11 +86,11 @@ pub struct Sbp {
 /// the full size. A run that was stopped goes on when the same command is given again.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  anyorder reproduce ember --data benchmarks --out paper
+  anyorder reproduce ember --out paper
   anyorder reproduce ember --data benchmarks --model meta-llama/Llama-2-7b-hf --size full --precision bf16 --out paper")]
 pub struct Ember {
     /// A folder in which MMLU's *_test.csv files and ARC-Challenge-Train.jsonl, -Dev.jsonl and
-    /// -Test.jsonl lie, up to three levels down
+    /// -Test.jsonl lie, up to three levels down [default: the hub's copies]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
 
@@ -127,7 +133,9 @@ impl Reproduce {
 impl Sbp {
     fn run(self) -> Result<()> {
         let Scope { size, limit, ref out } = self.scope;
+        let reader = self.files.reader();
         let inputs = sbp::Inputs::gather(
+            &reader,
             self.data.as_deref(),
             &self.train,
             &self.test,
@@ -137,7 +145,7 @@ impl Sbp {
         let experiment = sbp::Experiment {
             device: &device,
             files: &files,
-            framing: self.framing.over(&files, None, self.run.seed)?,
+            framing: self.framing.over(&files, None, &reader, self.run.seed)?,
             template: self.template,
             settings: self.overrides.over(sbp::settings(size, self.recipe)),
             amounts: sbp::Amounts::new(size, limit.map(Into::into)),
@@ -165,7 +173,12 @@ impl Ember {
         let experiment = ember::Experiment {
             device: &device,
             files: &files,
-            framing: self.framing.over(&files, adapter.as_ref(), self.run.seed)?,
+            framing: self.framing.over(
+                &files,
+                adapter.as_ref(),
+                &Default::default(),
+                self.run.seed,
+            )?,
             base: &files.load_model(&device, None)?,
             adapter: adapter.map(Rc::new),
             settings,

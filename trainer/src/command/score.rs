@@ -7,6 +7,7 @@ use anyorder_shared::{Example, Question, Scores};
 use console::{Alignment, measure_text_width, pad_str, style};
 use serde::Serialize;
 
+use super::files::FileOptions;
 use super::fitted::FittedOptions;
 use super::options::{Limit, ModelOptions, RunOptions};
 use super::prompt::PromptOptions;
@@ -30,7 +31,7 @@ pub struct Score {
     #[arg(value_name = "OPTION", allow_negative_numbers = true)]
     options: Vec<String>,
 
-    /// Question files: anyorder's, ARC's or CommonsenseQA's JSON Lines, or MMLU's CSV
+    /// Question files, folders of them, or sets of the hub such as arc-easy:test
     #[arg(long, value_name = "FILE", num_args = 1..)]
     data: Vec<PathBuf>,
 
@@ -42,6 +43,8 @@ pub struct Score {
     prompt: PromptOptions,
     #[command(flatten)]
     fitted: FittedOptions,
+    #[command(flatten)]
+    files: FileOptions,
     #[command(flatten)]
     run: RunOptions,
 }
@@ -56,14 +59,16 @@ struct Record<'a> {
 
 impl Score {
     pub fn run(self) -> Result<()> {
+        let reader = self.files.reader();
         let rows = match &self.question {
             Some(text) => {
                 let example = Example::new(Question::new(text, &self.options)?, None)?;
                 vec![Row { origin: "cannot ask this question".into(), example }]
             }
-            None => self.limit.questions(&self.data, self.run.seed)?.rows,
+            None => self.limit.questions(&reader, &self.data, self.run.seed)?.rows,
         };
-        let scorer = Scorer::open(&self.model, &self.prompt, &self.fitted, &self.run)?;
+        let scorer = Scorer::open(&self.model, &self.prompt, &self.fitted, &reader, &self.run)?;
+        scorer.notice_training_data(&rows);
         let tokens = scorer.count_tokens(&rows)? as u64;
         let bar =
             terminal::progress_bar("Scoring", tokens, "{percent}%  {elapsed} gone, {eta} left");

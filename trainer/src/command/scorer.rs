@@ -8,9 +8,10 @@ use anyorder_shared::{Framing, Method, Model, Prompt, Prompter, Prompting, Score
 use super::fitted::FittedOptions;
 use super::options::{ModelOptions, RunOptions};
 use super::prompt::{PromptOptions, default_framing};
+use crate::store::adapter::AdapterFiles;
 use crate::store::fitted::{self, FittedFiles};
 use crate::store::model::ModelFiles;
-use crate::store::questions::Row;
+use crate::store::questions::{Reader, Row};
 use crate::terminal;
 
 /// Rows are laid out and scored about this many tokens at a time, so memory does not grow with a file.
@@ -20,6 +21,7 @@ pub struct Scorer {
     files: ModelFiles,
     prompting: Prompting,
     framing: Framing,
+    adapter: Option<Rc<AdapterFiles>>,
     fitted: Option<Rc<FittedFiles>>,
     model: Model,
     /// What was scored with, on one line.
@@ -31,6 +33,7 @@ impl Scorer {
         model: &ModelOptions,
         prompt: &PromptOptions,
         fitted: &FittedOptions,
+        reader: &Reader,
         run: &RunOptions,
     ) -> Result<Self> {
         // Cheap checks come first, so that a typo is not found after a download.
@@ -46,7 +49,7 @@ impl Scorer {
         let device = run.device()?;
         let files = model.model()?;
         let mut framing = default_framing(adapter_files.as_deref(), conditions);
-        prompt.framing.resolve(&files, run.seed)?.change(&mut framing);
+        prompt.framing.resolve(&files, reader, run.seed)?.change(&mut framing);
         let model = files.load_model(&device, adapter_files.as_deref())?;
         let fitted = supplier.filter(|_| prompting.method().is_fitted());
         if let Some(fitted) = &fitted {
@@ -65,7 +68,13 @@ impl Scorer {
             files.name,
             adapter_files.as_ref().map_or("none", |adapter| &adapter.name),
         );
-        Ok(Self { files, prompting, framing, fitted, model, setting })
+        Ok(Self { files, prompting, framing, adapter: adapter_files, fitted, model, setting })
+    }
+
+    pub fn notice_training_data(&self, rows: &[Row]) {
+        let adapter = self.adapter.as_ref().and_then(|own| own.overlap(rows));
+        let fitted = self.fitted.as_ref().and_then(|own| own.overlap(rows));
+        adapter.into_iter().chain(fitted).for_each(terminal::notice);
     }
 
     /// Fails on the first row that cannot be asked.

@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 
 use super::fitted::FittedOptions;
 use super::options::BaseModel;
-use crate::site::{self, Contents, Shipping, SiteFiles};
+use crate::site::{self, App, Contents, Shipping, SiteFiles};
 use crate::store::adapter::AdapterFiles;
-use crate::store::questions::Questions;
+use crate::store::questions::Reader;
 
 /// Each is run in all its orders, and sent to every visitor.
 const MOST_EXAMPLES: usize = 30;
@@ -32,9 +32,9 @@ pub struct SiteOptions {
     #[arg(long, value_name = "URL", default_value = "https://huggingface.co", value_parser = web_address)]
     hub: String,
 
-    /// The built web app [default: web/dist of the checkout that this program was built in]
-    #[arg(long, value_name = "DIR", hide_default_value = true, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../web/dist"))]
-    site: PathBuf,
+    /// A build of the web app to use [default: the one that this program carries]
+    #[arg(long, value_name = "DIR")]
+    site: Option<PathBuf>,
 
     #[command(flatten)]
     model: BaseModel,
@@ -50,7 +50,7 @@ pub struct SiteOptions {
 impl SiteOptions {
     pub fn assemble(&self) -> Result<SiteFiles> {
         // Cheap checks come first, so that a typo is not found after a download.
-        SiteFiles::check_app(&self.site)?;
+        let app = App::find(self.site.as_deref())?;
         let mut adapters = Vec::new();
         for name in &self.adapter {
             adapters.extend(AdapterFiles::named(name)?.map(Rc::new));
@@ -60,7 +60,7 @@ impl SiteOptions {
         }
         let examples = match &self.examples {
             Some(path) => {
-                let rows = Questions::read(std::slice::from_ref(path))?.rows;
+                let rows = Reader::default().read(&[path])?.rows;
                 let (path, count) = (path.display(), rows.len());
                 ensure!(
                     count <= MOST_EXAMPLES,
@@ -71,7 +71,7 @@ impl SiteOptions {
             None => site::bundled_examples()?,
         };
         let contents = Contents {
-            app: &self.site,
+            app,
             shipping: self.weights,
             hub: &self.hub,
             adapters,

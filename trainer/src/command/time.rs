@@ -38,8 +38,9 @@ pub struct Time {
 
 impl Time {
     pub fn run(self) -> Result<()> {
-        let rows = self.limit.questions(&self.data, self.run.seed)?.rows;
-        let scorer = Scorer::open(&self.model, &self.prompt, &self.fitted, &self.run)?;
+        let reader = Default::default();
+        let rows = self.limit.questions(&reader, &self.data, self.run.seed)?.rows;
+        let scorer = Scorer::open(&self.model, &self.prompt, &self.fitted, &reader, &self.run)?;
         scorer.score(&rows[..rows.len().min(1)], |_| (), |_, _| Ok(()))?;
         for call in rows.chunks(self.per_call.map_or(usize::MAX, NonZeroUsize::get)) {
             let (started, mut results) = (Instant::now(), Vec::new());

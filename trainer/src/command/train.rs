@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
+use super::files::FileOptions;
 use super::options::{Limit, ModelOptions, RunOptions, share};
 use super::prompt::PromptOptions;
 use super::recipe::Overrides;
-use crate::store::questions::Questions;
 use crate::train::{Events, Job, Loss, Recipe, Resources};
 
 /// Fine-tune a LoRA adapter
@@ -16,10 +16,11 @@ use crate::train::{Events, Job, Loss, Recipe, Resources};
 /// control. With `--adapter`, training starts from that adapter.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  anyorder train --data arc-easy:train --epochs 1 --out my-adapter
   anyorder train --data train.jsonl --validation dev.jsonl --out my-adapter
   anyorder train --data train.jsonl --recipe paper --lr 3e-4 --batch 8 --epochs 1 --out my-adapter")]
 pub struct Train {
-    /// Question files with answers
+    /// Question files with answers, folders of them, or sets of the hub such as arc-easy:train
     #[arg(long, value_name = "FILE", num_args = 1.., required = true)]
     data: Vec<PathBuf>,
 
@@ -62,6 +63,8 @@ pub struct Train {
     #[command(flatten)]
     resources: Resources,
     #[command(flatten)]
+    files: FileOptions,
+    #[command(flatten)]
     run: RunOptions,
 }
 
@@ -73,8 +76,9 @@ impl Train {
             self.overrides.margin.is_none() || settings.loss == Loss::Margin,
             "`--margin` is a setting of `--loss margin`"
         );
-        let data = self.limit.questions(&self.data, self.run.seed)?;
-        let validation = Questions::read(&self.validation)?;
+        let reader = self.files.reader();
+        let data = self.limit.questions(&reader, &self.data, self.run.seed)?;
+        let validation = reader.read(&self.validation)?;
         let start = self.model.given_adapter()?;
         ensure!(
             start.is_none() || self.overrides.rank.is_none(),
@@ -93,7 +97,7 @@ impl Train {
             device: &device,
             start: start.as_ref(),
             prompting,
-            framing: self.prompt.framing.over(&files, start.as_ref(), self.run.seed)?,
+            framing: self.prompt.framing.over(&files, start.as_ref(), &reader, self.run.seed)?,
             data: &data,
             validation: &validation,
             holdout: if self.validation.is_empty() { self.holdout } else { 0.0 },

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "cuda")]
 mod cuda;
+mod kind;
+mod survey;
 #[cfg(feature = "wgpu")]
 mod webgpu;
 
@@ -9,6 +11,9 @@ use std::fmt;
 
 use anyhow::{Result, ensure};
 use anyorder_shared::{Cpu, Learner, Model, ModelConfig, Precision, Weights};
+
+use kind::Kind;
+pub use survey::{Offer, survey};
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Choice {
@@ -37,36 +42,6 @@ pub struct Device {
     precision: Precision,
 }
 
-enum Kind {
-    Cpu,
-    #[cfg(feature = "wgpu")]
-    Wgpu(String),
-    #[cfg(feature = "cuda")]
-    Cuda(String),
-}
-
-impl Kind {
-    #[cfg(feature = "wgpu")]
-    fn wgpu(allow_software: bool) -> Result<Self> {
-        webgpu::find(allow_software).map(Self::Wgpu)
-    }
-
-    #[cfg(not(feature = "wgpu"))]
-    fn wgpu(_allow_software: bool) -> Result<Self> {
-        anyhow::bail!("this anyorder was built without the `wgpu` feature")
-    }
-
-    #[cfg(feature = "cuda")]
-    fn cuda() -> Result<Self> {
-        cuda::find().map(Self::Cuda)
-    }
-
-    #[cfg(not(feature = "cuda"))]
-    fn cuda() -> Result<Self> {
-        anyhow::bail!("this anyorder was built without the `cuda` feature")
-    }
-}
-
 impl Device {
     pub const CPU: Self = Self { kind: Kind::Cpu, precision: Precision::F32 };
 
@@ -82,14 +57,17 @@ impl Device {
             "`--precision bf16` runs on `--device cuda` only"
         );
         let kind = match choice {
-            Choice::Auto if runs_anywhere => {
-                Kind::cuda().or_else(|_| Kind::wgpu(false)).unwrap_or(Kind::Cpu)
-            }
+            Choice::Auto if runs_anywhere => Kind::auto(),
             Choice::Cpu => Kind::Cpu,
-            Choice::Wgpu => Kind::wgpu(true)?,
+            Choice::Wgpu => Kind::wgpu()?,
             Choice::Auto | Choice::Cuda => Kind::cuda()?,
         };
         let device = Self { kind, precision };
+        if device.kind.is_software() {
+            crate::terminal::notice(format_args!(
+                "{device} is a software adapter; `--device cpu` is much faster"
+            ));
+        }
         if !device.is_cpu() {
             crate::terminal::notice(format_args!(
                 "the first pass on {device} compiles its kernels, and takes longer"
@@ -119,13 +97,7 @@ impl Device {
 
     /// Fails unless there is a device of this kind for each of `count` replicas.
     pub fn check_replicas(&self, count: usize) -> Result<()> {
-        let available = match self.kind {
-            Kind::Cpu => usize::MAX,
-            #[cfg(feature = "wgpu")]
-            Kind::Wgpu(_) => webgpu::discrete_gpus().max(1),
-            #[cfg(feature = "cuda")]
-            Kind::Cuda(_) => cuda::count()?,
-        };
+        let available = self.kind.gpu_count()?.unwrap_or(usize::MAX);
         ensure!(count <= available, "{count} replicas need a GPU each, and there are {available}");
         Ok(())
     }
@@ -173,13 +145,8 @@ impl Device {
 
 impl fmt::Display for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match &self.kind {
-            Kind::Cpu => formatter.write_str("cpu"),
-            #[cfg(feature = "wgpu")]
-            Kind::Wgpu(name) => write!(formatter, "wgpu ({name})"),
-            #[cfg(feature = "cuda")]
-            Kind::Cuda(name) => write!(formatter, "cuda ({name})"),
-        }?;
+        formatter.write_str(self.kind.name())?;
+        self.kind.gpu().map_or(Ok(()), |name| write!(formatter, " ({name})"))?;
         match self.precision {
             Precision::F32 => Ok(()),
             _ => write!(formatter, " in {}", self.precision()),

@@ -1,10 +1,15 @@
 //! Finding the adapter that burn's default wgpu device will use.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use burn_wgpu::graphics::{AutoGraphicsApi, GraphicsApi};
 
-/// The adapter's name. burn would panic where there is none, so this asks first, as burn asks.
-pub fn find(allow_software: bool) -> Result<String> {
+pub struct Adapter {
+    pub name: String,
+    pub is_software: bool,
+}
+
+/// burn would panic where there is none, so this asks first, as burn asks.
+pub fn find() -> Result<Adapter> {
     let backend = AutoGraphicsApi::backend();
     let options = wgpu::RequestAdapterOptions {
         power_preference: wgpu::PowerPreference::HighPerformance,
@@ -14,14 +19,7 @@ pub fn find(allow_software: bool) -> Result<String> {
         format!("wgpu found no {backend} adapter; install your GPU's {backend} driver, or use `--device cpu`")
     })?;
     let info = adapter.get_info();
-    if info.device_type == wgpu::DeviceType::Cpu {
-        ensure!(allow_software, "{} is a software adapter", info.name);
-        crate::terminal::notice(format_args!(
-            "{} is a software adapter; `--device cpu` is much faster",
-            info.name
-        ));
-    }
-    Ok(info.name)
+    Ok(Adapter { is_software: info.device_type == wgpu::DeviceType::Cpu, name: info.name })
 }
 
 pub fn discrete_gpus() -> usize {

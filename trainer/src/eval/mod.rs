@@ -149,8 +149,9 @@ impl Evaluation<'_> {
 }
 
 impl Waiting {
-    fn skipped(record: Record, reason: &str) -> Self {
-        Self { record: Record { skipped: Some(reason.into()), ..record }, prompts: Vec::new() }
+    fn skipped(mut record: Record, reason: &str) -> Self {
+        record.skipped = Some(reason.into());
+        Self { record, prompts: Vec::new() }
     }
 }
 

@@ -7,9 +7,12 @@ use anyorder_shared::{Example, Permutation, Question, Scores};
 use serde::{Deserialize, Serialize};
 
 use super::Setup;
+use super::setup::VERSION;
+use crate::store::same_run;
 
 #[derive(Serialize, Deserialize)]
 pub struct Record {
+    version: u32,
     /// Among the run's rows.
     pub index: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -19,6 +22,9 @@ pub struct Record {
     #[serde(flatten)]
     pub question: Question,
     pub answer: Option<usize>,
+    /// Whether an option is one such as `All of the above`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub positional: bool,
     /// For each order, the option in each slot. The given order is first, and its reverse second.
     pub orders: Vec<Vec<usize>>,
     pub device: String,
@@ -46,11 +52,13 @@ pub struct Outcome {
 impl Record {
     pub fn new(index: usize, example: &Example, orders: &[Permutation], device: String) -> Self {
         Self {
+            version: VERSION,
             index,
             id: example.id.clone(),
             subject: example.subject.clone(),
             question: example.question().clone(),
             answer: example.answer(),
+            positional: example.question().depends_on_position(),
             orders: orders.iter().map(|order| order.option_in_slot().to_vec()).collect(),
             device,
             skipped: None,
@@ -60,7 +68,7 @@ impl Record {
 
     /// Checks all that the metrics rely on.
     pub fn parse(line: &[u8], setup: &Setup) -> Result<Self> {
-        let record: Self = serde_json::from_slice(line)?;
+        let record: Self = same_run::parse_versioned(line, VERSION)?;
         let count = record.question.options().len();
         let is_order = |order: &Vec<usize>| {
             order.len() == count && (0..count).all(|option| order.contains(&option))

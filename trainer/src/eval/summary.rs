@@ -22,6 +22,8 @@ pub struct Summary {
     version: u32,
     /// Without the skipped ones.
     pub questions: usize,
+    /// How many of them have an option such as `All of the above`.
+    pub positional: usize,
     /// How many were skipped, by reason.
     pub skipped: BTreeMap<String, usize>,
     #[serde(serialize_with = "by_key")]
@@ -46,6 +48,9 @@ pub struct Scored {
     pub metrics: Metrics,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub subjects: BTreeMap<String, Metrics>,
+    /// `positional` and `others`, where there are both.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub apart: BTreeMap<&'static str, Metrics>,
 }
 
 /// By how much `method` exceeds `baseline`.
@@ -73,6 +78,7 @@ impl Finished {
         let summary = Summary {
             version: VERSION,
             questions: records.len(),
+            positional: records.iter().filter(|record| record.positional).count(),
             skipped,
             methods: run.entries.iter().map(|entry| Scored::new(entry, &asked)).collect(),
             differences: differences(&run.entries, &asked),
@@ -102,6 +108,11 @@ impl Scored {
                 by_subject.entry(subject).or_default().push(record);
             }
         }
+        let (positional, others): (Vec<_>, Vec<_>) =
+            records.iter().partition(|record| record.positional);
+        let has_both = !positional.is_empty() && !others.is_empty();
+        let apart =
+            [("positional", positional), ("others", others)].into_iter().filter(|_| has_both);
         Self {
             key: entry.key.clone(),
             method: entry.method,
@@ -114,6 +125,7 @@ impl Scored {
             subjects: (by_subject.into_iter())
                 .map(|(subject, own)| (subject.clone(), Metrics::new(&own, &entry.key)))
                 .collect(),
+            apart: apart.map(|(name, own)| (name, Metrics::new(&own, &entry.key))).collect(),
         }
     }
 }

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::Job;
 use crate::store::adapter::AdapterFiles;
 use crate::store::fitted::{ADAPTER, CONTROL, FittedFiles};
+use crate::store::questions::Seen;
 use crate::store::{file, same_run};
 use crate::terminal;
 use crate::train::{Events, History};
@@ -86,6 +87,7 @@ impl<'a> Folder<'a> {
         if let Some(weights) = fitted.weights()? {
             file::write_atomically(&path.join(Fitted::WEIGHTS_FILE), weights)?;
         }
+        Seen::of(self.job.data, self.job.validation).write(path)?;
         file::write_json(&path.join(Fitted::MANIFEST_FILE), &fitted)?;
         Ok(fitted)
     }

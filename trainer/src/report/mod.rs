@@ -30,7 +30,7 @@ pub fn write(folder: &Path, finished: &Finished) -> Result<()> {
         figures::cost(summary)?,
         figures::least_stable(finished)?,
     ];
-    let details = [tables::metrics, tables::differences, tables::subjects];
+    let details = [tables::metrics, tables::differences, tables::positional, tables::subjects];
     let parts = ([Part::Table(tables::overview(summary))].into_iter())
         .chain(figures.into_iter().flatten().map(Part::Figure))
         .chain(details.map(|table| Part::Table(table(summary))));

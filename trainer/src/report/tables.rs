@@ -85,19 +85,41 @@ pub fn differences(summary: &Summary) -> Table {
 }
 
 pub fn subjects(summary: &Summary) -> Table {
-    let mut all: Vec<_> = (summary.methods.iter())
-        .flat_map(|scored| scored.subjects.iter().map(move |subject| (subject, &scored.key)))
-        .collect();
-    all.sort_by_key(|((subject, _), _)| *subject);
-    let rows = all.into_iter().map(|((subject, metrics), key)| {
-        let start = [Cell::text(subject), Cell::text(key), Cell::count(metrics.questions)];
-        start.into_iter().chain(overview_cells(metrics)).collect()
+    let groups = summary.methods.iter().flat_map(|scored| {
+        scored.subjects.iter().map(|(subject, metrics)| (subject.as_str(), &scored.key, metrics))
     });
     Table {
         name: "subjects",
         title: "By subject",
         note: "As in the overview.",
-        header: [&["subject", "method", "questions"][..], &OVERVIEW].concat(),
-        rows: rows.collect(),
+        ..by_group("subject", groups)
     }
+}
+
+pub fn positional(summary: &Summary) -> Table {
+    let groups = summary.methods.iter().flat_map(|scored| {
+        scored.apart.iter().map(|(&name, metrics)| (name, &scored.key, metrics))
+    });
+    Table {
+        name: "positional",
+        title: "Options that depend on the order",
+        note: "A positional question has an option such as \"All of the above\", so another order \
+               makes it another question. The overview counts both kinds.",
+        ..by_group("kind", groups)
+    }
+}
+
+/// From each group's name, a method's key, and its metrics there. It has no name or title yet.
+fn by_group<'a>(
+    heading: &'static str,
+    groups: impl Iterator<Item = (&'a str, &'a String, &'a Metrics)>,
+) -> Table {
+    let mut groups: Vec<_> = groups.collect();
+    groups.sort_by_key(|&(group, ..)| group);
+    let rows = groups.into_iter().map(|(group, key, metrics)| {
+        let start = [Cell::text(group), Cell::text(key), Cell::count(metrics.questions)];
+        start.into_iter().chain(overview_cells(metrics)).collect()
+    });
+    let header = [&[heading, "method", "questions"][..], &OVERVIEW].concat();
+    Table { name: "", title: "", note: "", header, rows: rows.collect() }
 }

@@ -1,8 +1,9 @@
-//! Finding a paper's data sets in a folder, by the names that their authors publish them under.
+//! Finding a paper's data sets in a folder, by the names that their authors publish them under, or
+//! else on the hub.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::store::file;
 
@@ -17,16 +18,14 @@ impl Search {
         Ok(Self(folder.map(|folder| files_in(folder, DEPTH)).transpose()?))
     }
 
-    /// At least one file. `flag` is the option that takes the set's place, if there is one.
-    pub fn find(&self, set: &str, pattern: &str, flag: Option<&str>) -> Result<Vec<PathBuf>> {
+    /// At least one file. `on_hub` is the set's name there, and `flag` the option that takes its place.
+    pub fn find(&self, on_hub: &str, pattern: &str, flag: Option<&str>) -> Result<Vec<PathBuf>> {
+        let Some(all) = &self.0 else { return Ok(vec![on_hub.into()]) };
         let otherwise = flag.map(|flag| format!(", or give `{flag} FILE`")).unwrap_or_default();
-        let all = self.0.as_ref().with_context(|| {
-            format!("give `--data DIR`, a folder that holds {set} ({pattern}){otherwise}")
-        })?;
         let found: Vec<_> = all.iter().filter(|path| matches(path, pattern)).cloned().collect();
         ensure!(
             !found.is_empty(),
-            "the `--data` folder lacks {set} ({pattern}); put it there{otherwise}"
+            "the `--data` folder lacks {pattern} ({on_hub}); put it there{otherwise}"
         );
         Ok(found)
     }

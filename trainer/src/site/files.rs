@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use anyorder_shared::site::{Part, SiteFile};
 
+use super::App;
 use crate::store::file;
 
 /// Below what static hosts allow for one file. A broken download also loses no more than this.
@@ -20,24 +21,8 @@ pub struct SiteFiles {
 }
 
 impl SiteFiles {
-    pub fn check_app(folder: &Path) -> Result<()> {
-        ensure!(
-            folder.join("index.html").is_file(),
-            "the web app is not built in {}; run scripts/build-web, or name its folder with `--site`",
-            folder.display()
-        );
-        Ok(())
-    }
-
-    pub(super) fn of_app(folder: &Path) -> Result<Self> {
-        let mut files = Self::default();
-        for path in file::list(folder)?.into_iter().filter(|path| path.is_file()) {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            if !name.starts_with('.') {
-                files.add_page(&name, file::read(&path)?);
-            }
-        }
-        Ok(files)
+    pub(super) fn of_app(app: &App) -> Self {
+        Self { pages: app.files.iter().cloned().collect(), ..Self::default() }
     }
 
     /// Returns its path.

@@ -1,12 +1,13 @@
 //! The web app with a model, adapters, fitted methods and results: what `serve` offers and `share`
 //! writes.
 
+mod app;
 mod files;
 mod model;
 mod recording;
 mod results;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -16,13 +17,13 @@ use anyorder_shared::{Example, Fitted, Manifest};
 use crate::store::adapter::AdapterFiles;
 use crate::store::fitted::FittedFiles;
 use crate::store::model::ModelFiles;
+pub use app::App;
 pub use files::SiteFiles;
 pub use model::Shipping;
 pub use recording::bundled_examples;
 
 pub struct Contents<'a> {
-    /// The web app as it was built.
-    pub app: &'a Path,
+    pub app: App,
     pub model: ModelFiles,
     pub shipping: Shipping,
     pub hub: &'a str,
@@ -49,7 +50,7 @@ impl Contents<'_> {
     /// Everything is loaded and run here, so that a broken file is reported to the person who can
     /// mend it, and not to each visitor.
     pub fn assemble(&self) -> Result<SiteFiles> {
-        let mut files = SiteFiles::of_app(self.app)?;
+        let mut files = SiteFiles::of_app(&self.app);
         let (model, base) = model::ship(&self.model, self.shipping, self.hub, &mut files)?;
         self.fitted.iter().try_for_each(|fitted| fitted.check_model(&base))?;
         let tokenizer = self.model.tokenizer.clone();

@@ -12,7 +12,7 @@ const TITLE_WIDTH: usize = 32;
 const MOST_OPTIONS_FOR_VOTE: usize = 4;
 
 pub fn bundled_examples() -> Result<Vec<Example>> {
-    let file = format::read(include_bytes!("../../../static/examples.jsonl"))?;
+    let file = format::read(include_bytes!("../../../static/examples.jsonl"), &Default::default())?;
     Ok(file.rows.into_iter().map(|row| row.example).collect())
 }
 

@@ -9,7 +9,7 @@ use anyorder_shared::{Adapter, Manifest, Model};
 
 use super::file;
 use super::model::ModelFiles;
-use super::questions::Source;
+use super::questions::{Row, Seen};
 
 pub struct AdapterFiles {
     /// What results call it.
@@ -20,6 +20,7 @@ pub struct AdapterFiles {
     pub weights: Cow<'static, [u8]>,
     /// Only adapters that anyorder trained have one.
     pub manifest: Option<Manifest>,
+    pub seen: Option<Seen>,
 }
 
 impl AdapterFiles {
@@ -35,6 +36,7 @@ impl AdapterFiles {
             manifest: Some(Manifest::parse(include_bytes!(
                 "../../../static/adapter/anyorder.json"
             ))?),
+            seen: Some(Seen::parse(include_bytes!("../../../static/adapter/trained-on.json"))?),
         })
     }
 
@@ -65,6 +67,7 @@ impl AdapterFiles {
                 config: config?.into(),
                 weights: weights?.into(),
                 manifest: manifest.as_deref().map(Manifest::parse).transpose()?,
+                seen: Seen::read_if_in(folder)?,
             })
         };
         read().with_context(|| format!("cannot open the adapter {}", folder.display()))
@@ -75,6 +78,7 @@ impl AdapterFiles {
         file::create_folder(folder)?;
         file::write_atomically(&folder.join(Adapter::CONFIG_FILE), &self.config)?;
         file::write_atomically(&folder.join(Adapter::WEIGHTS_FILE), &self.weights)?;
+        self.seen.iter().try_for_each(|seen| seen.write(folder))?;
         self.manifest.iter().try_for_each(|own| file::write_json(&folder.join(Manifest::FILE), own))
     }
 
@@ -105,8 +109,9 @@ impl AdapterFiles {
         adapter.map_or(Ok(base.clone()), |adapter| adapter.apply(&adapter.parse(files)?, base))
     }
 
-    pub fn was_trained_on(&self, source: &Source) -> bool {
-        self.manifest.as_ref().is_some_and(|manifest| source.is_in(&manifest.training["data"]))
+    /// A notice, if it has seen any of `rows`.
+    pub fn overlap(&self, rows: &[Row]) -> Option<String> {
+        self.seen.as_ref()?.overlap(&format!("the adapter \"{}\"", self.short_name), rows)
     }
 
     fn unusable(&self) -> String {

@@ -4,7 +4,7 @@
 //! certificates, and its current one brings an async runtime and the Xet client.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -16,11 +16,15 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, RequestBuilder};
 
 use super::file;
+use super::hub::Kind;
 use crate::terminal;
 
 pub struct Client {
     agent: Agent,
+    kind: Kind,
     endpoint: String,
+    /// The endpoint without any password, for messages.
+    shown: String,
     token: Option<String>,
 }
 
@@ -35,7 +39,7 @@ pub struct Remote {
 }
 
 impl Client {
-    pub fn new(endpoint: &str, token: Option<String>) -> Self {
+    pub fn new(kind: Kind, endpoint: &str, token: Option<String>) -> Self {
         let agent = Agent::config_builder()
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
             .user_agent(concat!("anyorder/", env!("CARGO_PKG_VERSION")))
@@ -46,7 +50,9 @@ impl Client {
             .timeout_per_read(Some(Duration::from_secs(300)))
             .build()
             .new_agent();
-        Self { agent, endpoint: endpoint.trim_end_matches('/').into(), token }
+        let endpoint = endpoint.trim_end_matches('/');
+        let shown = endpoint.rsplit('@').next().unwrap_or_default().into();
+        Self { agent, kind, endpoint: endpoint.into(), shown, token }
     }
 
     /// `None` if the hub has no such file.
@@ -66,12 +72,12 @@ impl Client {
                     self.check(status)?;
                     let remote = Remote::described(headers, name, url);
                     return remote.map(Some).with_context(|| {
-                        format!("{} does not answer as a Hugging Face hub does", self.endpoint)
+                        format!("{} does not answer as a Hugging Face hub does", self.shown)
                     });
                 }
             }
         }
-        bail!("{} redirects in a circle", self.endpoint)
+        bail!("{} redirects in a circle", self.shown)
     }
 
     /// Continues an earlier attempt, and checks the size and any hash before `path` appears.
@@ -104,8 +110,15 @@ impl Client {
         bar.reset_eta();
         let broke_off =
             || format!("the download of {name} broke off; run the command again to continue it");
-        have += io::copy(&mut bar.wrap_read(response.into_body().into_reader()), &mut output)
-            .with_context(broke_off)?;
+        // Not `io::copy`, whose error does not tell a full disk from a broken connection.
+        let (mut body, mut buffer) =
+            (bar.wrap_read(response.into_body().into_reader()), vec![0; 1 << 16]);
+        while have <= *size
+            && let length @ 1.. = body.read(&mut buffer).with_context(broke_off)?
+        {
+            output.write_all(&buffer[..length]).with_context(cannot_write)?;
+            have += length as u64;
+        }
         ensure!(have >= *size, broke_off());
         output.sync_all().with_context(cannot_write)?;
 
@@ -128,14 +141,18 @@ impl Client {
 
     fn check(&self, status: StatusCode) -> Result<()> {
         match status {
-            // The hub does not tell a private model from an absent one.
+            // The hub does not tell what is private from what is absent.
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => bail!(
-                "{} has no such model, or it is private or gated (HTTP {status}); check the name, \
-                 and for a gated model accept its licence and set HF_TOKEN",
-                self.endpoint
+                "{} has no such {}, or it is private or gated (HTTP {status}); check the name, \
+                 and if it is gated, accept its licence and set HF_TOKEN",
+                self.shown,
+                match self.kind {
+                    Kind::Model => "model",
+                    Kind::DataSet => "data set",
+                }
             ),
             _ if status.is_success() || status.is_redirection() => Ok(()),
-            _ => bail!("{} answered HTTP {status}; try again later", self.endpoint),
+            _ => bail!("{} answered HTTP {status}; try again later", self.shown),
         }
     }
 
@@ -146,10 +163,11 @@ impl Client {
     }
 
     fn unreachable(&self) -> String {
-        format!(
-            "cannot reach {}; check the network and HF_ENDPOINT, or give `--model` a folder",
-            self.endpoint
-        )
+        let otherwise = match self.kind {
+            Kind::Model => "give `--model` a folder",
+            Kind::DataSet => "name a file",
+        };
+        format!("cannot reach {}; check the network and HF_ENDPOINT, or {otherwise}", self.shown)
     }
 }
 

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
+use crate::interrupt::Unfinished;
+
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
@@ -64,15 +66,11 @@ pub fn check_writable(path: &Path) -> Result<()> {
 
 /// A reader, or a crash, finds the old content or the new and never a part.
 pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let partial = path.with_added_extension("partial");
-    let written = File::create(&partial)
+    let partial = Unfinished::new(path.with_added_extension("partial"));
+    File::create(partial.path())
         .and_then(|mut file| file.write_all(content.as_ref()).and_then(|()| file.sync_all()))
-        .and_then(|()| fs::rename(&partial, path));
-    if written.is_err() {
-        // On a full disk this gives the room back. It fails only if there is nothing to remove.
-        let _ = fs::remove_file(&partial);
-    }
-    written.with_context(|| format!("cannot write {}", path.display()))
+        .and_then(|()| fs::rename(partial.path(), path))
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// For [`write_folder`], before the work.
@@ -88,16 +86,11 @@ pub fn check_is_new(out: &Path) -> Result<()> {
 /// The folder appears whole or not at all.
 pub fn write_folder(out: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     let out: PathBuf = std::path::absolute(out)?.components().collect();
-    let partial = out.with_added_extension(format!("partial-{}", std::process::id()));
-    create_folder(&partial)?;
-    let written = fill(&partial).and_then(|()| {
-        fs::rename(&partial, &out).with_context(|| format!("cannot write {}", out.display()))
-    });
-    if written.is_err() {
-        // On a full disk this gives the room back.
-        let _ = fs::remove_dir_all(&partial);
-    }
-    written
+    let partial =
+        Unfinished::new(out.with_added_extension(format!("partial-{}", std::process::id())));
+    create_folder(partial.path())?;
+    fill(partial.path())?;
+    fs::rename(partial.path(), &out).with_context(|| format!("cannot write {}", out.display()))
 }
 
 pub fn write_json(path: &Path, content: &impl serde::Serialize) -> Result<()> {

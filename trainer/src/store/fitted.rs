@@ -8,7 +8,7 @@ use anyorder_shared::{Fitted, Framing, Method, Model, Prompt, Prompter, Promptin
 
 use super::adapter::AdapterFiles;
 use super::file;
-use super::questions::Source;
+use super::questions::{Row, Seen};
 
 /// The subfolder with a copy of the adapter that it was fitted with.
 pub const ADAPTER: &str = "fitted-adapter";
@@ -24,6 +24,7 @@ pub struct FittedFiles {
     pub adapter: Option<Rc<AdapterFiles>>,
     /// Of all that decides its answers, and so without the record of its run.
     pub sha256: String,
+    seen: Option<Seen>,
 }
 
 impl FittedFiles {
@@ -55,7 +56,9 @@ impl FittedFiles {
                 )
             };
         }
-        Ok(vec![compiled_in!("selector")?, compiled_in!("selector/control")?])
+        let seen = Seen::parse(include_bytes!("../../../static/selector/trained-on.json"))?;
+        let both = [compiled_in!("selector")?, compiled_in!("selector/control")?];
+        Ok(both.map(|own| Self { seen: Some(seen.clone()), ..own }).into())
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
@@ -71,6 +74,7 @@ impl FittedFiles {
             })?;
             let mut files =
                 Self::parse(folder.display().to_string(), &manifest, weights?.as_deref())?;
+            files.seen = Seen::read_if_in(folder)?;
             if let Some(sha256) = &files.fitted.adapter_sha256 {
                 let mut adapter = AdapterFiles::read(&folder.join(ADAPTER))?;
                 ensure!(
@@ -92,7 +96,7 @@ impl FittedFiles {
         content["fitting"].take();
         let sha256 =
             file::sha256(&[content.to_string().as_bytes(), weights.unwrap_or_default()].concat());
-        Ok(Self { name, fitted, adapter: None, sha256 })
+        Ok(Self { name, fitted, adapter: None, sha256, seen: None })
     }
 
     /// Lets it be used under other conditions than it was fitted under.
@@ -142,8 +146,10 @@ impl FittedFiles {
         file::last_part(&self.name)
     }
 
-    pub fn was_fitted_on(&self, source: &Source) -> bool {
-        ["data", "validation"].iter().any(|use_| source.is_in(&self.fitted.fitting["setup"][use_]))
+    /// A notice, if it has seen any of `rows`.
+    pub fn overlap(&self, rows: &[Row]) -> Option<String> {
+        let learner = format!("{} \"{}\"", self.fitted.method(), self.short_name());
+        self.seen.as_ref()?.overlap(&learner, rows)
     }
 }
 

@@ -9,8 +9,15 @@ use anyhow::{Context, Result, ensure};
 use super::download::{Client, Remote};
 use super::file;
 
-/// One model of the hub. A file that is cached is used without asking the network.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Model,
+    DataSet,
+}
+
+/// One model or data set of the hub. A file that is cached is used without asking the network.
 pub struct Repository {
+    /// As addresses on the hub have it.
     id: String,
     folder: PathBuf,
     locks: PathBuf,
@@ -21,7 +28,7 @@ pub struct Repository {
 }
 
 impl Repository {
-    pub fn open(id: &str) -> Result<Self> {
+    pub fn open(kind: Kind, id: &str) -> Result<Self> {
         let home = variable("HF_HOME").map(PathBuf::from).or_else(|| {
             let cache = variable("XDG_CACHE_HOME").map(PathBuf::from);
             Some(cache.or_else(|| Some(dirs::home_dir()?.join(".cache")))?.join("huggingface"))
@@ -29,7 +36,11 @@ impl Repository {
         let home =
             home.context("there is no home folder for the Hugging Face cache; set HF_HOME")?;
         let cache = variable("HF_HUB_CACHE").map_or_else(|| home.join("hub"), PathBuf::from);
-        let name = format!("models--{}", id.replace('/', "--"));
+        let (name, id) = match kind {
+            Kind::Model => (format!("models/{id}"), id.into()),
+            Kind::DataSet => (format!("datasets/{id}"), format!("datasets/{id}")),
+        };
+        let name = name.replace('/', "--");
         let folder = cache.join(&name);
 
         let is_on = |name| {
@@ -41,12 +52,13 @@ impl Repository {
                 variable("HF_TOKEN_PATH").map_or_else(|| home.join("token"), PathBuf::from);
             let token = variable("HF_TOKEN").or_else(|| first_line(&token_file));
             Client::new(
+                kind,
                 &variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
                 token,
             )
         });
         Ok(Self {
-            id: id.into(),
+            id,
             commit: first_line(&folder.join("refs/main")),
             locks: cache.join(".locks").join(name),
             folder,
@@ -58,7 +70,7 @@ impl Repository {
         Some(self.snapshot(self.commit.as_ref()?).join(name)).filter(|path| path.is_file())
     }
 
-    /// The file's path in the cache, after downloading it if need be. `None` if the model has no such file.
+    /// The file's path in the cache, after downloading it if need be. `None` if there is no such file.
     pub fn fetch(&mut self, name: &str) -> Result<Option<PathBuf>> {
         if let Some(path) = self.cached(name) {
             return Ok(Some(path));
@@ -72,7 +84,7 @@ impl Repository {
             return Ok(None);
         };
         let path = self.snapshot(&remote.commit).join(name);
-        self.store(client, &remote, &path)?;
+        self.store(client, &remote, name, &path)?;
         if self.commit.is_none() {
             file::create_folder(&self.folder.join("refs"))?;
             file::write_atomically(&self.folder.join("refs/main"), &remote.commit)?;
@@ -103,9 +115,9 @@ impl Repository {
         self.folder.join("snapshots").join(commit)
     }
 
-    fn store(&self, client: &Client, remote: &Remote, path: &Path) -> Result<()> {
+    fn store(&self, client: &Client, remote: &Remote, name: &str, path: &Path) -> Result<()> {
         let blobs = self.folder.join("blobs");
-        for folder in [&self.locks, &blobs, &self.snapshot(&remote.commit)] {
+        for folder in [&self.locks, &blobs, path.parent().unwrap_or(&blobs)] {
             file::create_folder(folder)?;
         }
         let lock_path = self.locks.join(format!("{}.lock", remote.etag));
@@ -124,8 +136,9 @@ impl Repository {
         if !blob.is_file() {
             client.download(remote, &blob)?;
         }
+        let up = "../".repeat(2 + name.matches('/').count());
         #[cfg(unix)]
-        if std::os::unix::fs::symlink(Path::new("../../blobs").join(&remote.etag), path).is_ok()
+        if std::os::unix::fs::symlink(format!("{up}blobs/{}", remote.etag), path).is_ok()
             || path.is_file()
         {
             return Ok(());

@@ -2,10 +2,12 @@
 
 pub mod adapter;
 mod chat;
+pub mod data_file;
 mod download;
 pub mod file;
 pub mod fitted;
 mod hub;
+mod hub_set;
 pub mod journal;
 pub mod merged;
 pub mod model;

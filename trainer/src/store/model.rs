@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::adapter::AdapterFiles;
 use super::file;
-use super::hub::Repository;
+use super::hub::{Kind, Repository};
 use crate::device::Device;
 
 pub const DEFAULT: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -56,7 +56,7 @@ impl ModelFiles {
             path if path.is_file() => {
                 bail!("it is a file; give the folder that holds config.json and the weights")
             }
-            _ if SiteModel::is_hub_id(name) => Source::Hub(Repository::open(name)?),
+            _ if SiteModel::is_hub_id(name) => Source::Hub(Repository::open(Kind::Model, name)?),
             _ => bail!("there is no such folder"),
         };
         // The small files come first, so that an unsupported model is refused before its download.
@@ -94,7 +94,7 @@ impl ModelFiles {
     /// A file that scoring does without, if the model has it.
     pub fn extra_file(&self, name: &str) -> Result<Option<PathBuf>> {
         match self.is_from_hub {
-            true => Repository::open(&self.name)?.fetch_optional(name),
+            true => Repository::open(Kind::Model, &self.name)?.fetch_optional(name),
             false => Ok(Source::Folder(self.name.clone().into()).at_hand(name)),
         }
     }

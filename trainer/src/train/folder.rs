@@ -10,6 +10,7 @@ use serde_json::json;
 use super::card::{CARD, card};
 use super::checkpoint::Checkpoint;
 use super::{Job, State};
+use crate::store::questions::Seen;
 use crate::store::{file, same_run};
 use crate::terminal;
 
@@ -107,6 +108,8 @@ impl Folder {
             state.learned.peft_config(&job.files.name, job.settings.dropout),
         )?;
         self.write(CARD, card(&manifest, job.files.is_from_hub)?)?;
+        let inherited = job.start.and_then(|start| start.seen.as_ref());
+        Seen::of(job.data, job.validation).and(inherited).write(&self.path)?;
         file::write_json(&self.path.join(Manifest::FILE), &manifest)?;
         file::remove(&self.path.join(CHECKPOINT))?;
         let shown = self.path.display();

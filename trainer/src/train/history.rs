@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::report::chart::{self, Series};
 
+const EVENT_VERSION: u32 = 1;
 /// A longer curve is averaged down to about this many points.
 const POINTS: usize = 200;
 
@@ -60,6 +61,7 @@ impl Validation {
 fn event(name: &str, fields: &impl Serialize) -> Value {
     let mut event = json!(fields);
     event["event"] = name.into();
+    event["version"] = EVENT_VERSION.into();
     event
 }
 

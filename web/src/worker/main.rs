@@ -7,7 +7,7 @@ mod session;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyorder_shared::format;
+use anyorder_shared::format::{self, Census};
 use anyorder_web::message::{self, Quiz, QuizRow, Reply, Request, Status};
 use futures::{StreamExt, channel::mpsc};
 use wasm_bindgen::prelude::*;
@@ -71,13 +71,17 @@ async fn serve(mut requests: mpsc::UnboundedReceiver<Request>) {
 }
 
 fn read(bytes: &[u8]) -> Result<Quiz, String> {
-    let file = format::read(bytes).map_err(|error| error.to_string())?;
+    let file = format::read(bytes, &Default::default()).map_err(|error| error.to_string())?;
     let rows = file.rows.iter().map(|row| QuizRow {
         line: row.line,
         question: row.example.question().clone(),
         answer: row.example.answer(),
     });
-    Ok(Quiz { rows: rows.collect(), notices: file.notices })
+    let skew = Census::of(file.rows.iter().map(|row| &row.example)).skew();
+    let skipped =
+        (file.skipped.iter()).map(|part| format!("line {}: skipped {}", part.line, part.reason));
+    let notices = skew.into_iter().chain(skipped).chain(file.notices);
+    Ok(Quiz { rows: rows.collect(), notices: notices.collect() })
 }
 
 /// The page ends this worker when it hears of it.

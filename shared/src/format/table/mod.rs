@@ -1,69 +1,180 @@
-//! Delimited text. Without a header it is MMLU's layout: the question, the options, the answer.
+//! Tables, from delimited text or a workbook.
 
-mod header;
+mod headless;
 mod records;
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
-use super::{Draft, QuestionFile, Reason, key};
+use serde_json::Value;
+
+use super::named::{Columns, notice_of_unused};
+use super::{Collector, Draft, Format, Reason, Settings, at};
 use crate::{Error, Result};
-use header::Header;
-use records::Record;
+use headless::{Headless, ends_in_key};
+pub use records::Record;
+use records::Records;
 
-pub fn read(text: &str, file: &mut QuestionFile) -> Result<()> {
-    let records = records::split(text)?;
-    let (titles, rows) =
-        records.split_at(records.iter().take_while(|row| row.filled() == 1).count());
-    let Some(first) = rows.first() else {
-        return match titles {
-            [] => Ok(()),
-            _ => Err(Error::Format(
-                "the file is neither JSON Lines nor a table of question, options and answer".into(),
-            )),
-        };
+/// How many rows decide what kind of table it is.
+pub const FIRST_ROWS: usize = 30;
+const DELIMITERS: [(char, &str); 4] =
+    [('|', "bars"), (';', "semicolons"), ('\t', "tabs"), (',', "commas")];
+
+pub fn recognises(text: &str, settings: &Settings) -> bool {
+    holds_questions(&first_rows(text, delimiter(text, settings).0), settings)
+}
+
+/// Whether a table's first rows have a header, or mostly end in an answer.
+pub fn holds_questions(first: &[Record], settings: &Settings) -> bool {
+    let keyed = first.iter().filter(|row| ends_in_key(row)).count();
+    header_among(first, settings).is_some() || 2 * keyed > first.len()
+}
+
+pub fn read_text(text: &str, found: &mut Collector) -> Result<()> {
+    let (delimiter, name) = delimiter(text, found.settings);
+    let is_declaration = |row: &Result<Record>| {
+        row.as_ref().is_ok_and(|row| row.line == 1) && declared_delimiter(text).is_some()
     };
-    file.notices
-        .extend(titles.iter().map(|title| format!("line {}: skipped as a title", title.line)));
+    read(
+        Records::new(text, delimiter).skip_while(is_declaration),
+        &format!("CSV with {name}"),
+        found,
+    )
+}
 
-    if Header::recognises(&first.cells) {
-        let header = Header::parse(&first.cells, &mut file.notices)
-            .map_err(|reason| Error::Row { line: first.line, reason })?;
-        rows[1..].iter().try_for_each(|row| file.push(row.line, header.draft(&row.cells)))?;
-        file.notices.extend(header.doubt_about_numbering(&rows[1..]));
+pub fn read(
+    mut records: impl Iterator<Item = Result<Record>>,
+    container: &str,
+    found: &mut Collector,
+) -> Result<()> {
+    let settings = found.settings;
+    let first: Vec<_> = records.by_ref().take(FIRST_ROWS).collect::<Result<_>>()?;
+    let header = header_among(&first, settings).filter(|_| settings.format != Some(Format::Mmlu));
+    let start = match header.or_else(|| first.iter().position(|row| row.filled() > 2)) {
+        Some(start) => start,
+        None if first.is_empty() => return Ok(()),
+        None => {
+            return Err(Error::Format(
+                "the file is not JSON, Aiken, GIFT, or a table of question, options and answer; \
+                 `--format` names one, to learn where it breaks"
+                    .into(),
+            ));
+        }
+    };
+    // A flag that names no column should not pass for an error in the first row.
+    let header = header.or(settings.names_columns().then_some(start));
+    first[..start].iter().try_for_each(|title| found.skip(title.line, "a title"))?;
+    let Some(header) = header else {
+        found.file.description = format!("{container}, without a header");
+        let mut layout = Headless::new(&first[start..]);
+        if settings.format != Some(Format::Mmlu) {
+            layout.check_for_extra_column(&first[start..]).map_err(at(first[start].line))?;
+        }
+        let rows = first.into_iter().skip(start).map(Ok).chain(records);
+        read_rows(rows, found, |row| layout.draft(row))?;
+        layout.notice_odd_widths(found);
         return Ok(());
-    }
-    let usual = usual_width(rows);
-    rows.iter().try_for_each(|row| file.push(row.line, by_position(&row.cells, usual)))
-}
-
-/// Of equally common widths, the smallest: a stray delimiter only ever adds a cell.
-fn usual_width(rows: &[Record]) -> usize {
-    let mut counts: BTreeMap<usize, usize> = BTreeMap::new();
-    rows.iter().for_each(|row| *counts.entry(row.cells.len()).or_default() += 1);
-    counts.into_iter().rev().max_by_key(|&(_, count)| count).map_or(0, |(width, _)| width)
-}
-
-fn by_position(cells: &[String], usual_width: usize) -> Result<Draft, Reason> {
-    const LAYOUT: &str = "without a header, a row is the question, its options and the answer";
-    let [question, options @ .., key] = cells else {
-        return Err(format!("this row has a single cell; {LAYOUT}"));
     };
-    if options.is_empty() {
-        return Err(format!("this row has only two cells; {LAYOUT}"));
+    found.file.description = format!("{container}, with a header");
+    let headings = first[header].cells.clone();
+    let columns = Columns::new(&headings, settings).map_err(at(first[header].line))?;
+    found.file.notices.extend(notice_of_unused(columns.unused(&headings)));
+    let rows = first.into_iter().skip(header + 1).map(Ok).chain(records);
+    read_rows(rows, found, |row| under_header(row, &headings, &columns, settings))
+}
+
+/// A lone cell is a note if no question follows. Among questions, it may be a piece of one.
+fn read_rows(
+    rows: impl Iterator<Item = Result<Record>>,
+    found: &mut Collector,
+    mut draft: impl FnMut(Record) -> Result<Draft, Reason>,
+) -> Result<()> {
+    let mut note = None;
+    for row in rows {
+        let row = row?;
+        if is_rule(&row) {
+            found.skip(row.line, "a rule")?;
+        } else if row.filled() == 1 {
+            found.skip(row.line, "a note below the questions")?;
+            note = note.or(Some(row.line));
+        } else if let Some(line) = note {
+            return Err(at(line)(
+                "this row has a single cell; if it is a heading, remove it, and if it belongs to \
+                 a question, put that question's text in quotation marks"
+                    .into(),
+            ));
+        } else {
+            found.push(row.line, draft(row))?;
+        }
     }
-    if question.parse::<u64>().is_ok() {
-        return Err(format!("the first cell is the number {question}; {LAYOUT}"));
+    Ok(())
+}
+
+/// As under the header of a Markdown table.
+fn is_rule(row: &Record) -> bool {
+    row.cells.iter().all(|cell| cell.trim_matches(['-', ':']).is_empty())
+}
+
+fn under_header(
+    row: Record,
+    headings: &[String],
+    columns: &Columns,
+    settings: &Settings,
+) -> Result<Draft, Reason> {
+    if row.cells == headings {
+        return Ok(Draft::skipped("the header again"));
     }
-    let mut draft =
-        Draft { question: question.clone(), options: options.to_vec(), ..Draft::default() };
-    if cells.len() != usual_width {
-        draft.notices.push(format!(
-            "read as {} options and an answer, where most rows have {}; look for a stray delimiter or a missing answer",
-            options.len(),
-            usual_width.saturating_sub(2)
-        ));
+    if let Some((_, fault)) = row.faults.into_iter().find(|&(index, _)| columns.uses(index)) {
+        return Err(fault);
     }
-    draft
-        .with_key(key, &key::letters(options.len()))
-        .map_err(|reason| format!("{reason}; {LAYOUT}"))
+    // Before the first heading, a column may number the rows, as pandas has it.
+    let first_heading = headings.iter().position(|heading| !heading.is_empty()).unwrap_or(0);
+    let is_stray = |&(index, cell): &(usize, &String)| {
+        let is_number = index < first_heading && !cell.contains(' ');
+        !cell.is_empty() && !is_number && headings.get(index).is_none_or(String::is_empty)
+    };
+    if let Some((index, cell)) = row.cells.iter().enumerate().find(is_stray) {
+        return Err(format!("the cell {cell:?} is in column {}, which has no heading", index + 1));
+    }
+    columns.draft(&row.cells.into_iter().map(Value::String).collect::<Vec<_>>(), settings)
+}
+
+/// Titles may come before it, but no question may.
+fn header_among(first: &[Record], settings: &Settings) -> Option<usize> {
+    let is_header = |row: &Record| {
+        Columns::are_named_by(&row.cells, settings)
+            && (!ends_in_key(row) || Columns::new(&row.cells, settings).is_ok())
+    };
+    let index = first.iter().position(|row| is_header(row) || ends_in_key(row))?;
+    is_header(&first[index]).then_some(index)
+}
+
+fn first_rows(text: &str, delimiter: char) -> Vec<Record> {
+    Records::new(text, delimiter).map_while(Result::ok).take(FIRST_ROWS).collect()
+}
+
+/// Excel takes the delimiter from a first line such as `sep=;`.
+fn declared_delimiter(text: &str) -> Option<(char, &'static str)> {
+    let declared = text.lines().next()?.strip_prefix("sep=")?;
+    DELIMITERS.into_iter().find(|&(delimiter, _)| declared.chars().eq([delimiter]))
+}
+
+/// The one that gives a header, or else most answer keys. Prose has commas too, but they do not set
+/// off a key.
+fn delimiter(text: &str, settings: &Settings) -> (char, &'static str) {
+    let evidence = |&(delimiter, _): &(char, &str)| {
+        let rows = first_rows(text, delimiter);
+        let header = header_among(&rows, settings).map(|index| rows[index].filled());
+        let wide: Vec<_> = rows.iter().filter(|row| row.filled() > 2).collect();
+        let last_cells: usize =
+            wide.iter().filter_map(|row| row.cells.last()).map(String::len).sum();
+        (
+            header,
+            wide.iter().filter(|row| ends_in_key(row)).count(),
+            wide.len(),
+            Reverse(last_cells),
+        )
+    };
+    let is_allowed = |own: &(char, _)| settings.format != Some(Format::Tsv) || own.0 == '\t';
+    let likeliest = || DELIMITERS.into_iter().filter(is_allowed).max_by_key(evidence);
+    declared_delimiter(text).or_else(likeliest).unwrap_or(DELIMITERS[3])
 }

@@ -1,75 +1,132 @@
 //! From text to rows of cells.
+//!
+//! Not the csv crate: it forgives any quoting, so one open quote swallows the rows after it, and it
+//! takes a quoted cell after `, ` for two cells.
 
-use std::ops::Range;
+use crate::Result;
+use crate::format::text::is_blank;
+use crate::format::{Reason, at, limits};
 
-use regex::Regex;
-
-use crate::{Error, Result};
+const MISPLACED_QUOTE: &str = "a quotation mark is out of place; a quoted cell begins and ends with one, and doubles those inside";
 
 /// A row that is not blank. Its cells are trimmed, and the last is not empty.
+#[derive(Default)]
 pub struct Record {
     pub line: usize,
     pub cells: Vec<String>,
-    span: Range<usize>,
+    /// How many empty cells followed the last.
+    pub empty_at_end: usize,
+    /// The cells that a workbook does not have as text, by index.
+    pub faults: Vec<(usize, Reason)>,
 }
 
 impl Record {
+    /// `None` if it is blank.
+    pub fn new(line: usize, mut cells: Vec<String>) -> Option<Self> {
+        let filled = cells.iter().rposition(|cell| !cell.is_empty())? + 1;
+        let empty_at_end = cells.len() - filled;
+        cells.truncate(filled);
+        Some(Self { line, cells, empty_at_end, faults: Vec::new() })
+    }
+
     pub fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 }
 
-pub fn split(text: &str) -> Result<Vec<Record>> {
-    let delimiter = delimiter(text);
-    let records: Vec<_> = records(text, delimiter).collect();
+/// It ends after an error.
+pub struct Records<'a> {
+    rest: &'a str,
+    line: usize,
+    delimiter: char,
+}
 
-    // The csv crate forgives any quoting, so one open quote would swallow the rows after it.
-    let between = regex::escape(&char::from(delimiter).to_string());
-    let cell = format!(r#"(?:"(?:[^"]|"")*" *| *(?:[^" {between}][^{between}]*)?)"#);
-    let well_quoted =
-        Regex::new(&format!("^{cell}(?:{between}{cell})*$")).expect("the pattern is fixed");
-    match records.iter().find(|record| !well_quoted.is_match(text[record.span.clone()].trim_matches('\n'))) {
-        None => Ok(records),
-        Some(record) => Err(Error::Row {
-            line: record.line,
-            reason: "a quotation mark is out of place; a quoted cell begins and ends with one, with no space \
-                     before it, and doubles those inside"
-                .into(),
-        }),
+impl<'a> Records<'a> {
+    pub fn new(text: &'a str, delimiter: char) -> Self {
+        Self { rest: text, line: 1, delimiter }
+    }
+
+    fn row(&mut self) -> Result<Vec<String>, Reason> {
+        let (before, mut cells) = (self.rest, Vec::new());
+        // Spreadsheets pad rows far to the right, so only filled cells count towards the limit.
+        let mut empty = 0;
+        loop {
+            let (cell, is_quoted) = self.cell()?;
+            limits::check_row(before.len() - self.rest.len())?;
+            match cell.trim_matches(is_blank) {
+                "" => empty += 1,
+                cell => {
+                    limits::check_columns(cells.len() + empty + 1)?;
+                    cells.resize(cells.len() + std::mem::take(&mut empty), String::new());
+                    cells.push(if is_quoted { cell.replace("\"\"", "\"") } else { cell.into() });
+                }
+            }
+            match self.rest.strip_prefix(self.delimiter) {
+                Some(rest) => self.rest = rest,
+                None => break,
+            }
+        }
+        cells.resize(cells.len() + empty.min(2), String::new());
+        self.rest = self.rest.strip_prefix('\n').unwrap_or(self.rest);
+        self.line += before[..before.len() - self.rest.len()].matches('\n').count();
+        Ok(cells)
+    }
+
+    /// Moves to the delimiter or the line end after it, and tells whether it was quoted.
+    fn cell(&mut self) -> Result<(&'a str, bool), Reason> {
+        let ends = [self.delimiter, '\n'];
+        let unpadded =
+            |text: &'a str| text.trim_start_matches(|own| is_blank(own) && !ends.contains(&own));
+        if let Some(inside) = unpadded(self.rest).strip_prefix('"') {
+            let close = closing_quote(inside).ok_or(MISPLACED_QUOTE)?;
+            let after = unpadded(&inside[close + 1..]);
+            if after.is_empty() || after.starts_with(ends) {
+                self.rest = after;
+                return Ok((&inside[..close], true));
+            }
+            // As in `"Hamlet" is by whom?`, the marks may be part of the text, if no cell ends within them.
+            if inside[..close].contains(ends) {
+                return Err(MISPLACED_QUOTE.into());
+            }
+        }
+        let (cell, rest) = self.rest.split_at(self.rest.find(ends).unwrap_or(self.rest.len()));
+        self.rest = rest;
+        Ok((cell, false))
     }
 }
 
-fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
-    let mut reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(delimiter)
-        .from_reader(text.as_bytes());
-    let next = move || {
-        let (line, start) = (reader.position().line() as usize, reader.position().byte() as usize);
-        // Reading valid text from memory, with rows of any length, cannot fail.
-        let record = reader.records().next()?.ok()?;
-        let blank_lines = text[start..].bytes().take_while(|&byte| byte == b'\n').count();
-        let mut cells: Vec<_> = record.iter().map(|cell| cell.trim().to_owned()).collect();
-        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-        Some(Record {
-            line: line + blank_lines,
-            cells,
-            span: start..reader.position().byte() as usize,
-        })
-    };
-    std::iter::from_fn(next).filter(|record| !record.cells.is_empty())
+fn closing_quote(inside: &str) -> Option<usize> {
+    let mut from = 0;
+    loop {
+        let quote = from + inside[from..].find('"')?;
+        if !inside[quote + 1..].starts_with('"') {
+            return Some(quote);
+        }
+        from = quote + 2;
+    }
 }
 
-/// The delimiter that splits most of the first rows into three cells or more, the last of them
-/// short. Prose has commas too, but they do not set off an answer key.
-fn delimiter(text: &str) -> u8 {
-    let evidence = |&delimiter: &u8| {
-        let rows: Vec<_> =
-            records(text, delimiter).take(50).filter(|row| row.filled() >= 3).collect();
-        let last_cells: usize =
-            rows.iter().filter_map(|row| row.cells.last()).map(String::len).sum();
-        (rows.len(), std::cmp::Reverse(last_cells))
-    };
-    [b'|', b';', b'\t', b','].into_iter().max_by_key(evidence).unwrap_or(b',')
+impl Iterator for Records<'_> {
+    type Item = Result<Record>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while !self.rest.is_empty() {
+            let content = self.rest.trim_start_matches('\n');
+            self.line += self.rest.len() - content.len();
+            self.rest = content;
+            let line = self.line;
+            match self.row() {
+                Ok(cells) => {
+                    if let Some(record) = Record::new(line, cells) {
+                        return Some(Ok(record));
+                    }
+                }
+                Err(reason) => {
+                    self.rest = "";
+                    return Some(Err(at(line)(reason)));
+                }
+            }
+        }
+        None
+    }
 }

@@ -1,7 +1,7 @@
 //! The paper's five sets, each divided so that no question is both fitted and tested on.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use anyorder_shared::{Example, Prompter, Question};
@@ -9,7 +9,7 @@ use anyorder_shared::{Example, Prompter, Question};
 use super::domains::DOMAINS;
 use super::plan::Amounts;
 use crate::reproduce::search::Search;
-use crate::store::questions::{Questions, Row, gist, split_off_sample};
+use crate::store::questions::{Questions, Reader, Row, gist, split_off_sample};
 use crate::train::{Recipe, Sieve};
 
 pub const ARC: &str = "arc-challenge";
@@ -21,9 +21,9 @@ const VALIDATED: f64 = 0.15;
 
 pub struct Inputs {
     /// In the order of [`DOMAINS`].
-    domains: Vec<Vec<PathBuf>>,
+    domains: Vec<Questions>,
     /// The test, development and training file.
-    arc: Vec<PathBuf>,
+    arc: Vec<Questions>,
 }
 
 pub struct Set {
@@ -42,25 +42,24 @@ pub struct Splitter<'a> {
 impl Inputs {
     pub fn gather(folder: Option<&Path>) -> Result<Self> {
         let search = Search::new(folder)?;
-        let mmlu = search.find("MMLU", "*_test.csv", None)?;
+        let reader = Reader::default();
+        let mmlu = reader.read(&search.find("mmlu:test", "*_test.csv", None)?)?;
         let domain = |(name, subjects): (&str, &str)| {
-            let file_of =
-                |subject| mmlu.iter().find(|path| path.ends_with(format!("{subject}_test.csv")));
-            let files: Vec<_> = subjects.split(' ').filter_map(file_of).cloned().collect();
-            ensure!(
-                !files.is_empty(),
-                "the `--data` folder has no MMLU subject of the domain {name}"
-            );
-            Ok(files)
+            let rows_of = |subject| {
+                mmlu.rows.iter().filter(move |row| row.example.subject.as_deref() == Some(subject))
+            };
+            let rows: Vec<_> = subjects.split(' ').flat_map(rows_of).cloned().collect();
+            ensure!(!rows.is_empty(), "the data has no MMLU subject of the domain {name}");
+            Ok(Questions { rows, sources: mmlu.sources.clone() })
         };
-        let arc = ["Test", "Dev", "Train"].map(|part| {
-            Ok(search
-                .find("ARC-Challenge", &format!("ARC-Challenge-{part}.jsonl"), None)?
-                .remove(0))
+        let parts = [("test", "Test"), ("validation", "Dev"), ("train", "Train")];
+        let arc = parts.into_iter().map(|(split, part)| {
+            let file = format!("ARC-Challenge-{part}.jsonl");
+            reader.read(&search.find(&format!("{ARC}:{split}"), &file, None)?[..1])
         });
         Ok(Self {
             domains: DOMAINS.into_iter().map(domain).collect::<Result<_>>()?,
-            arc: arc.into_iter().collect::<Result<_>>()?,
+            arc: arc.collect::<Result<_>>()?,
         })
     }
 }
@@ -70,8 +69,8 @@ impl Splitter<'_> {
     pub fn split(&self, inputs: &Inputs) -> Result<Vec<Set>> {
         let mut seen = HashSet::new();
         let mut sets = Vec::new();
-        for ((name, _), files) in DOMAINS.into_iter().zip(&inputs.domains) {
-            let mut rest = self.usable(name, files, &mut seen)?;
+        for ((name, _), questions) in DOMAINS.into_iter().zip(&inputs.domains) {
+            let mut rest = self.usable(name, questions, &mut seen)?;
             let [test, validation] = [TESTED, VALIDATED].map(|share| {
                 let size = (rest.rows.len() as f64 * share).round() as usize;
                 Questions {
@@ -82,7 +81,7 @@ impl Splitter<'_> {
             sets.push(self.sampled(name, [test, validation, rest])?);
         }
         let [test, validation, fitting] =
-            [0, 1, 2].map(|part| self.usable(ARC, &inputs.arc[part..=part], &mut seen));
+            [0, 1, 2].map(|part| self.usable(ARC, &inputs.arc[part], &mut seen));
         sets.push(self.sampled(ARC, [test?, validation?, fitting?])?);
         Ok(sets)
     }
@@ -104,14 +103,13 @@ impl Splitter<'_> {
     fn usable(
         &self,
         name: &str,
-        files: &[PathBuf],
+        questions: &Questions,
         seen: &mut HashSet<[String; 2]>,
     ) -> Result<Questions> {
-        let mut questions = Questions::read(files)?;
         let sieve =
             Sieve { prompter: self.prompter, shots: &[], recipe: Recipe::Default, purpose: name };
         let longest = self.amounts.tokens.unwrap_or(usize::MAX);
-        questions.rows = sieve.keep(&questions.rows, |row| {
+        let rows = sieve.keep(&questions.rows, |row| {
             Ok(match sieve.item(row)? {
                 Err(objection) => Err(objection),
                 Ok(_) if row.example.question().options().len() != OPTIONS => {
@@ -122,7 +120,7 @@ impl Splitter<'_> {
                 Ok(_) => Ok(row.clone()),
             })
         })?;
-        Ok(questions)
+        Ok(Questions { rows, sources: questions.sources.clone() })
     }
 }
 

@@ -5,17 +5,25 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::reproduce::search::Search;
+use crate::store::questions::{Questions, Reader};
+
+/// Each has its name in the results, on the hub, and in a folder.
+const TESTS: [(&str, &str, &str); 2] = [
+    ("arc-challenge", "arc-challenge:test", "ARC-Challenge-Test.jsonl"),
+    ("csqa", "csqa:validation", "dev_rand_split.jsonl"),
+];
 
 pub struct Inputs {
-    pub train: Vec<PathBuf>,
+    pub train: Questions,
     /// Each with its name in the results.
-    pub tests: Vec<(String, PathBuf)>,
+    pub tests: Vec<(String, Questions)>,
     pub text: PathBuf,
 }
 
 impl Inputs {
     /// What is not given is the paper's.
     pub fn gather(
+        reader: &Reader,
         folder: Option<&Path>,
         train: &[PathBuf],
         tests: &[PathBuf],
@@ -23,28 +31,29 @@ impl Inputs {
     ) -> Result<Self> {
         let search = Search::new(folder)?;
         let find = |set, pattern, flag| search.find(set, pattern, Some(flag));
+        let papers = reader.for_known_sets();
         let train = match train {
-            [] => find("MMLU", "*_test.csv", "--train")?,
-            given => given.to_vec(),
+            [] => papers.read(&find("mmlu:test", "*_test.csv", "--train")?)?,
+            given => reader.read(given)?,
         };
-        let tests = match tests {
-            [] => [
-                ("arc-challenge", "ARC-Challenge", "ARC-Challenge-Test.jsonl"),
-                ("csqa", "CommonsenseQA", "dev_rand_split.jsonl"),
-            ]
-            .into_iter()
-            .map(|(name, set, pattern)| Ok((name.into(), find(set, pattern, "--test")?.remove(0))))
-            .collect::<Result<_>>()?,
-            given => given.iter().map(|path| (stem(path), path.clone())).collect(),
+        let tests: Result<_> = match tests {
+            [] => (TESTS.into_iter())
+                .map(|(name, on_hub, file)| {
+                    Ok((name.into(), papers.read(&find(on_hub, file, "--test")?[..1])?))
+                })
+                .collect(),
+            given => given.iter().map(|path| Ok((stem(path), reader.read(&[path])?))).collect(),
         };
+        let tests = tests?;
         let text = match text {
-            None => find("WikiText", "wiki.test.raw", "--text")?.remove(0),
+            None => find("wikitext:test", "wiki.test.raw", "--text")?.remove(0),
             Some(given) => given.into(),
         };
         Ok(Self { train, tests, text })
     }
 }
 
+/// It names a folder, and not every system allows a colon in one.
 fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into()
+    path.file_stem().unwrap_or_default().to_string_lossy().replace(':', "-")
 }

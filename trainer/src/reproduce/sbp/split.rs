@@ -35,14 +35,14 @@ impl Splitter<'_> {
     pub fn split(&self, inputs: &Inputs) -> Result<Split> {
         let Self { amounts, seed, .. } = *self;
         let mut others = Vec::new();
-        for (name, path) in &inputs.tests {
+        for (name, questions) in &inputs.tests {
             let is_taken = [HELD_OUT, POOLED].contains(&name.as_str())
                 || others.iter().any(|(other, _)| other == name);
-            ensure!(!is_taken, "two test sets would be named {name}; rename {}", path.display());
-            others.push((name.clone(), Questions::read(std::slice::from_ref(path))?));
+            ensure!(!is_taken, "two test sets would be named {name}; rename one");
+            others.push((name.clone(), questions.clone()));
         }
         let tested: Vec<_> = others.iter().flat_map(|(_, questions)| &questions.rows).collect();
-        let mut training = self.usable("training", Questions::read(&inputs.train)?, &tested)?;
+        let mut training = self.usable("training", inputs.train.clone(), &tested)?;
         let all = training.rows.len();
         ensure!(
             all >= 3,

@@ -68,7 +68,7 @@ pub fn QuizCheck(state: State) -> impl IntoView {
                     <button id="check" class="primary" on:click=move |_| read_pasted()>"Check"</button>
                     <button id="sample" disabled=move || !check.pasted.read().is_empty() on:click=use_sample>"Try a sample"</button>
                 </div>
-                <FileDrop id="quiz-file" invitation="Or drop or choose a CSV, TSV or JSON Lines file" multiple=false take />
+                <FileDrop id="quiz-file" invitation="Or drop or choose a CSV, TSV, JSON, Aiken or GIFT file" multiple=false take />
                 <Picker engine column=check.column set=move |column| check.column.set(column) />
             </section>
             <section class="card" aria-label="Findings">

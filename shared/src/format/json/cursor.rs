@@ -1,0 +1,99 @@
+//! A place in a JSON text. Rows are parsed one at a time, so that each has a line and a limit.
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use crate::format::text::is_blank;
+use crate::format::{Reason, limits};
+
+#[derive(Clone)]
+pub struct Cursor<'a> {
+    rest: &'a str,
+    offset: usize,
+    line: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { rest: text, offset: 0, line: 1 }
+    }
+
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    /// Moves to the next mark that is not blank.
+    pub fn peek(&mut self) -> Option<char> {
+        self.advance(self.rest.len() - self.rest.trim_start_matches(is_blank).len());
+        self.rest.chars().next()
+    }
+
+    pub fn take(&mut self, mark: char) -> bool {
+        self.take_word(mark.encode_utf8(&mut [0; 4]))
+    }
+
+    pub fn take_word(&mut self, word: &str) -> bool {
+        let is_there = self.peek().is_some() && self.rest.starts_with(word);
+        self.advance(if is_there { word.len() } else { 0 });
+        is_there
+    }
+
+    pub fn expect(&mut self, mark: char) -> Result<(), Reason> {
+        if self.take(mark) {
+            return Ok(());
+        }
+        Err(match self.peek() {
+            Some(other) => broken(&format!("expected `{mark}`, found `{other}`"), self.line),
+            None => broken("the file ends", self.line),
+        })
+    }
+
+    pub fn is_at_objects(&self) -> bool {
+        let mut ahead = self.clone();
+        ahead.take('[') && ahead.take('{')
+    }
+
+    pub fn value<T: DeserializeOwned>(&mut self) -> Result<T, Reason> {
+        self.parse(limits::MAX_ROW_BYTES + 1)
+    }
+
+    /// Of any size, since nothing is kept. Returns the offset after it.
+    pub fn pass_value(&mut self) -> Result<usize, Reason> {
+        self.parse::<IgnoredAny>(usize::MAX).map(|_| self.offset)
+    }
+
+    fn parse<T: DeserializeOwned>(&mut self, most_bytes: usize) -> Result<T, Reason> {
+        self.peek();
+        let window = &self.rest[..self.rest.ceil_char_boundary(most_bytes)];
+        let mut values = serde_json::Deserializer::from_str(window).into_iter();
+        let error = match values.next() {
+            Some(Ok(value)) => {
+                self.advance(values.byte_offset());
+                return Ok(value);
+            }
+            Some(Err(error)) => error,
+            None => return Err(broken("the file ends", self.line)),
+        };
+        if error.is_eof() && window.len() < self.rest.len() {
+            limits::check_row(window.len())?;
+        }
+        let message = error.to_string();
+        Err(match message.split(" at line ").next().unwrap_or_default() {
+            "recursion limit exceeded" => "the row is nested deeper than the limit of 128".into(),
+            cause => broken(cause, self.line + error.line().saturating_sub(1)),
+        })
+    }
+
+    fn advance(&mut self, bytes: usize) {
+        let (passed, rest) = self.rest.split_at(bytes);
+        self.line += passed.bytes().filter(|&byte| byte == b'\n').count();
+        (self.rest, self.offset) = (rest, self.offset + bytes);
+    }
+}
+
+fn broken(cause: &str, line: usize) -> Reason {
+    format!("not a whole JSON object ({cause}, on line {line})")
+}

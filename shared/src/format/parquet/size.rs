@@ -1,0 +1,91 @@
+//! What a parquet file unpacks to. It is measured by unpacking, since its footer may lie.
+
+use bytes::Bytes;
+use parquet::column::reader::ColumnReader;
+use parquet::errors::ParquetError;
+use parquet::file::reader::{ChunkReader, FileReader, Length};
+
+use super::damaged;
+use crate::Result;
+use crate::format::limits;
+
+/// Each takes up to 50 bytes while its row is put together.
+const MAX_VALUES: usize = 8_000_000;
+
+/// Keeps the reader from a page that claims to be huge, for which it would make room at once.
+pub struct Guarded(pub Bytes);
+
+impl Length for Guarded {
+    fn len(&self) -> u64 {
+        self.0.len() as u64
+    }
+}
+
+impl ChunkReader for Guarded {
+    type T = <Bytes as ChunkReader>::T;
+
+    /// Only page headers and the file's last eight bytes are read this way.
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        let header = self.0.get(start as usize..).unwrap_or_default();
+        let is_page = header.len() > 8;
+        if is_page && stated_size(header).is_none_or(|size| size > limits::MAX_FILE_BYTES as u64) {
+            return Err(ParquetError::General("a page has no size within the limit".into()));
+        }
+        self.0.get_read(start)
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        self.0.get_bytes(start, length)
+    }
+}
+
+/// A page header is compact Thrift. It begins with two integers: the kind, and the unpacked size.
+fn stated_size(header: &[u8]) -> Option<u64> {
+    let [0x15, _kind, 0x15, digits @ ..] = header else { return None };
+    let length = digits.iter().take(5).position(|&digit| digit < 0x80)? + 1;
+    let zigzag =
+        digits[..length].iter().rev().fold(0, |sum, &own| sum << 7 | u64::from(own & 0x7f));
+    Some(zigzag / 2)
+}
+
+pub fn check(reader: &impl FileReader) -> Result<()> {
+    let (mut unpacked, mut values, mut text_bytes) = (0, 0, 0);
+    for group in 0..reader.num_row_groups() {
+        let group = reader.get_row_group(group).map_err(damaged)?;
+        for column in 0..group.num_columns() {
+            for page in group.get_column_page_reader(column).map_err(damaged)? {
+                let page = page.map_err(damaged)?;
+                unpacked += page.buffer().len();
+                values += page.num_values() as usize;
+                limits::check_unpacked(unpacked)?;
+                if values > MAX_VALUES {
+                    return Err(limits::too_much(&format!(
+                        "the file has more than the limit of {MAX_VALUES} values"
+                    )));
+                }
+            }
+            // A dictionary can give one long text to every row.
+            if let ColumnReader::ByteArrayColumnReader(mut texts) =
+                group.get_column_reader(column).map_err(damaged)?
+            {
+                loop {
+                    let (mut definitions, mut repeats, mut batch) =
+                        (Vec::new(), Vec::new(), Vec::new());
+                    let read = texts.read_records(
+                        1024,
+                        Some(&mut definitions),
+                        Some(&mut repeats),
+                        &mut batch,
+                    );
+                    let (_, _, levels) = read.map_err(damaged)?;
+                    text_bytes += batch.iter().map(|text| text.len()).sum::<usize>();
+                    limits::check_unpacked(text_bytes)?;
+                    if levels == 0 {
+                        break;
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
+}

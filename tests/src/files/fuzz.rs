@@ -1,0 +1,71 @@
+//! Damaged files are read or refused. None may panic, and what is read is well formed.
+
+use proptest::prelude::*;
+
+use super::properties::{forms, quizzes};
+use super::writing::{parquet, sheet, table, workbook_parts, zipped};
+use super::*;
+use crate::support::{damaged, holds};
+
+fn read_or_refuse(file: &[u8]) {
+    let Ok(read) = format::read(file, &Settings::default()) else { return };
+    // What was understood survives our own format.
+    let understood = examples(read);
+    assert_eq!(rows(understood.to_string()), understood, "{}", String::from_utf8_lossy(file));
+}
+
+#[test]
+fn damaged_files_of_every_format() {
+    let others = [
+        "q\nA. x\nB. y\nANSWER: A\n\nr\na) x\nb) y\nANSWER: b\n",
+        "$CATEGORY: a/b\n\n::t::[html]<p>q&amp;&#x41;</p>{~%50%a#f =b ####g} end\n\nr{T}",
+        r#"{"name": "n", "examples": [{"input": "q", "target_scores": {"x": 0, "y": 1}}]}"#,
+        r#"[{"prompt": "q<|start_2d|>x<|split_2d|>y<|end_2d|>", "prompt_metadata": {"label": "y"}}]"#,
+        r#"{"question": {"stem": "q", "choices": [{"label": "1", "text": "x"}, {"label": "2", "text": "y"}]}, "answerKey": "2"}"#,
+        "sep=;\nTitle\nquestion;options;answer\nq;\"[1, 2]\";0\n",
+    ];
+    holds((quizzes(), any::<u64>()), |(quiz, seed)| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        for file in forms(&quiz).into_iter().chain(others.map(Vec::from)) {
+            (0..4).for_each(|_| read_or_refuse(&damaged(&file, &mut random)));
+        }
+    });
+}
+
+/// Damage to the archive itself rarely gets past its checksums.
+#[test]
+fn damaged_parts_of_a_workbook() {
+    let cells = [
+        r#"<c r="A1" t="s"><v>0</v></c>"#,
+        r#"<c r="B1" s="2"><v>0.5</v></c>"#,
+        "<c><v>7</v></c>",
+        "B",
+    ];
+    let whole = workbook_parts(&[("Quiz", &sheet(&table(&[&cells])))], "<si><t>q</t></si>");
+    assert_eq!(read(zipped(&whole)).rows.len(), 1);
+    holds(any::<u64>(), |seed| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        for index in 0..whole.len() {
+            let mut parts = whole.clone();
+            parts[index].1 = damaged(&parts[index].1, &mut random);
+            read_or_refuse(&zipped(&parts));
+        }
+    });
+}
+
+#[test]
+fn what_fuzzing_has_found() {
+    // An empty title was an id.
+    assert_eq!(rows(":::: q {=a ~b}")[0].get("id"), None);
+
+    // The parquet crate panics on some of these.
+    let whole = parquet(&table(&[&["question", "A", "B"], &["q", "x", "y"]]));
+    let refusals = (0..whole.len())
+        .flat_map(|index| [(index, 0), (index, 1), (index, 0x7e)])
+        .filter_map(|(index, byte)| {
+            let mut file = whole.clone();
+            file[index] = byte;
+            Some(format::read(&file, &Settings::default()).err()?.to_string())
+        });
+    assert!(refusals.collect::<String>().contains("it contradicts itself"));
+}

@@ -1,0 +1,159 @@
+//! CSV and TSV, as spreadsheets save them and people type them.
+
+use anyorder_shared::format::{Format, Numbers};
+use serde_json::json;
+
+use super::writing::utf16;
+use super::*;
+
+#[test]
+fn without_a_header_the_first_row_and_its_strings_are_kept() {
+    let expected =
+        json!([{"question": "How many?", "options": ["None", "NA", "007", "1/2"], "answer": 0}]);
+    assert_eq!(rows("How many?,None,NA,007,1/2,A"), expected);
+}
+
+#[test]
+fn saved_forms_read_as_the_clean_one() {
+    let clean = "\"Café, tea\nor milk?\",\"a, b, c\",d,B\nWhy?,e,f,A\n";
+    let forms: [Vec<u8>; _] = [
+        format!("\u{feff}{clean}").into(),
+        clean.replace('\n', "\r\n").into(),
+        clean.replace('\n', "\r").into(),
+        utf16(clean),
+        clean.chars().map(|letter| letter as u8).collect(),
+        "\"Café, tea\nor milk?\";a, b, c;d;B\nWhy?;e;f;A\n".into(),
+        "sep=;\n\"Café, tea\nor milk?\";a, b, c;d;B\nWhy?;e;f;A\n".into(),
+        "\"Café, tea\nor milk?\"\ta, b, c\td\t(B)\t\t\nWhy?\te\tf\te\n".into(),
+        "\"Café, tea\nor milk?\", \"a, b, c\", d, b\nWhy?, e, f, A. e\n".into(),
+        format!("Week 3 quiz,,,\n\n,,,\n{clean}\n,,,\nGood luck!").into(),
+        format!("Week 3,Ms Lee\nQUESTION,A,B,Correct answer:\n{clean}").into(),
+        ",question,option_0,option_1,answer\n0,\"Café, tea\nor milk?\",\"a, b, c\",d,B\n1,Why?,e,f,A"
+            .into(),
+        "answer,question,Option B,option_a\nb),\"Café, tea\nor milk?\",d,\"a, b, c\"\na,Why?,f,e"
+            .into(),
+        "\"Café, tea\nor milk?\",\"A) a, b, c\",B) d,d\nWhy?,(a) e,(b) f,A".into(),
+        "|Question #|Question|A|B|Answer|# correct|\n|---|:-:|-|-|-|-|\n|1|\"Café, tea\nor milk?\"|a, b, c|d|B|0|\n|2|Why?|e|f|A|1|".into(),
+    ];
+    for form in forms {
+        assert_eq!(rows(&form), rows(clean), "{}", String::from_utf8_lossy(&form));
+    }
+}
+
+#[test]
+fn titles_notes_and_repeated_headers_are_skipped_with_their_lines() {
+    let file = "Quiz\n\nquestion,A,B,answer\nq,a,b,A\nquestion,A,B,answer\nr,a,b,B\nThe end";
+    let expected = [(1, "a title"), (5, "the header again"), (7, "a note below the questions")];
+    assert_eq!(skipped(file), expected);
+}
+
+#[test]
+fn an_empty_option_is_dropped_and_the_answer_follows() {
+    let file = "q,a,,c,C";
+    assert_eq!(rows(file), json!([{"question": "q", "options": ["a", "c"], "answer": 1}]));
+    assert_eq!(read(file).notices, ["line 1: option 2 is empty and was dropped"]);
+}
+
+#[test]
+fn a_letter_that_is_also_a_text_is_a_label() {
+    let file = "Which vitamin?,C,B,A,A";
+    assert_eq!(rows(file)[0]["answer"], 0);
+    assert!(read(file).notices[0].contains("also the text of option 3"));
+}
+
+#[test]
+fn a_missing_answer_is_never_the_first_option() {
+    for file in ["question,A,B\nq,yes,no", "question,A,B,answer\nq,yes,no,", "q,yes,no,\nr,y,n,A"] {
+        assert_eq!(
+            rows(file)[0],
+            json!({"question": "q", "options": ["yes", "no"], "answer": null})
+        );
+    }
+}
+
+#[test]
+fn bare_numbers_count_as_the_whole_file_shows_or_as_the_flag_says() {
+    let file =
+        |keys: [u8; 2]| format!("question,A,B,C,answer\nq,a,b,c,{}\nr,a,b,c,{}", keys[0], keys[1]);
+    assert_eq!(rows(file([1, 0]))[0]["answer"], 1);
+    assert_eq!(rows(file([1, 3]))[0]["answer"], 0);
+    assert_refused(file([0, 3]), "line 3: the answer 3 is none of the 3 options");
+    assert_refused(file([1, 2]), "give `--answer-numbers from-0`");
+    let meanings = [(Numbers::FromZero, 2), (Numbers::FromOne, 1), (Numbers::Text, 0)];
+    for (meaning, expected) in meanings {
+        let given = settings(|own| own.answer_numbers = Some(meaning));
+        assert_eq!(rows_with("q,2,5,7,2", &given)[0]["answer"], expected);
+    }
+}
+
+#[test]
+fn flags_name_unusual_columns_encodings_and_formats() {
+    let named = |answer: &str| {
+        settings(|own| {
+            own.question_column = Some("frage".into());
+            own.option_columns = vec!["Nein".into(), "Ja".into()];
+            own.answer_column = Some(answer.into());
+        })
+    };
+    let file = "Frage;Ja;Nein;Lösung\nq;x;y;y";
+    assert_refused(file, "`--question-column` names an unusual header");
+    assert_eq!(
+        rows_with(file, &named("Lösung")),
+        json!([{"question": "q", "options": ["y", "x"], "answer": 0}])
+    );
+    assert_eq!(rows_with(file, &named("Ja"))[0]["answer"], 1);
+
+    let japanese = settings(|own| own.encoding = Some("shift_jis".into()));
+    assert_eq!(rows_with(b"\x94\x4c?,a,b,A", &japanese)[0]["question"], "猫?");
+    let headless = settings(|own| own.format = Some(Format::Mmlu));
+    assert_eq!(rows_with("Question,A,B,A", &headless)[0]["question"], "Question");
+}
+
+#[test]
+fn what_may_be_a_misreading_gets_a_notice() {
+    let cases: [(&[u8], &str); _] = [
+        (
+            b"q,a,b,A\nHot, usually?,x,y,A",
+            "line 2: read as 3 options and an answer, where most rows have 2",
+        ),
+        (b"q,a,b,c,A\nq,a,b,c,A\nVitamin?,K,D,B,", "line 3: read as 2 options"),
+        (b"question,A,B,Remarks,answer\nq,a,b,none,A", "the column \"Remarks\" is not used"),
+        (b"question,option1,option2,answer\nq,a,b,1", "the answers are numbers, counted from 1"),
+        (b"\x84Fu\xdf\x93?,a,b,A", "the file is not UTF-8 and was read as Windows-1252"),
+    ];
+    for (file, expected) in cases {
+        assert!(read(file).notices.concat().starts_with(expected), "{:?}", read(file).notices);
+    }
+}
+
+#[test]
+fn refusals_name_the_line_and_the_cause() {
+    let cases: [(&[u8], &str); _] = [
+        (b"0,Two and two,3,4,B", "line 1: the first cell is the number 0"),
+        (b"q,a,b,A\n\"open?,a,b,A\nq,a,b,A\n\"q, too\",a,b,A", "line 2: a quotation mark"),
+        (b"text,A,B,answer\nq,a,b,A", "line 1: there is no column \"question\""),
+        (b"Q1,Red?,sky,blood,B", "line 1: there seems to be a column before the question"),
+        (b"Colours,Red?,sky,blood,B", "line 1: there seems to be a column before the question"),
+        (b"Red?,sky,blood,B,1", "line 1: there seems to be a column after the answer"),
+        (b"question,A,B,C,answer\nRed?,sky,blood,B", "line 2: the answer is empty, and the last"),
+        (
+            b",question,A,B,answer\nRead this,q,x,y,A",
+            "line 2: the cell \"Read this\" is in column 1",
+        ),
+        (b"question,options,answer\nq,['x' 'y'],A", "line 2: the options are a list as Python"),
+        (b"", "the file has no questions"),
+        (b"just some prose", "not JSON, Aiken, GIFT, or a table"),
+        (b"q\0,\0a\0", "`--encoding utf-16le`"),
+        (b"%PDF-1.7", "is a PDF"),
+        (b"\xd0\xcf\x11\xe0", "save it as xlsx"),
+        (b"q,a,b,A\n\n\nq,a,,B", "line 4: the right answer, option 2, is empty"),
+        (b"q,a,b,A\nq,a,b,c,E", "line 2: the answer \"E\" is neither"),
+        (b"q,x,y,z,\"A, C\"", "line 1: the answer \"A, C\" names several options"),
+        (b"q,a,b,A\nPart two\nq,a,b,A", "line 2: this row has a single cell"),
+        (b"question,A,C,answer\nq,a,b,A", "line 1: the option columns must be named"),
+        (b"question,A,B,answer\nq,1,000,2,A", "line 2: the cell \"A\" is in column 5"),
+        (b"question,A,B,answer,Answer\nq,a,b,A,B", "more than one column \"Answer\""),
+        (b"q,\xc3\xa9,b,A\nq,\xe9,b,A", "line 2: the text is not UTF-8 here"),
+    ];
+    cases.into_iter().for_each(|(file, cause)| assert_refused(file, cause));
+}

@@ -1,0 +1,107 @@
+//! What users have stored must open for ever. The samples are never written again: a new format
+//! gets a folder beside theirs. docs/formats.md describes them.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::*;
+
+/// How `adapter` was trained, and `unfinished` begun.
+const TRAIN: &str = "train --batch 1 --epochs 3 --rank 1 --holdout 0.25";
+
+fn on_the_data(words: &str) -> Anyorder {
+    anyorder(words).path("--model", tiny("llama")).path("--data", stored("data.jsonl"))
+}
+
+#[track_caller]
+fn assert_scores_as_then(command: Anyorder, name: &str, tolerance: f64) {
+    let then = &read_json(&stored("scores.json"))[name];
+    assert_close(&column(&command.json(), "scores"), then, tolerance, name);
+}
+
+#[test]
+fn adapters_and_fitted_methods_score_as_they_did_and_know_their_questions() {
+    let cases = [
+        ("--adapter", "adapter", tiny("llama")),
+        ("--fitted", "ember", tiny("llama")),
+        ("--fitted", "ember/control", tiny("llama")),
+        ("--fitted", "calibration", tiny("llama")),
+        ("--fitted", "pride", tiny("llama")),
+        ("--fitted", "unibias", remedies().join("biased")),
+    ];
+    for (flag, name, model) in cases {
+        let score = || {
+            anyorder("score")
+                .path("--model", &model)
+                .path("--data", stored("data.jsonl"))
+                .path(flag, stored(name))
+        };
+        assert_scores_as_then(score(), name, 1e-4);
+        let has_seen_data = score().succeeds().stderr.contains("on 8 of the 8 questions");
+        assert_eq!(has_seen_data, name != "calibration", "{name}");
+    }
+}
+
+#[test]
+fn a_checkpoint_resumes_to_the_adapter_of_then() {
+    let out = copy_of(&stored("unfinished"));
+    let run = on_the_data(TRAIN).words("--resume").path("--out", &out).succeeds();
+    assert!(run.stderr.contains("Resuming after step"), "{}", run.stderr);
+    assert_scores_as_then(on_the_data("score").path("--adapter", &out), "adapter", 1e-3);
+    let events = |folder: &Path| json!(read_json_lines(&folder.join("curves.jsonl")));
+    assert_keeps_fields(&events(&stored("adapter")), &events(out.path()));
+}
+
+#[test]
+fn a_table_of_answers_is_used() {
+    let (cache, out) = (copy_of(&stored("tables")), scratch());
+    let fit = on_the_data("fit ember --width 4 --epochs 1").path("--cache", &cache);
+    assert!(
+        fit.path("--out", &out).succeeds().stderr.contains("8 of 8 questions are in the table")
+    );
+}
+
+#[test]
+fn results_give_the_summary_of_then_and_can_be_shared() {
+    let (results, site) = (copy_of(&stored("results")), scratch());
+    let summary = anyorder("report").arguments([results.path()]).json().remove(0);
+    let then = read_json(&stored("results/summary.json"));
+    assert_keeps_fields(&then, &summary);
+    assert_eq!(summary["methods"], then["methods"]);
+
+    let share = anyorder("share").path("--model", tiny("llama")).path("--results", &results);
+    let share = share.path("--adapter", stored("adapter")).path("--fitted", stored("ember"));
+    share.path("--out", &site).succeeds();
+    let [then, now] =
+        [&stored("site"), site.path()].map(|folder| read_json(&folder.join("site.json")));
+    assert_keeps_fields(&then, &now);
+}
+
+#[test]
+fn a_model_in_eight_bits_scores_as_it_did() {
+    let model = copy_of(&tiny("llama"));
+    fs::copy(stored("site/model/model.safetensors"), model.path().join("model.safetensors"))
+        .unwrap();
+    let score = anyorder("score").path("--model", &model).path("--adapter", stored("adapter"));
+    assert_scores_as_then(score.path("--data", stored("data.jsonl")), "int8", 1e-4);
+}
+
+#[test]
+fn a_later_version_is_refused_by_its_number() {
+    let cases = [
+        ("adapter", "anyorder.json", "--adapter"),
+        ("adapter", "trained-on.json", "--adapter"),
+        ("ember", "fitted.json", "--fitted"),
+    ];
+    let later = |name: &str, file: &str| {
+        let copy = copy_of(&stored(name));
+        edit_json(&copy.path().join(file), json!({"version": 2}));
+        copy
+    };
+    for (name, file, flag) in cases {
+        on_the_data("score").path(flag, &later(name, file)).fails_with("version 2");
+    }
+    anyorder("report").arguments([later("results", "run.json").path()]).fails_with("version 2");
+}

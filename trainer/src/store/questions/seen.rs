@@ -1,0 +1,62 @@
+//! `trained-on.json`: which questions an adapter or a fitted method has seen, without their text.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Questions, Row, identity};
+use crate::store::{file, same_run};
+use crate::terminal;
+
+const FILE: &str = "trained-on.json";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Seen {
+    version: u32,
+    questions: BTreeSet<String>,
+}
+
+impl Seen {
+    /// Validation counts too, since it decides what is kept.
+    pub fn of(data: &Questions, validation: &Questions) -> Self {
+        Self {
+            version: VERSION,
+            questions: data.rows.iter().chain(&validation.rows).map(mark).collect(),
+        }
+    }
+
+    pub fn and(mut self, other: Option<&Self>) -> Self {
+        self.questions.extend(other.into_iter().flat_map(|other| other.questions.clone()));
+        self
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        same_run::parse_versioned(bytes, VERSION).context(FILE)
+    }
+
+    pub fn read_if_in(folder: &Path) -> Result<Option<Self>> {
+        file::read_if_there(&folder.join(FILE))?.as_deref().map(Self::parse).transpose()
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        file::write_atomically(&folder.join(FILE), serde_json::to_string(self)? + "\n")
+    }
+
+    /// A notice, if it has any of `rows`. `learner` is as in `the adapter mine`.
+    pub fn overlap(&self, learner: &str, rows: &[Row]) -> Option<String> {
+        let seen = rows.iter().filter(|row| self.questions.contains(&mark(row))).count();
+        let all = terminal::count(rows.len(), "question");
+        (seen > 0).then(|| {
+            format!(
+                "{learner} was trained or validated on {seen} of the {all}; those are no test of it"
+            )
+        })
+    }
+}
+
+fn mark(row: &Row) -> String {
+    format!("{:016x}", identity(row.example.question()))
+}
