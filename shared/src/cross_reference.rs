@@ -26,7 +26,9 @@ pub fn any_refers_to_others(options: &[String]) -> bool {
         let is_label = |word: &&String| is_letter(word) || (has(&NOUNS) && is_number(word));
         let (labels, others): (Vec<_>, Vec<_>) = words.iter().partition(is_label);
         let is_glue = |word: &&String| {
-            [&JOINS[..], &FILLERS, &NOUNS].iter().any(|list| list.contains(&word.as_str()))
+            [&JOINS[..], &FILLERS, &NOUNS, &["above"]]
+                .iter()
+                .any(|list| list.contains(&word.as_str()))
         };
         labels.len() >= 2
             && has(&JOINS)
@@ -39,13 +41,15 @@ pub fn any_refers_to_others(options: &[String]) -> bool {
 /// Symbols stay within their words, so that `A+B` is no label.
 fn words(option: &str) -> Vec<String> {
     let is_gap = |letter: char| letter.is_whitespace() || ",.;:()!\"".contains(letter);
-    option.split(is_gap).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    let option = option.to_lowercase().replace("above-mentioned", "above");
+    option.split(is_gap).filter(|word| !word.is_empty()).map(Into::into).collect()
 }
 
 fn points_to_a_place(words: &[String]) -> bool {
     let words: Vec<_> = words.iter().map(String::as_str).collect();
-    let is_between =
-        |word: &&&str| ["of", "the", "statements"].contains(word) || NOUNS.contains(word);
+    let is_between = |word: &&&str| {
+        ["of", "the", "three", "four", "statements"].contains(word) || NOUNS.contains(word)
+    };
     (0..words.len()).filter(|&index| PLACES.contains(&words[index])).any(|index| {
         let before = words[..index].iter().rev().find(|word| !is_between(word));
         // Unlike `all above 100` and `one of the previous kings`, it names nothing else.
@@ -57,7 +61,9 @@ fn points_to_a_place(words: &[String]) -> bool {
                 ]
                 .contains(next)
         });
-        before.is_some_and(|word| QUANTIFIERS.contains(word)) && ends_there
+        // After `the`, nothing is above anything else.
+        let is_noun = index > 0 && words[index - 1..=index] == ["the", "above"];
+        before.is_some_and(|word| QUANTIFIERS.contains(word)) && (ends_there || is_noun)
     })
 }
 
@@ -76,6 +82,10 @@ mod tests {
             "none of the above.",
             "ALL THE ABOVE",
             "Both A and B",
+            "Both A and B above",
+            "All three of the above",
+            "None of the above-mentioned",
+            "none of the above; Cohen holds otherwise",
             "neither (a) nor (b)",
             "A, B, and C",
             "B & C only",

@@ -37,7 +37,8 @@
 //! | `gpu` | [`Kernels`] for burn's `Wgpu` and `Cuda` backends |
 //! | `train` | Gradients, and the fitting of methods |
 //!
-//! What these pages leave out is for anyorder's own programs, and may change.
+//! What these pages leave out is for anyorder's own programs, and may change. So may the version
+//! of burn, whose types only [`Cpu`] and [`Kernels`] show.
 
 #![warn(missing_docs)]
 
@@ -69,7 +70,9 @@ mod text;
 mod tokenizer;
 mod writer;
 
-pub use adapter::{Adapter, LoraSettings, Manifest, Targets};
+pub use adapter::{Adapter, Manifest};
+#[doc(hidden)] // For the trainer only.
+pub use adapter::{LoraSettings, Targets};
 pub use error::{Error, Result};
 pub use fitted::Fitted;
 pub use framing::{Chat, Framing, Shot};

@@ -182,7 +182,7 @@ fn nothing_is_overwritten_and_a_damaged_record_is_named() {
     let mut records = read_json_lines(&path);
     records[2]["results"]["sbp"]["choices"][0] = 9.into();
     fs::copy(file_of(&records), &path).unwrap();
-    eval("", questions(), &out).fails_with("line 3 is damaged");
+    eval("", questions(), &out).fails_with("line 3 cannot be read");
 }
 
 #[test]

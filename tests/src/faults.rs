@@ -89,6 +89,16 @@ fn ctrl_c_says_how_to_go_on_and_that_works() {
 }
 
 #[test]
+fn ctrl_c_leaves_no_part_of_a_site() {
+    let folder = scratch();
+    let share =
+        anyorder("share").rows("--examples", &sums(1)).path("--out", folder.path().join("site"));
+    let entries = || fs::read_dir(&folder).unwrap().count();
+    assert!(share.interrupt_when(|| entries() > 0).contains("Stopped."));
+    assert_eq!(entries(), 0);
+}
+
+#[test]
 fn a_closed_pipe_ends_a_command_with_a_note() {
     let data = file_of(&sums(3000));
     for command in [

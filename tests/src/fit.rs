@@ -52,7 +52,8 @@ fn a_killed_run_resumes_from_its_table_to_the_same_selector() {
         .unwrap();
     let resumed = fit_ember("", &data, &broken_cache, &broken).succeeds().stderr;
     assert!(
-        resumed.contains("of 200 questions are in the table") && !resumed.contains("200 of"),
+        resumed.contains("of 200 questions are in the table")
+            && !resumed.contains("200 of 200 questions are"),
         "{resumed}"
     );
     assert!(weights(&broken) == weights(&out));
@@ -83,7 +84,7 @@ fn settings_share_a_table_and_ways_of_asking_do_not() {
         let out = scratch();
         let told = fit_ember(words, &data, &cache, &out).succeeds().stderr;
         assert_eq!(
-            told.contains("8 of 8 questions"),
+            told.contains("8 of 8 questions are in the table"),
             expected == 1 && !words.is_empty(),
             "{words}"
         );

@@ -70,6 +70,9 @@ fn results_give_the_summary_of_then_and_can_be_shared() {
     let then = read_json(&stored("results/summary.json"));
     assert_keeps_fields(&then, &summary);
     assert_eq!(summary["methods"], then["methods"]);
+    let again = on_the_data("eval --method")
+        .arguments([format!("standard,sbp+{},ember", stored("adapter").display())]);
+    assert_eq!(again.path("--fitted", stored("ember")).path("--out", &results).json(), [summary]);
 
     let share = anyorder("share").path("--model", tiny("llama")).path("--results", &results);
     let share = share.path("--adapter", stored("adapter")).path("--fitted", stored("ember"));
@@ -101,7 +104,8 @@ fn a_later_version_is_refused_by_its_number() {
         copy
     };
     for (name, file, flag) in cases {
-        on_the_data("score").path(flag, &later(name, file)).fails_with("version 2");
+        let folder = later(name, file);
+        on_the_data("score").path(flag, &folder).fails_with("version 2");
     }
     anyorder("report").arguments([later("results", "run.json").path()]).fails_with("version 2");
 }

@@ -1,8 +1,8 @@
 //! Ctrl-C. All results are written atomically or a line at a time, so leaving at once harms none.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{fs, io};
 
 use crate::terminal;
 
@@ -18,12 +18,18 @@ pub fn handle(advice: Option<&'static str>) {
         // The lock is held to the end, so a write whose file vanishes reports no error of its own.
         let unfinished = unfinished();
         unfinished.iter().for_each(|path| remove(path));
-        terminal::status(format_args!(
-            "\nStopped.{}",
+        terminal::closing(format_args!(
+            "Stopped.{}",
             advice.map(|own| format!(" {own}")).unwrap_or_default()
         ));
         std::process::exit(STATUS);
     });
+}
+
+/// Ctrl-C comes wholly before or after `step`, which could otherwise bring back what it removes.
+pub fn not_during<T>(step: impl FnOnce() -> T) -> T {
+    let _lock = unfinished();
+    step()
 }
 
 /// A file or a folder that is being written. Unless it was renamed by then, it is removed when this
@@ -34,6 +40,10 @@ impl Unfinished {
     pub fn new(path: PathBuf) -> Self {
         unfinished().push(path.clone());
         Self(path)
+    }
+
+    pub fn rename(&self, to: &Path) -> io::Result<()> {
+        not_during(|| fs::rename(&self.0, to))
     }
 
     pub fn path(&self) -> &Path {
@@ -54,6 +64,10 @@ fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
 }
 
 fn remove(path: &Path) {
-    // It fails where there is nothing left to remove.
-    let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+    // On Ctrl-C, the writer may still be adding files.
+    for _ in 0..10 {
+        if fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)).is_ok() || !path.exists() {
+            return;
+        }
+    }
 }

@@ -30,9 +30,6 @@ fn main() -> ExitCode {
         // SAFETY: no other thread has started yet.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
-    // A pass has hundreds of short parallel loops. As one of the pool, this thread works on them,
-    // where it would otherwise sleep and be woken for each. If this fails, the default pool serves.
-    let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     match command::Cli::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<terminal::ReaderLeft>() => {

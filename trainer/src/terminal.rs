@@ -36,27 +36,40 @@ pub fn print_part(text: impl Display) -> Result<()> {
 }
 
 pub fn status(line: impl Display) {
+    tell(inert(line));
+}
+
+/// After a blank line.
+pub fn closing(line: impl Display) {
+    tell(format_args!("\n{}", inert(line)));
+}
+
+pub fn heading(text: impl Display) {
+    tell(style(inert(text)).for_stderr().bold());
+}
+
+fn tell(line: impl Display) {
     // With standard error closed, there is nobody left to tell.
     let _ = writeln!(io::stderr(), "{line}");
 }
 
-pub fn heading(text: impl Display) {
-    status(style(inert(text)).for_stderr().bold());
-}
-
 pub fn notice(message: impl Display) {
-    status(format_args!("{} {}", style("note:").for_stderr().yellow().bold(), inert(message)));
+    tell(format_args!("{} {}", style("note:").for_stderr().yellow().bold(), inert(message)));
 }
 
 pub fn error(message: impl Display) {
-    status(format_args!("{} {}", style("error:").for_stderr().red().bold(), inert(message)));
+    tell(format_args!("{} {}", style("error:").for_stderr().red().bold(), inert(message)));
 }
 
 /// Text from a file, on one line and with no control characters that a terminal would obey.
 pub fn inert(text: impl Display) -> String {
     // These would reverse the rest of the line, numbers and all.
     let turns_text = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.to_string().replace(turns_text, "").replace(char::is_control, " ")
+    let is_barred_from_xml = ['\u{fffe}', '\u{ffff}'];
+    text.to_string()
+        .replace(turns_text, "")
+        .replace(is_barred_from_xml, "")
+        .replace(char::is_control, " ")
 }
 
 /// [`inert`], and at most `width` columns wide.
@@ -76,7 +89,7 @@ pub fn progress_bar(label: &str, length: u64, detail: &str) -> ProgressBar {
         ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::new(length)
         .with_style(style.progress_chars("━╸─"))
-        .with_prefix(label.to_owned())
+        .with_prefix(inert(label))
         .with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(250));
     bar

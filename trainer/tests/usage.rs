@@ -75,7 +75,9 @@ fn every_command_has_examples_whose_options_exist() {
         for example in examples.split("  anyorder").skip(1) {
             let meant = all.iter().rfind(|words| example.starts_with(*words)).unwrap();
             let options = help(meant).split("Examples:").next().unwrap().to_owned();
-            for flag in example.split_whitespace().filter(|word| word.starts_with("--")) {
+            for flag in
+                example.split_whitespace().filter(|word| word.len() > 2 && word.starts_with("--"))
+            {
                 assert!(options.split([' ', '\n', '.']).any(|word| word == flag), "{example}");
             }
         }

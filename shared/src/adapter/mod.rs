@@ -82,6 +82,7 @@ impl Module {
 
 impl Adapter {
     /// An adapter that changes nothing yet: A is uniform within `1 / sqrt(inputs)` and B is zero.
+    #[doc(hidden)] // For the trainer only.
     pub fn untrained(config: &ModelConfig, settings: LoraSettings, seed: u64) -> Self {
         let LoraSettings { rank, alpha, targets } = settings;
         let mut projections = config.projections();

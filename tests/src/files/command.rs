@@ -48,8 +48,7 @@ fn its_json_is_our_own_format_and_reads_back_through_a_pipe() {
         rows[4],
         json!({"question": "Which is big?", "options": ["ant", "whale"], "answer": null})
     );
-    let piped =
-        anyorder("data").arguments([quiz.path()]).in_shell(r#""$@" --json | "$1" data - "${@:4}""#);
+    let piped = anyorder("data").arguments([quiz.path()]).in_shell(r#""$@" | "$1" data - --json"#);
     assert_eq!(piped.json(), rows);
 }
 
@@ -115,6 +114,8 @@ fn questions_that_were_trained_on_are_counted_in_any_order_and_any_file() {
             let notices = command.path(flag, folder).rows("--data", &rows[5..]).succeeds().stderr;
             assert!(notices.contains(&format!("on {seen} of the 7 questions")), "{notices}");
         }
+        let report = fs::read_to_string(out.path().join("report.html")).unwrap();
+        assert!(report.contains(&format!("validated on {seen} questions of this data")));
         let unseen = on_llama("score").path(flag, folder).rows("--data", &rows[9..]);
         assert!(!unseen.succeeds().stderr.contains("trained or validated"));
     }
@@ -131,4 +132,14 @@ fn nothing_from_a_file_can_steer_the_terminal() {
         let shown = command.succeeds();
         assert!(!(shown.stdout + &shown.stderr).contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']));
     }
+}
+
+#[test]
+fn the_names_of_files_and_folders_stay_text() {
+    let folder = scratch();
+    let [data, out] = ["\x1b[31m<b>|.jsonl", "\x1b[2J"].map(|name| folder.path().join(name));
+    fs::copy(questions(), &data).unwrap();
+    let said = on_llama("train").path("--data", data).path("--out", &out).succeeds().stderr;
+    let card = fs::read_to_string(out.join("README.md")).unwrap();
+    assert!(card.contains(r"\[31m\<b\>\|.jsonl |") && !(said + &card).contains('\x1b'));
 }

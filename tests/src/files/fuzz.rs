@@ -1,5 +1,9 @@
 //! Damaged files are read or refused. None may panic, and what is read is well formed.
 
+use std::cell::RefCell;
+use std::panic;
+use std::sync::Once;
+
 use proptest::prelude::*;
 
 use super::properties::{forms, quizzes};
@@ -7,8 +11,28 @@ use super::writing::{parquet, sheet, table, workbook_parts, zipped};
 use super::*;
 use crate::support::{damaged, holds};
 
+thread_local! {
+    static PANICKED_IN: RefCell<String> = RefCell::default();
+}
+
+/// The readers of binary formats turn any panic into an error, which would hide one of our own.
+fn note_where_panics_are() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            PANICKED_IN.set(panic.location().unwrap().to_string());
+            usual(panic);
+        }));
+    });
+}
+
 fn read_or_refuse(file: &[u8]) {
-    let Ok(read) = format::read(file, &Settings::default()) else { return };
+    note_where_panics_are();
+    let outcome = format::read(file, &Settings::default());
+    let place = PANICKED_IN.take();
+    assert!(!place.contains("src/format/"), "{place}");
+    let Ok(read) = outcome else { return };
     // What was understood survives our own format.
     let understood = examples(read);
     assert_eq!(rows(understood.to_string()), understood, "{}", String::from_utf8_lossy(file));

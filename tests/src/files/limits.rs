@@ -8,8 +8,7 @@ use super::writing::{self, delimited, parquet_of_columns, table, workbook_parts,
 use crate::support::*;
 
 fn capped(file: &tempfile::NamedTempFile) -> Anyorder {
-    // Each thread reserves address space for its stack.
-    let command = anyorder("data").arguments([file.path()]).variable("RAYON_NUM_THREADS", "2");
+    let command = anyorder("data").arguments([file.path()]).variable("RAYON_NUM_THREADS", "64");
     command.in_shell(r#"ulimit -v 1000000 && exec "$@""#)
 }
 

@@ -71,7 +71,7 @@ fn as_json(quiz: &[Item]) -> Value {
 
 fn headless(quiz: &[Item]) -> Table {
     let row = |item: &Item| {
-        [&[item.question.clone()], &item.options[..], &[letter(item.answer)]].concat()
+        [std::slice::from_ref(&item.question), &item.options, &[letter(item.answer)]].concat()
     };
     quiz.iter().map(row).collect()
 }

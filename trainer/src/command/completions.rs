@@ -10,8 +10,8 @@ use crate::terminal;
 /// Print a script with which a shell completes commands and options
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  anyorder completions bash > ~/.local/share/bash-completion/completions/anyorder
-  anyorder completions zsh > ~/.zfunc/_anyorder
+  anyorder completions bash > ~/.anyorder.bash && echo 'source ~/.anyorder.bash' >> ~/.bashrc
+  anyorder completions zsh > ~/.anyorder.zsh && echo 'source ~/.anyorder.zsh' >> ~/.zshrc
   anyorder completions fish > ~/.config/fish/completions/anyorder.fish")]
 pub struct Completions {
     /// The shell
@@ -22,7 +22,12 @@ impl Completions {
     pub fn run(self) -> Result<()> {
         // The generator would panic on a closed pipe.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "anyorder", &mut script);
+        // It would also offer the hidden commands.
+        let all = Cli::command();
+        let shown = all.get_subcommands().filter(|own| !own.is_hide_set()).cloned();
+        let mut command =
+            clap::Command::new("anyorder").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+        clap_complete::generate(self.shell, &mut command, "anyorder", &mut script);
         terminal::print_part(String::from_utf8(script)?)
     }
 }

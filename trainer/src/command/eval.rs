@@ -32,9 +32,6 @@ pub struct Eval {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 
-    #[command(flatten)]
-    entries: EntryOptions,
-
     /// The most orders of a question: the given one, its reverse, and a seeded sample
     #[arg(long, value_name = "N", default_value_t = 24)]
     #[arg(value_parser = clap::value_parser!(u16).range(2..=720))]
@@ -51,6 +48,8 @@ pub struct Eval {
 
     #[command(flatten)]
     limit: Limit,
+    #[command(flatten)]
+    entries: EntryOptions,
     #[command(flatten)]
     model: BaseModel,
     #[command(flatten)]

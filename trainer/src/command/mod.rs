@@ -63,6 +63,13 @@ enum Command {
 impl Cli {
     pub fn run(self) -> Result<()> {
         crate::interrupt::handle(self.command.how_to_go_on());
+        // Each thread takes address space, which a large file may need.
+        if !matches!(self.command, Command::Data(_)) {
+            // A pass has hundreds of short parallel loops. As one of the pool, this thread works on
+            // them, where it would otherwise sleep and be woken for each. If this fails, the
+            // default pool serves.
+            let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+        }
         match self.command {
             Command::Score(command) => command.run(),
             Command::Data(command) => command.run(),

@@ -209,8 +209,8 @@ impl Scope {
                 .try_for_each(|table| terminal::print(format_args!("\n{}", table.terminal())))?,
         }
         let page = self.out.join(report::PAGE);
-        terminal::status(format_args!(
-            "\n{units}, with 95% intervals. The report is {}",
+        terminal::closing(format_args!(
+            "{units}, with 95% intervals. The report is {}",
             page.display()
         ));
         Ok(())

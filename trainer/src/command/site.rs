@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 
+use super::files::FileOptions;
 use super::fitted::FittedOptions;
 use super::options::BaseModel;
 use crate::site::{self, App, Contents, Shipping, SiteFiles};
 use crate::store::adapter::AdapterFiles;
-use crate::store::questions::Reader;
 
 /// Each is run in all its orders, and sent to every visitor.
 const MOST_EXAMPLES: usize = 30;
@@ -45,6 +45,9 @@ pub struct SiteOptions {
 
     #[command(flatten)]
     fitted: FittedOptions,
+
+    #[command(flatten)]
+    files: FileOptions,
 }
 
 impl SiteOptions {
@@ -60,7 +63,7 @@ impl SiteOptions {
         }
         let examples = match &self.examples {
             Some(path) => {
-                let rows = Reader::default().read(&[path])?.rows;
+                let rows = self.files.reader().read(&[path])?.rows;
                 let (path, count) = (path.display(), rows.len());
                 ensure!(
                     count <= MOST_EXAMPLES,

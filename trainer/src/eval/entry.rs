@@ -7,6 +7,7 @@ use anyorder_shared::{Framing, Prompting};
 
 use crate::store::adapter::AdapterFiles;
 use crate::store::fitted::FittedFiles;
+use crate::store::questions::Row;
 
 pub struct Entry {
     /// Its name in the results.
@@ -74,6 +75,11 @@ impl Entry {
             key += &format!("@{template}");
         }
         key
+    }
+
+    pub fn has_seen(&self, row: &Row) -> bool {
+        let by_adapter = self.adapter.iter().flat_map(|files| &files.seen);
+        by_adapter.chain(self.fitted.iter().flat_map(|files| &files.seen)).any(|seen| seen.has(row))
     }
 
     pub fn adapter_name(&self) -> Option<&str> {

@@ -89,7 +89,7 @@ impl Folder {
             for (number, line) in (1..).zip(journal::lines(&bytes)) {
                 records.push(Record::parse(line, &self.setup).with_context(|| {
                     let path = path.display();
-                    format!("{path}: line {number} is damaged; delete it to have it computed again")
+                    format!("{path}: line {number} cannot be read; if it is damaged, delete it to have it computed again")
                 })?);
             }
         }

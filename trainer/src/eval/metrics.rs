@@ -224,7 +224,7 @@ mod tests {
             "tokens": 10 * options.len(), "seconds": 1.0,
         });
         serde_json::from_value(json!({
-            "index": 0, "question": "q", "options": options, "answer": answer,
+            "version": 1, "index": 0, "question": "q", "options": options, "answer": answer,
             "orders": orders, "device": "cpu", "results": {"m": outcome},
         }))
         .unwrap()

@@ -40,6 +40,8 @@ pub struct Described {
     pub template: Template,
     pub keep_order: bool,
     pub framing: Framing,
+    /// How many of the rows its adapter or its fitted method was trained or validated on.
+    pub seen: usize,
 }
 
 impl Setup {
@@ -54,6 +56,7 @@ impl Setup {
             template: entry.prompting.template(),
             keep_order: entry.prompting.keeps_order(),
             framing: entry.framing.clone(),
+            seen: evaluation.questions.rows.iter().filter(|row| entry.has_seen(row)).count(),
         });
         Ok(Self {
             version: VERSION,

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use anyorder_shared::{Method, Permutation, Prompt, Question, Scores};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -30,7 +30,8 @@ pub struct Answers {
 }
 
 pub fn build(job: &Job, questions: &[Question]) -> Result<Vec<Answers>> {
-    file::create_folder(job.cache)?;
+    let advice = "cannot keep the table of answers; `--cache` names another folder";
+    file::create_folder(job.cache).context(advice)?;
     let path = job.cache.join(format!("{}.jsonl", name(job)?));
     let mut journal = Journal::open(&path, || {
         terminal::status(format_args!(
@@ -38,7 +39,8 @@ pub fn build(job: &Job, questions: &[Question]) -> Result<Vec<Answers>> {
             path.display()
         ));
         Ok(())
-    })?;
+    })
+    .context(advice)?;
     // A damaged line is as good as none: its question is asked again.
     let mut known: HashMap<_, _> = (journal::lines(&file::read(&path)?))
         .filter_map(|line| serde_json::from_slice::<Answers>(line).ok())

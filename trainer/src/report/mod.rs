@@ -14,7 +14,7 @@ use crate::eval::{Finished, Summary};
 use crate::store::file;
 use crate::terminal::count;
 pub use page::{Figure, PAGE, Page, Part};
-pub use table::{Cell, Table, Unit};
+pub use table::{Cell, Table, Unit, as_markdown};
 
 pub const SUMMARY: &str = "summary.json";
 
@@ -55,5 +55,12 @@ fn facts(summary: &Summary) -> Vec<String> {
     )];
     let skipped = summary.skipped.iter();
     facts.extend(skipped.map(|(reason, &number)| format!("{number} more skipped: {reason}.")));
+    facts.extend(run.entries.iter().filter(|entry| entry.seen > 0).map(|entry| {
+        let seen = count(entry.seen, "question");
+        format!(
+            "{} was trained or validated on {seen} of this data; those are no test of it.",
+            entry.key
+        )
+    }));
     facts
 }

@@ -116,12 +116,8 @@ impl Table {
     }
 
     pub fn markdown(&self) -> String {
-        let escaped = |text: &String| {
-            let mark = |letter: char| r"\`*_[]<>|&~$".contains(letter).then_some('\\');
-            text.chars().flat_map(|letter| mark(letter).into_iter().chain([letter])).collect()
-        };
         let mut lines: Vec<Vec<String>> =
-            self.lines().map(|line| line.iter().map(escaped).collect()).collect();
+            self.lines().map(|line| line.iter().map(|own| as_markdown(own)).collect()).collect();
         lines.insert(1, self.by_kind("---", "--:").map(str::to_owned).collect());
         lines.iter().map(|line| format!("| {} |\n", line.join(" | "))).collect()
     }
@@ -165,4 +161,13 @@ impl Table {
             .into_iter()
             .chain(self.rows.iter().map(|row| row.iter().map(Cell::shown).collect()))
     }
+}
+
+/// It shows as `text`, on one line.
+pub fn as_markdown(text: &str) -> String {
+    let mark = |letter: char| r"\`*_[]<>|&~$".contains(letter).then_some('\\');
+    crate::terminal::inert(text)
+        .chars()
+        .flat_map(|letter| mark(letter).into_iter().chain([letter]))
+        .collect()
 }

@@ -57,6 +57,11 @@ impl Client {
 
     /// `None` if the hub has no such file.
     pub fn locate(&self, id: &str, revision: &str, name: &str) -> Result<Option<Remote>> {
+        let is_sendable = |token: &String| token.trim().bytes().all(|byte| byte.is_ascii_graphic());
+        ensure!(
+            self.token.iter().all(is_sendable),
+            "the hub token has a space, a line break or an unusual character; check HF_TOKEN"
+        );
         let mut url = format!("{}/{id}/resolve/{revision}/{name}", self.endpoint);
         for _ in 0..5 {
             // The redirect to the storage host is the reply that describes the file.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
-use crate::interrupt::Unfinished;
+use crate::interrupt::{self, Unfinished};
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
@@ -44,7 +44,9 @@ pub fn remove(path: &Path) -> Result<()> {
 }
 
 pub fn create_folder(path: &Path) -> Result<()> {
-    fs::create_dir_all(path).with_context(|| format!("cannot create the folder {}", path.display()))
+    let create = || fs::create_dir_all(path);
+    interrupt::not_during(create)
+        .with_context(|| format!("cannot create the folder {}", path.display()))
 }
 
 /// Creates the folder and keeps other runs out of it, where the system can lock a folder.
@@ -69,7 +71,7 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let partial = Unfinished::new(path.with_added_extension("partial"));
     File::create(partial.path())
         .and_then(|mut file| file.write_all(content.as_ref()).and_then(|()| file.sync_all()))
-        .and_then(|()| fs::rename(partial.path(), path))
+        .and_then(|()| partial.rename(path))
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
@@ -85,12 +87,15 @@ pub fn check_is_new(out: &Path) -> Result<()> {
 
 /// The folder appears whole or not at all.
 pub fn write_folder(out: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let out: PathBuf = std::path::absolute(out)?.components().collect();
+    // A link to an empty folder stands for that folder.
+    let out = out.canonicalize().or_else(|_| std::path::absolute(out))?;
+    let out: PathBuf = out.components().collect();
     let partial =
         Unfinished::new(out.with_added_extension(format!("partial-{}", std::process::id())));
-    create_folder(partial.path())?;
+    create_folder(partial.path())
+        .context("`--out` is written beside its place, and then moved there")?;
     fill(partial.path())?;
-    fs::rename(partial.path(), &out).with_context(|| format!("cannot write {}", out.display()))
+    partial.rename(&out).with_context(|| format!("cannot write {}", out.display()))
 }
 
 pub fn write_json(path: &Path, content: &impl serde::Serialize) -> Result<()> {

@@ -24,7 +24,7 @@ pub struct FittedFiles {
     pub adapter: Option<Rc<AdapterFiles>>,
     /// Of all that decides its answers, and so without the record of its run.
     pub sha256: String,
-    seen: Option<Seen>,
+    pub seen: Option<Seen>,
 }
 
 impl FittedFiles {

@@ -8,6 +8,7 @@ use parquet::record::{Field, Row};
 use serde_json::Value;
 
 use super::named::{Members, NamedRows};
+use super::text::with_line_feeds;
 use super::{Collector, Reason, at, limits};
 use crate::{Error, Result};
 
@@ -59,7 +60,7 @@ fn value(field: &Field, bytes: &mut usize) -> Result<Value, Reason> {
     limits::check_row(*bytes)?;
     Ok(match field {
         Field::Null => Value::Null,
-        Field::Str(text) => text.as_str().into(),
+        Field::Str(text) => with_line_feeds(text.into()).into(),
         Field::Group(row) => members(row, bytes)?.into_iter().collect(),
         Field::ListInternal(list) => {
             list.elements().iter().map(|own| value(own, bytes)).collect::<Result<_, _>>()?

@@ -45,9 +45,13 @@ impl Seen {
         file::write_atomically(&folder.join(FILE), serde_json::to_string(self)? + "\n")
     }
 
+    pub fn has(&self, row: &Row) -> bool {
+        self.questions.contains(&mark(row))
+    }
+
     /// A notice, if it has any of `rows`. `learner` is as in `the adapter mine`.
     pub fn overlap(&self, learner: &str, rows: &[Row]) -> Option<String> {
-        let seen = rows.iter().filter(|row| self.questions.contains(&mark(row))).count();
+        let seen = rows.iter().filter(|row| self.has(row)).count();
         let all = terminal::count(rows.len(), "question");
         (seen > 0).then(|| {
             format!(
