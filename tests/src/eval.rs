@@ -50,6 +50,23 @@ fn each_record_is_what_score_gives_for_that_order() {
 }
 
 #[test]
+fn a_layout_that_the_model_has_not_learnt_gets_a_notice() {
+    let notices = |methods: &str| {
+        let (methods, out) =
+            (methods.replace("ADAPTER", stored("adapter").to_str().unwrap()), scratch());
+        eval("--orders 2", questions(), &out)
+            .words("--method")
+            .arguments([methods])
+            .succeeds()
+            .stderr
+    };
+    let mismatch = "the adapter \"adapter\" was trained for sbp with the list template";
+    assert!(!notices("standard,sbp+ADAPTER").contains(mismatch));
+    assert_eq!(notices("standard+ADAPTER,vote+ADAPTER").matches(mismatch).count(), 1);
+    assert!(notices("set-llm").contains("set-llm needs an adapter"));
+}
+
+#[test]
 fn only_methods_that_are_not_invariant_flip() {
     let names: Vec<_> = Method::ALL.iter().map(|method| method.name()).collect();
     let fitted = ["ember", "calibration", "pride", "unibias"]

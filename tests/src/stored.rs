@@ -70,8 +70,8 @@ fn results_give_the_summary_of_then_and_can_be_shared() {
     let then = read_json(&stored("results/summary.json"));
     assert_keeps_fields(&then, &summary);
     assert_eq!(summary["methods"], then["methods"]);
-    let again = on_the_data("eval --method")
-        .arguments([format!("standard,sbp+{},ember", stored("adapter").display())]);
+    let again = on_the_data("eval")
+        .path("--method", format!("standard,sbp+{},ember", stored("adapter").display()));
     assert_eq!(again.path("--fitted", stored("ember")).path("--out", &results).json(), [summary]);
 
     let share = anyorder("share").path("--model", tiny("llama")).path("--results", &results);

@@ -70,6 +70,7 @@ async fn a_link_of_format_1_opens_and_a_damaged_one_is_explained() {
     ] {
         page.client.goto(&(host.url.clone() + fragment)).await.unwrap();
         page.wait_for_text(".notice", cause).await;
+        assert_eq!(page.texts(".notice").await.len(), 1);
         assert_eq!(page.text("#question").await, "Why?");
     }
 }
@@ -84,6 +85,7 @@ async fn no_damaged_link_stops_the_page() {
     let whole = views.map(|view| LINK[1..].replace("playground", view));
     let mut links: Vec<_> = (whole.iter().cycle().take(400))
         .map(|link| String::from_utf8_lossy(&damaged(link.as_bytes(), &mut random)).into_owned())
+        .filter(|link| !link.trim().is_empty())
         .collect();
     for view in views {
         let many =
@@ -95,7 +97,9 @@ async fn no_damaged_link_stops_the_page() {
         addEventListener('error', event => faults.push(location.hash + event.message));
         return (async () => {{
             for (const link of {}) {{
+                history.replaceState(null, '', '#');
                 location.hash = link;
+                if (!location.hash) faults.push('the browser dropped ' + link);
                 await new Promise(done => setTimeout(done, 10));
             }}
             return faults;

@@ -20,6 +20,12 @@ fn past_a_limit_a_file_is_refused_within_seconds() {
     let shared =
         format!(r#"<row>{}<c t="str"><v>A</v></c></row>"#, r#"<c t="s"><v>0</v></c>"#.repeat(3));
     let names = ["question", "A", "B"].map(String::from);
+    let huge_page = || {
+        let mut file = parquet_of_columns(&names, |_| vec!["x".into()]);
+        // The first page's size, which is now 2 GB.
+        file[7..12].copy_from_slice(&[0xfe, 0xff, 0xff, 0xff, 0x0f]);
+        file
+    };
     let cases: [(&dyn Fn() -> Vec<u8>, &str); _] = [
         (&|| vec![b'x'; 200_000_001], "larger than the limit of 200 MB"),
         (&|| "q,a,b,A\n".repeat(1_000_001).into(), "the limit of"),
@@ -44,6 +50,7 @@ fn past_a_limit_a_file_is_refused_within_seconds() {
             &|| parquet_of_columns(&names, |_| vec![ByteArray::from(&*long); 300]),
             "unpacks to more than the limit",
         ),
+        (&huge_page, "a page has no size within the limit"),
     ];
     for (content, cause) in cases {
         let (file, started) = (file_with(content()), Instant::now());
@@ -76,6 +83,7 @@ fn a_large_file_reads_in_every_format() {
         delimited(&cells, ',').into(),
         writing::workbook(&cells),
         writing::parquet(&cells),
+        writing::parquet_with_lists(&cells[1..].iter().map(|row| row[..3].to_vec()).collect()),
     ];
     for content in files {
         let (file, started) = (file_with(content), Instant::now());

@@ -5,8 +5,10 @@ use std::fs;
 use super::*;
 use crate::support::{anyorder, reference_material};
 
-fn texts_and_answers(rows: &[Value]) -> Vec<[&Value; 3]> {
-    rows.iter().map(|row| ["question", "options", "answer"].map(|field| &row[field])).collect()
+/// An answer that is given as text cannot say which of two equal options it is.
+fn texts(row: &Value) -> [&Value; 3] {
+    let right = &row["options"][row["answer"].as_u64().unwrap() as usize];
+    [&row["question"], &row["options"], right]
 }
 
 #[test]
@@ -43,13 +45,16 @@ fn one_set_in_two_formats_gives_the_same_questions() {
         ("formats/parquet/arc_challenge_dev.parquet", "arc/ARC-Challenge-Dev.jsonl"),
         ("formats/parquet/csqa_dev.parquet", "csqa/dev_rand_split.jsonl"),
         ("formats/parquet/mmlu_dev.parquet", "mmlu/dev"),
-        ("formats/sbp/csqa_quoted/csqa_input_00000.json", "csqa/dev_rand_split.jsonl"),
+        ("formats/sbp/csqa_quoted/csqa_input_00000.json", "csqa/train_rand_split.jsonl"),
         ("formats/sbp/mmlu_quoted/anatomy_test.json", "mmlu/test/anatomy_test.csv"),
     ];
     for (sample, original) in pairs {
         let [own, whole] = [sample, original]
             .map(|name| anyorder("data").arguments([material.join("data").join(name)]).json());
-        assert_eq!(texts_and_answers(&own), texts_and_answers(&whole[..own.len()]), "{sample}");
+        assert!((100..=whole.len()).contains(&own.len()), "{sample}");
+        for (own, original) in own.iter().zip(&whole) {
+            assert_eq!(texts(own), texts(original), "{sample}");
+        }
     }
 }
 

@@ -4,7 +4,9 @@ use std::io::{Cursor, Write};
 use std::sync::Arc;
 
 use parquet::basic::Compression;
+use parquet::column::writer::ColumnWriterImpl;
 use parquet::data_type::{ByteArray, ByteArrayType};
+use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
@@ -108,13 +110,37 @@ pub fn parquet(table: &Table) -> Vec<u8> {
 pub fn parquet_of_columns(names: &[String], cells: impl Fn(usize) -> Vec<ByteArray>) -> Vec<u8> {
     let fields: String =
         names.iter().map(|name| format!("required binary {name} (STRING);")).collect();
+    parquet_of_fields(&fields, |index, column| column.write_batch(&cells(index), None, None))
+}
+
+/// As the hub has its sets. Each row of `table` is a question and its options.
+pub fn parquet_with_lists(table: &Table) -> Vec<u8> {
+    let fields = "required binary question (STRING);
+        required group options (LIST) { repeated group list { required binary element (STRING); } }";
+    parquet_of_fields(fields, |index, column| {
+        let (mut texts, mut repeats) = (Vec::new(), Vec::new());
+        for row in table {
+            let cells = if index == 0 { &row[..1] } else { &row[1..] };
+            texts.extend(cells.iter().map(|cell| ByteArray::from(&**cell)));
+            repeats.extend((0..cells.len()).map(|place| i16::from(place > 0)));
+        }
+        column.write_batch(&texts, Some(&vec![1; texts.len()]), Some(&repeats))
+    })
+}
+
+/// A page holds about a thousand rows.
+fn parquet_of_fields(
+    fields: &str,
+    write: impl Fn(usize, &mut ColumnWriterImpl<ByteArrayType>) -> Result<usize, ParquetError>,
+) -> Vec<u8> {
     let schema = Arc::new(parse_message_type(&format!("message rows {{{fields}}}")).unwrap());
-    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+    let properties = properties.set_data_page_row_count_limit(1000).build();
     let mut file = SerializedFileWriter::new(Vec::new(), schema, properties.into()).unwrap();
     let mut group = file.next_row_group().unwrap();
-    for index in 0..names.len() {
-        let mut column = group.next_column().unwrap().unwrap();
-        column.typed::<ByteArrayType>().write_batch(&cells(index), None, None).unwrap();
+    for index in 0.. {
+        let Some(mut column) = group.next_column().unwrap() else { break };
+        write(index, column.typed()).unwrap();
         column.close().unwrap();
     }
     group.close().unwrap();

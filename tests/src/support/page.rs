@@ -52,6 +52,8 @@ impl Page {
             "--disable-background-networking",
             "--disable-component-update",
             "--disable-quic",
+            // Otherwise it drops all but 200 links in ten seconds.
+            "--disable-ipc-flooding-protection",
             "--no-proxy-server",
             &hosts,
         ];

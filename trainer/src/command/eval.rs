@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::entries::EntryOptions;
 use super::files::FileOptions;
 use super::options::{BaseModel, Limit, RunOptions};
-use super::prompt::FramingOptions;
+use super::prompt::{FramingOptions, training_mismatch};
 use crate::eval::{Entry, Evaluation, Finished, Shard};
 use crate::store::questions::Questions;
 use crate::{report, terminal};
@@ -65,7 +65,7 @@ impl Eval {
         let reader = self.files.reader();
         let questions = self.limit.questions(&reader, &self.data, self.run.seed)?;
         let mut entries = self.entries.resolve(self.run.seed)?;
-        notice_training_data(&entries, &questions);
+        notice_training(&entries, &questions);
         let device = self.run.device()?;
         let files = self.model.open()?;
         let asked = self.framing.resolve(&files, &reader, self.run.seed)?;
@@ -87,11 +87,17 @@ impl Eval {
     }
 }
 
-fn notice_training_data(entries: &[Entry], questions: &Questions) {
-    let adapters =
-        entries.iter().filter_map(|entry| entry.adapter.as_ref()?.overlap(&questions.rows));
-    let fitted = entries.iter().filter_map(|entry| entry.fitted.as_ref()?.overlap(&questions.rows));
-    adapters.chain(fitted).collect::<BTreeSet<_>>().into_iter().for_each(terminal::notice);
+/// What an entry was trained on can make its figures look better or worse than its method is.
+fn notice_training(entries: &[Entry], questions: &Questions) {
+    let mut notices = BTreeSet::new();
+    for Entry { adapter, fitted, prompting, .. } in entries {
+        notices.extend(adapter.as_ref().and_then(|own| own.overlap(&questions.rows)));
+        notices.extend(match fitted {
+            Some(own) => own.overlap(&questions.rows),
+            None => training_mismatch(adapter.as_deref(), prompting.method(), prompting.template()),
+        });
+    }
+    notices.into_iter().for_each(terminal::notice);
 }
 
 pub fn show(finished: &Finished, out: &Path, json: bool) -> Result<()> {

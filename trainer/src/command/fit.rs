@@ -8,7 +8,7 @@ use anyorder_shared::{Difference, Fitted, Method, Prompting, Template};
 
 use super::files::FileOptions;
 use super::options::{Limit, ModelOptions, RunOptions, one_of, positive, share};
-use super::prompt::{FramingOptions, default_template, notice_other_training};
+use super::prompt::{FramingOptions, default_template, training_mismatch};
 use crate::fit::{Job, Settings, describe};
 use crate::terminal;
 use crate::train::Events;
@@ -168,7 +168,9 @@ impl Fit {
             self.template.unwrap_or_else(|| default_template(method, adapter.as_ref(), None));
         Prompting::new(method, template)?;
         if method != Method::Direct {
-            notice_other_training(adapter.as_ref(), Method::Standard, template);
+            training_mismatch(adapter.as_ref(), Method::Standard, template)
+                .into_iter()
+                .for_each(terminal::notice);
         }
         let (device, files) = (self.run.device()?, self.model.model()?);
         let job = Job {

@@ -54,21 +54,30 @@ impl PromptOptions {
                 "{method} has its own wording, so the {wanted} template is not used"
             ));
         }
-        if fitted.is_none() {
-            notice_other_training(adapter, method, prompting.template());
+        if !method.is_fitted() {
+            training_mismatch(adapter, method, prompting.template())
+                .into_iter()
+                .for_each(terminal::notice);
         }
         Ok(prompting)
     }
 }
 
-pub fn notice_other_training(adapter: Option<&AdapterFiles>, layout: Method, template: Template) {
-    let manifest = adapter.and_then(|adapter| adapter.manifest.as_ref());
-    if let Some(own) = manifest.filter(|own| (own.method, own.template) != (layout, template)) {
-        let Manifest { method, template, .. } = own;
-        terminal::notice(format_args!(
-            "the adapter was trained for {method} with the {template} template"
-        ));
-    }
+/// A notice, if the model has not learnt to read prompts of this layout and wording.
+pub fn training_mismatch(
+    adapter: Option<&AdapterFiles>,
+    layout: Method,
+    wording: Template,
+) -> Option<String> {
+    let Some(adapter) = adapter else {
+        let lack = "set-llm needs an adapter from `anyorder train --method set-llm` to answer well";
+        return (layout == Method::SetLlm).then(|| lack.into());
+    };
+    let (name, &Manifest { method, template, .. }) =
+        (&adapter.short_name, adapter.manifest.as_ref()?);
+    ((method, template) != (layout, wording)).then(|| {
+        format!("the adapter \"{name}\" was trained for {method} with the {template} template")
+    })
 }
 
 /// What was fitted decides where the method can take its template, and else the adapter.

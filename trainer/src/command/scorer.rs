@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use anyorder_shared::{Framing, Method, Model, Prompt, Prompter, Prompting, Scores};
+use anyorder_shared::{Framing, Model, Prompt, Prompter, Prompting, Scores};
 
 use super::fitted::FittedOptions;
 use super::options::{ModelOptions, RunOptions};
@@ -41,11 +41,6 @@ impl Scorer {
         let conditions = supplier.as_ref().map(|files| &files.fitted);
         let adapter_files = model.adapter(supplier.as_deref())?;
         let prompting = prompt.prompting(adapter_files.as_deref(), conditions)?.seed(run.seed);
-        if prompting.method() == Method::SetLlm && adapter_files.is_none() {
-            terminal::notice(
-                "set-llm needs an adapter from `anyorder train --method set-llm` to answer well",
-            );
-        }
         let device = run.device()?;
         let files = model.model()?;
         let mut framing = default_framing(adapter_files.as_deref(), conditions);

@@ -1,5 +1,7 @@
 //! What a parquet file unpacks to. It is measured by unpacking, since its footer may lie.
 
+use std::io::{self, Read};
+
 use bytes::Bytes;
 use parquet::column::reader::ColumnReader;
 use parquet::errors::ParquetError;
@@ -22,20 +24,36 @@ impl Length for Guarded {
 }
 
 impl ChunkReader for Guarded {
-    type T = <Bytes as ChunkReader>::T;
+    type T = Header;
 
     /// Only page headers and the file's last eight bytes are read this way.
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
         let header = self.0.get(start as usize..).unwrap_or_default();
         let is_page = header.len() > 8;
         if is_page && stated_size(header).is_none_or(|size| size > limits::MAX_FILE_BYTES as u64) {
-            return Err(ParquetError::General("a page has no size within the limit".into()));
+            return Ok(Header::Refused);
         }
-        self.0.get_read(start)
+        self.0.get_read(start).map(Header::Plausible)
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
         self.0.get_bytes(start, length)
+    }
+}
+
+/// A refusal waits for the first read: after a peek, the reader opens a page's body in this way too,
+/// and reads nothing.
+pub enum Header {
+    Plausible(<Bytes as ChunkReader>::T),
+    Refused,
+}
+
+impl Read for Header {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::Plausible(bytes) => bytes.read(buffer),
+            Self::Refused => Err(io::Error::other("a page has no size within the limit")),
+        }
     }
 }
 

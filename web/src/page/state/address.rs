@@ -15,6 +15,8 @@ use super::{State, Tab, hub};
 use crate::view::lesson::STEPS;
 
 const VERSION: &str = "1";
+/// How the notices begin that the next link outdates.
+const THIS_LINK: &str = "This link";
 
 #[derive(Default)]
 struct Link {
@@ -80,9 +82,10 @@ fn read(state: State, show: fn(State, Tab, usize)) {
         return;
     }
     let engine = state.engine;
+    engine.notices.write().retain(|notice| !notice.starts_with(THIS_LINK));
     let link = match decode(fragment) {
         Ok(link) => link,
-        Err(cause) => return engine.notify(format!("This link cannot be opened: {cause}.")),
+        Err(cause) => return engine.notify(format!("{THIS_LINK} cannot be opened: {cause}.")),
     };
     state.keep_order.set(link.keep_order);
     link.draft.into_iter().for_each(|linked| state.desk.change(|draft| *draft = linked));
@@ -98,7 +101,7 @@ fn read(state: State, show: fn(State, Tab, usize)) {
             match hub::look_up(&own.hub, &id).await {
                 Ok(model) => engine.use_model(Some(model)),
                 Err(cause) => engine.notify(format!(
-                    "This link is for {id}, which cannot be used: {cause}. The results are of {current}."
+                    "{THIS_LINK} is for {id}, which cannot be used: {cause}. The results are of {current}."
                 )),
             }
         }),

@@ -1,0 +1,95 @@
+//! The models, questions and references that tests run on.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{anyorder, file_of, read_json, scratch};
+
+pub const TINY_MODELS: [&str; 9] = [
+    "llama",
+    "llama-unusual",
+    "vicuna",
+    "gpt2",
+    "qwen2",
+    "qwen3",
+    "falcon",
+    "falcon-grouped",
+    "falcon-serial",
+];
+pub const SMOL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
+pub const GPT2: &str = "openai-community/gpt2";
+
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+pub fn tiny(name: &str) -> PathBuf {
+    checkout().join("tests/fixtures/models").join(name)
+}
+
+pub fn questions() -> PathBuf {
+    checkout().join("tests/fixtures/questions.jsonl")
+}
+
+/// Distinct questions with four options each.
+pub fn sums(count: usize) -> Vec<Value> {
+    let sum = |n: usize| {
+        let options = [n + 3, n + 7, n, 2 * n + 9].map(|value| value.to_string());
+        json!({"question": format!("What is {n} + 7?"), "options": options, "answer": 1})
+    };
+    (0..count).map(sum).collect()
+}
+
+/// What transformers and PEFT gave for a tiny model.
+pub fn expected(model: &str) -> Value {
+    read_json(&tiny(model).join("expected.json"))
+}
+
+/// A random selector for `llama`, and a model with a planted bias.
+pub fn remedies() -> PathBuf {
+    checkout().join("tests/fixtures/remedies")
+}
+
+/// What the first release wrote, for `llama` unless it needed a bias.
+pub fn stored(name: &str) -> PathBuf {
+    checkout().join("tests/fixtures/stored/v1").join(name)
+}
+
+pub fn expected_remedies() -> Value {
+    read_json(&remedies().join("expected.json"))
+}
+
+/// `words` start with the method. A selector is small, and learns briefly.
+pub fn fit(words: &str, model: &Path, rows: &[Value]) -> TempDir {
+    let (out, cache, data) = (scratch(), scratch(), file_of(rows));
+    let is_selector = words.starts_with("ember") || words.starts_with("direct");
+    let command =
+        anyorder("fit").words(words).words(if is_selector { "--width 8 --epochs 2" } else { "" });
+    command
+        .path("--model", model)
+        .path("--data", &data)
+        .path("--cache", &cache)
+        .path("--out", &out)
+        .succeeds();
+    out
+}
+
+/// The folder of reference scores and public data, which is not part of the project.
+pub fn reference_material() -> Option<PathBuf> {
+    let folder = std::env::var_os("ANYORDER_REFERENCE")
+        .map_or_else(|| checkout().join("../shared"), PathBuf::from);
+    if !folder.join("reference").is_dir() {
+        skip("it needs the reference material in ../shared or ANYORDER_REFERENCE");
+        return None;
+    }
+    Some(folder)
+}
+
+/// Writes past the harness's capture, which would hide the message of a test that passes.
+pub fn skip(reason: &str) {
+    let thread = std::thread::current();
+    writeln!(std::io::stderr(), "SKIPPED {}: {reason}", thread.name().unwrap()).unwrap();
+}
