@@ -76,7 +76,7 @@ pub fn listed(
             return listed(question, &list, answer, numbers);
         }
         (Value::String(cell), ..) if cell.starts_with("['") => {
-            return Err("the options are a list as Python prints it; save the table with `to_json` or `to_parquet`".into());
+            return Err("the options are a list as Python prints it; save the table with `to_parquet` or `to_json(orient='records')`".into());
         }
         _ => {
             return Err(
