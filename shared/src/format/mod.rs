@@ -77,7 +77,12 @@ fn at(line: usize) -> impl Fn(Reason) -> Error {
 pub fn read(bytes: &[u8], settings: &Settings) -> Result<QuestionFile> {
     limits::check_file(bytes.len())?;
     let mut found = Collector::new(settings);
-    match settings.format.or_else(|| binary_format(bytes)) {
+    let format = match (settings.format, binary_format(bytes)) {
+        // It says that a table has no header, which can be so of a workbook too.
+        (Some(Format::Mmlu), Some(Format::Xlsx)) => Some(Format::Xlsx),
+        (given, binary) => given.or(binary),
+    };
+    match format {
         #[cfg(feature = "binary-formats")]
         Some(Format::Xlsx) => guarded(|| workbook::read(bytes, &mut found))?,
         #[cfg(feature = "binary-formats")]

@@ -33,7 +33,7 @@ pub enum Format {
     Csv,
     /// Cells between tabs.
     Tsv,
-    /// CSV that has no header, whatever its first row looks like.
+    /// CSV or a workbook that has no header, whatever its first row looks like.
     Mmlu,
     /// An Excel workbook. It needs the feature `binary-formats`.
     Xlsx,

@@ -4,10 +4,11 @@ use std::cell::RefCell;
 use std::panic;
 use std::sync::Once;
 
+use anyorder_shared::format::Format;
 use proptest::prelude::*;
 
 use super::properties::{forms, quizzes};
-use super::writing::{parquet, sheet, table, workbook_parts, zipped};
+use super::writing::{parquet, sheet, table, workbook, workbook_parts, zipped};
 use super::*;
 use crate::support::{damaged, holds};
 
@@ -81,6 +82,12 @@ fn damaged_parts_of_a_workbook() {
 fn what_fuzzing_has_found() {
     // An empty title was an id.
     assert_eq!(rows(":::: q {=a ~b}")[0].get("id"), None);
+
+    // The flag that this refusal names had a workbook read as text.
+    let book = workbook(&table(&[&["Why", "so:", "x", "y", "A"]]));
+    assert_refused(&book, "give `--format mmlu`");
+    let headless = settings(|own| own.format = Some(Format::Mmlu));
+    assert_eq!(rows_with(&book, &headless)[0]["question"], "Why");
 
     // The parquet crate panics on some of these.
     let whole = parquet(&table(&[&["question", "A", "B"], &["q", "x", "y"]]));

@@ -1,5 +1,6 @@
 //! Whatever a quiz says, it comes back from every format as it went in.
 
+use anyorder_shared::format::Format;
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -124,7 +125,15 @@ pub fn forms(quiz: &[Item]) -> Vec<Vec<u8>> {
 fn every_format_gives_the_quiz_back() {
     holds(quizzes(), |quiz| {
         for form in forms(&quiz) {
-            assert_eq!(rows(&form), as_json(&quiz), "{}", String::from_utf8_lossy(&form));
+            let found = match format::read(&form, &Settings::default()) {
+                // Without a header, an option that ends like a question could be the question.
+                Err(error) if error.to_string().contains("a column before the question") => {
+                    assert!(quiz.iter().any(|item| item.options[0].ends_with(':')));
+                    rows_with(&form, &settings(|own| own.format = Some(Format::Mmlu)))
+                }
+                _ => rows(&form),
+            };
+            assert_eq!(found, as_json(&quiz), "{}", String::from_utf8_lossy(&form));
         }
     });
 }

@@ -22,7 +22,7 @@ const NUMBERS: [(&str, Numbers); 3] =
 #[derive(clap::Args)]
 #[command(next_help_heading = "Question files")]
 pub struct FileOptions {
-    /// The files' format; mmlu is CSV without a header [default: as their content shows]
+    /// The files' format; mmlu is a table without a header [default: as their content shows]
     #[arg(long, value_name = "NAME", value_parser = named(&FORMATS))]
     format: Option<Format>,
 
