@@ -83,6 +83,9 @@ fn what_fuzzing_has_found() {
     // An empty title was an id.
     assert_eq!(rows(":::: q {=a ~b}")[0].get("id"), None);
 
+    // Commas were taken for the delimiter.
+    assert_eq!(rows("q\ta, b\tc,\tA")[0]["options"], serde_json::json!(["a, b", "c,"]));
+
     // The flag that this refusal names had a workbook read as text.
     let book = workbook(&table(&[&["Why", "so:", "x", "y", "A"]]));
     assert_refused(&book, "give `--format mmlu`");

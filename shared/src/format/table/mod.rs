@@ -172,6 +172,8 @@ fn delimiter(text: &str, settings: &Settings) -> (char, &'static str) {
             wide.iter().filter(|row| ends_in_key(row)).count(),
             wide.len(),
             Reverse(last_cells),
+            // Trimming hides a tab, so an option's last comma can seem to set off the key as well.
+            delimiter == '\t' && !wide.is_empty(),
         )
     };
     let is_allowed = |own: &(char, _)| settings.format != Some(Format::Tsv) || own.0 == '\t';
