@@ -20,19 +20,18 @@ pub struct Devices {
 impl Devices {
     pub fn run(self) -> Result<()> {
         for offer in device::survey() {
-            let Offer { device, available, auto, detail } = &offer;
-            let line = format!("{device:6}{}", terminal::inert(detail));
-            match (self.json, available, auto) {
-                (true, ..) => terminal::print(serde_json::to_string(&offer)?)?,
-                (_, _, true) => {
-                    terminal::print(format_args!("{line}  {}", style("(chosen by auto)").cyan()))?
-                }
-                (_, true, _) => terminal::print(line)?,
-                _ => terminal::print(
-                    style(format!("{device:6}not available: {}", terminal::inert(detail))).dim(),
-                )?,
-            }
+            let line = if self.json { serde_json::to_string(&offer)? } else { readable(&offer) };
+            terminal::print(line)?;
         }
         Ok(())
+    }
+}
+
+fn readable(Offer { device, available, auto, detail }: &Offer) -> String {
+    let detail = terminal::inert(detail);
+    match (auto, available) {
+        (true, _) => format!("{device:6}{detail}  {}", style("(chosen by auto)").cyan()),
+        (false, true) => format!("{device:6}{detail}"),
+        (false, false) => style(format!("{device:6}not available: {detail}")).dim().to_string(),
     }
 }

@@ -106,9 +106,10 @@ pub fn show(finished: &Finished, out: &Path, json: bool) -> Result<()> {
         terminal::print(serde_json::to_string(summary)?)?;
     } else {
         terminal::print(report::tables::overview(summary).terminal())?;
-        let apart =
-            Some(report::tables::positional(summary)).filter(|table| !table.rows.is_empty());
-        apart.map_or(Ok(()), |table| terminal::print(format_args!("\n{}", table.terminal())))?;
+        let apart = report::tables::positional(summary);
+        if !apart.rows.is_empty() {
+            terminal::print(format_args!("\n{}", apart.terminal()))?;
+        }
     }
     terminal::status(format_args!(
         "{}; rates in percent, accuracy with its 95% interval. The report is {}",

@@ -80,10 +80,7 @@ impl DataFile {
         let bytes = self.read().with_context(|| format!("cannot read {}", self.name))?;
         // The readers of binary formats turn their libraries' panics into errors, which say enough.
         let is_binary = bytes.starts_with(b"PAR1") || bytes.starts_with(b"PK");
-        let hook = is_binary.then(panic::take_hook);
-        hook.iter().for_each(|_| panic::set_hook(Box::new(|_| ())));
-        let parsed = parse(&bytes);
-        hook.into_iter().for_each(panic::set_hook);
+        let parsed = if is_binary { with_silent_panics(|| parse(&bytes)) } else { parse(&bytes) };
         parsed.context(self.name.clone())
     }
 
@@ -100,4 +97,12 @@ impl DataFile {
         }
         Ok(bytes)
     }
+}
+
+fn with_silent_panics<T>(work: impl FnOnce() -> T) -> T {
+    let hook = panic::take_hook();
+    panic::set_hook(Box::new(|_| ()));
+    let result = work();
+    panic::set_hook(hook);
+    result
 }

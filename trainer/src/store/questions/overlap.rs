@@ -43,5 +43,6 @@ pub fn notice_overlap<'a>(
 }
 
 pub fn is_among(question: &Question, shots: &[Shot]) -> bool {
-    shots.iter().any(|shot| identity(shot.question()) == identity(question))
+    let own = identity(question);
+    shots.iter().any(|shot| identity(shot.question()) == own)
 }
