@@ -8,8 +8,18 @@ from pathlib import Path
 
 import torch
 from peft import PeftModel
-from reference import Chat, Question, Tokens, encode, load_model, load_tokenizer, logits, scores
-from transformers import AutoTokenizer
+from reference import (
+    Branches,
+    Chat,
+    Question,
+    Tokens,
+    encode,
+    load_auto_tokenizer,
+    load_model,
+    logits,
+    scores,
+)
+from tokenizers import Tokenizer
 
 PROMPTINGS = [
     ("standard", "list"),
@@ -37,7 +47,7 @@ def factors(model: PeftModel) -> dict[str, torch.Tensor]:
 
 
 def all_scores(model: torch.nn.Module, folder: Path, questions: list[Question]) -> object:
-    tokenizer = load_tokenizer(folder)
+    tokenizer = load_auto_tokenizer(folder)
 
     def of(question: Question, method: str, template: str) -> list[float]:
         order = list(range(len(question.options)))
@@ -53,18 +63,11 @@ def all_scores(model: torch.nn.Module, folder: Path, questions: list[Question]) 
     }
 
 
-def chat_frame(folder: Path) -> Chat:
-    tokenizer, marker = AutoTokenizer.from_pretrained(folder), "MESSAGE"
-    messages = [{"role": "user", "content": marker}]
-    text = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
-    return Chat(*(tokenizer.encode(side, add_special_tokens=False) for side in text.split(marker)))
-
-
 def framed_scores(
     model: torch.nn.Module, folder: Path, questions: list[Question], shots: list[Question]
 ) -> object:
     """The scores after worked examples, inside the chat template, and with both."""
-    tokenizer, chat = load_tokenizer(folder), chat_frame(folder)
+    tokenizer, chat = load_auto_tokenizer(folder), Chat(folder)
     frames = {"shots": (shots, None), "chat": ([], chat), "shots chat": (shots, chat)}
 
     def of(question: Question, method: str, kind: str) -> list[float]:
@@ -79,39 +82,46 @@ def framed_scores(
 
 
 def perplexity(model: torch.nn.Module, folder: Path, text: str) -> object:
-    """Over all predicted tokens, with each line read alone."""
-    tokenizer = load_tokenizer(folder)
-    limit = min(PERPLEXITY_TOKENS, model.config.max_position_embeddings)
+    """Over all predicted tokens, with each line read alone, between any start and end tokens."""
+    tokenizer = load_auto_tokenizer(folder)
+    limit = min(PERPLEXITY_TOKENS, model.config.get_text_config().max_position_embeddings)
     total, count = 0.0, 0
     for line in filter(str.strip, text.splitlines()):
-        tokens = torch.tensor([encode(tokenizer, line, opens_prompt=True)[:limit]])
+        tokens = torch.tensor([tokenizer.encode(line).ids[:limit]])
         predicted = tokens.numel() - 1
         total += model(input_ids=tokens, labels=tokens).loss.item() * predicted
         count += predicted
     return {"perplexity": math.exp(total / count), "tokens": count}
 
 
-def generation(
-    model: torch.nn.Module, folder: Path, methods: Sequence[str] = ("standard", "sbp")
-) -> object:
-    """The greedy continuations of a prompt with two sets."""
-    tokenizer = load_tokenizer(folder)
-    stretches = re.split(r"<\|(?:start|end)_2d\|>", TAGGED_PROMPT)
-    prompt = [
+def tagged_sets(tokenizer: Tokenizer, prompt: str) -> list[Branches]:
+    stretches = re.split(r"<\|(?:start|end)_2d\|>", prompt)
+    return [
         [encode(tokenizer, text, opens_prompt=index == 0) for text in stretch.split("<|split_2d|>")]
         for index, stretch in enumerate(stretches)
     ]
 
+
+def generation(
+    model: torch.nn.Module,
+    folder: Path,
+    methods: Sequence[str] = ("standard", "sbp"),
+    prompt: str = TAGGED_PROMPT,
+) -> object:
+    """The greedy continuations of a prompt with two sets."""
+    tokenizer = load_auto_tokenizer(folder)
+    sets = tagged_sets(tokenizer, prompt)
+
     def continuation(method: str) -> object:
         written: Tokens = []
         for _ in range(NEW_TOKENS):
-            token = logits(model, [*prompt, [written]], method)[-1].argmax().item()
-            if token == model.config.eos_token_id:
+            token = logits(model, [*sets, [written]], method)[-1].argmax().item()
+            if token == model.config.get_text_config().eos_token_id:
                 break
             written.append(token)
         return tokenizer.decode(written, skip_special_tokens=True)
 
-    return {"prompt": TAGGED_PROMPT} | {method: continuation(method) for method in methods}
+    return {"prompt": prompt} | {method: continuation(method) for method in methods}
 
 
 def question_loss(loss: str, values: torch.Tensor, question: Question) -> torch.Tensor:
@@ -128,7 +138,7 @@ def training(loss: str, folder: Path, questions: list[Question], method: str = "
     """Each step's loss and the first step's gradient norms, with all questions in each batch."""
     model = PeftModel.from_pretrained(load_model(folder), folder / "adapter", is_trainable=True)
     model.eval()
-    tokenizer, trained = load_tokenizer(folder), factors(model)
+    tokenizer, trained = load_auto_tokenizer(folder), factors(model)
     optimizer = torch.optim.AdamW(trained.values(), weight_decay=0.0)
     warm_up = math.ceil(STEPS / 10)
     losses, norms = [], {}

@@ -1,7 +1,8 @@
 """anyorder's scores, computed with transformers and PEFT.
 
-It shares no design with the Rust code: every answer gets a pass of its own, options are never
-sorted, and only Set-Based Prompting and Set-LLM pass a mask or positions.
+It shares no design with the Rust code: ids are cut from the whole text, every answer gets a pass of
+its own, options are never sorted, and only Set-Based Prompting and Set-LLM pass a mask or
+positions.
 
     python scripts/reference.py MODEL ADAPTER QUESTIONS.jsonl
 
@@ -10,14 +11,16 @@ prints each question's SBP scores as a line of JSON. MODEL is a folder; ADAPTER 
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 from string import ascii_uppercase
 
 import torch
 from tokenizers import Tokenizer
-from transformers import AutoModelForCausalLM
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig
 
 Tokens = list[int]
 # One stretch of a prompt. Ordinary text is a set with a single branch.
@@ -39,12 +42,24 @@ class Pieces:
     answers: list[str]
 
 
-@dataclass(frozen=True)
 class Chat:
-    """What a chat template puts around the user's message."""
+    """A folder's chat template, and a tokenizer that reads the special tokens which it writes."""
 
-    before: Tokens
-    after: Tokens
+    def __init__(self, folder: Path) -> None:
+        self.tokenizer = AutoTokenizer.from_pretrained(folder)
+
+    def around(self, message: str) -> tuple[str, str]:
+        """The template's text before and after the user's message."""
+        if any(token in message for token in self.tokenizer.all_special_tokens):
+            raise ValueError(f"transformers would read a special token in {message!r}")
+        text = self.tokenizer.apply_chat_template(
+            [{"role": "user", "content": message}], tokenize=False, add_generation_prompt=True
+        )
+        before, after = text.split(message)
+        return before, after
+
+    def encode(self, text: str) -> Tokens:
+        return list(self.tokenizer.encode(text, add_special_tokens=False))
 
 
 def pieces(question: Question, method: str, template: str) -> Pieces:
@@ -62,7 +77,72 @@ def pieces(question: Question, method: str, template: str) -> Pieces:
     return Pieces(prefix, lines, "\nAnswer:", [f" {letter}" for letter in letters])
 
 
-def parallel_inputs(sets: list[Branches], two_way: bool) -> dict[str, torch.Tensor]:
+def encode(tokenizer: Tokenizer, text: str, opens_prompt: bool = False) -> Tokens:
+    """The ids of a text of its own, with start tokens if it opens the prompt, and no end token."""
+    encoding = tokenizer.encode(text, add_special_tokens=opens_prompt)
+    tokens, is_added = list(encoding.ids), list(encoding.special_tokens_mask)
+    while not all(is_added) and is_added.pop():
+        tokens.pop()
+    return tokens
+
+
+def cut(encoder: Callable[[str], Tokens], texts: list[str]) -> list[Tokens]:
+    """The ids of the joined texts, cut where each text ends."""
+    whole, edges = encoder("".join(texts)), [0]
+    for text in accumulate(texts):
+        tokens = encoder(text)
+        if tokens != whole[: len(tokens)]:
+            raise ValueError(f"a merge crosses the edge of a piece, after {text!r}")
+        edges.append(len(tokens))
+    return [whole[start:end] for start, end in pairwise(edges)]
+
+
+def prompt_texts(
+    question: Question, method: str, template: str, shots: Sequence[Question], chat: Chat | None
+) -> list[list[str]]:
+    """The text of each branch of each set."""
+    sets, gap = [], ""
+    for shot in shots:
+        text = pieces(shot, method, template)
+        sets += [[gap + text.prefix], text.options, [text.suffix], [text.answers[shot.answer]]]
+        gap = "\n\n"
+    text = pieces(question, method, template)
+    sets += [[gap + text.prefix], text.options]
+    if not chat:
+        return [*sets, [text.suffix]]
+    before, after = chat.around("".join(map("".join, sets)))
+    return [[before + sets[0][0]], *sets[1:], [after + text.suffix.lstrip()]]
+
+
+def tokenise(
+    tokenizer: Tokenizer,
+    question: Question,
+    method: str,
+    template: str,
+    shots: Sequence[Question] = (),
+    chat: Chat | None = None,
+) -> tuple[list[Branches], Branches]:
+    """The prompt's sets, and the answers."""
+    sets = prompt_texts(question, method, template, shots, chat)
+    texts = [text for branches in sets for text in branches]
+    answer_texts = pieces(question, method, template).answers
+    if template == "paper" and method != "cloze":
+        if chat:
+            raise ValueError("the paper's template has no reference inside a chat template")
+        # The SBP authors' code reads each piece as a text of its own.
+        prompt = [encode(tokenizer, text, index == 0) for index, text in enumerate(texts)]
+        answers = [encode(tokenizer, text) for text in answer_texts]
+    else:
+        encoder = chat.encode if chat else partial(encode, tokenizer, opens_prompt=True)
+        prompt = cut(encoder, texts)
+        answers = [cut(encoder, ["".join(texts), text])[1] for text in answer_texts]
+    remaining = iter(prompt)
+    return [list(islice(remaining, len(branches))) for branches in sets], answers
+
+
+def parallel_inputs(
+    model: torch.nn.Module, sets: list[Branches], two_way: bool
+) -> dict[str, torch.Tensor]:
     """The positions and the mask of SBP or, both ways before the last set, of Set-LLM."""
     places, start = [], 0
     for set_index, branches in enumerate(sets):
@@ -73,19 +153,34 @@ def parallel_inputs(sets: list[Branches], two_way: bool) -> dict[str, torch.Tens
     rivals = (in_set[:, None] == in_set[None, :]) & (in_branch[:, None] != in_branch[None, :])
     later = torch.ones_like(rivals).triu(1)
     hidden = rivals | (later & (in_set == len(sets) - 1)[None, :] if two_way else later)
-    mask = torch.zeros(hidden.shape).masked_fill(hidden, torch.finfo(torch.float32).min)
-    return {"position_ids": positions[None], "attention_mask": mask[None, None]}
+    return {"position_ids": positions[None], "attention_mask": masks(model, hidden, positions)}
+
+
+def masks(
+    model: torch.nn.Module, hidden: torch.Tensor, positions: torch.Tensor
+) -> torch.Tensor | dict[str, torch.Tensor]:
+    """One mask, or one per layer type. transformers adds no window to a mask that it is given."""
+
+    def additive(hidden: torch.Tensor) -> torch.Tensor:
+        zeros = torch.zeros(1, 1, *hidden.shape, dtype=model.dtype)
+        return zeros.masked_fill(hidden, torch.finfo(model.dtype).min)
+
+    config = model.config.get_text_config()
+    window = getattr(config, "sliding_window", None)
+    if window is None:
+        return additive(hidden)
+    sliding = additive(hidden | (positions[:, None] - positions[None, :] >= window))
+    if getattr(config, "layer_types", None) is None:
+        return sliding
+    return {"full_attention": additive(hidden), "sliding_attention": sliding}
 
 
 def logits(model: torch.nn.Module, sets: list[Branches], method: str) -> torch.Tensor:
     """A row for each token, from one pass without a cache."""
     tokens = [token for branches in sets for branch in branches for token in branch]
-    extra = parallel_inputs(sets, method == "set-llm") if method in ["sbp", "set-llm"] else {}
+    is_parallel = method in ["sbp", "set-llm"]
+    extra = parallel_inputs(model, sets, method == "set-llm") if is_parallel else {}
     return model(input_ids=torch.tensor([tokens]), use_cache=False, **extra).logits[0]
-
-
-def encode(tokenizer: Tokenizer, text: str, opens_prompt: bool = False) -> Tokens:
-    return list(tokenizer.encode(text, add_special_tokens=opens_prompt).ids)
 
 
 def scores(
@@ -98,39 +193,37 @@ def scores(
     chat: Chat | None = None,
 ) -> torch.Tensor:
     """Each option's mean log-probability."""
-    prompt: list[Branches] = [[chat.before]] if chat else []
-
-    def add(*branches: str) -> None:
-        prompt.append([encode(tokenizer, branch, opens_prompt=not prompt) for branch in branches])
-
-    for shot in shots:
-        text = pieces(shot, method, template)
-        add(text.prefix)
-        add(*text.options)
-        add(text.suffix)
-        add(text.answers[shot.answer])
-        add("\n\n")
-    text = pieces(question, method, template)
-    add(text.prefix)
-    add(*text.options)
-    if chat:
-        prompt.append([chat.after])
-    add(text.suffix.lstrip() if chat else text.suffix)
-
+    prompt, answers = tokenise(tokenizer, question, method, template, shots, chat)
     means = []
-    for answer in (encode(tokenizer, answer) for answer in text.answers):
+    for answer in answers:
         rows = logits(model, [*prompt, [answer]], method)[-len(answer) - 1 : -1]
         means.append(rows.log_softmax(-1)[range(len(answer)), answer].mean())
     return torch.stack(means)
 
 
-def load_model(folder: Path) -> torch.nn.Module:
-    return AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).eval()
+def load_model(folder: Path, config: PreTrainedConfig | None = None) -> torch.nn.Module:
+    config = config or AutoConfig.from_pretrained(folder)
+    # The default attention silently leaves out the soft cap.
+    is_capped = getattr(config.get_text_config(), "attn_logit_softcapping", None) is not None
+    attention = "eager" if is_capped else None
+    return AutoModelForCausalLM.from_pretrained(
+        folder, config=config, dtype=torch.float32, attn_implementation=attention
+    ).eval()
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:
+    """The pipeline in tokenizer.json. Special tokens' strings are ordinary text to it."""
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.encode_special_tokens = True
+    return tokenizer
+
+
+def load_auto_tokenizer(folder: Path) -> Tokenizer:
+    """Likewise the pipeline that transformers runs, which the tokenizer's class may replace."""
+    if not (folder / "tokenizer_config.json").exists():
+        return load_tokenizer(folder)
+    auto = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+    tokenizer: Tokenizer = auto.backend_tokenizer
     return tokenizer
 
 
@@ -142,7 +235,7 @@ def main() -> None:
     from peft import PeftModel  # Here, so that it adds nothing to the benchmark's cold start.
 
     folder, adapter, questions = sys.argv[1:]
-    model, tokenizer = load_model(Path(folder)), load_tokenizer(Path(folder))
+    model, tokenizer = load_model(Path(folder)), load_auto_tokenizer(Path(folder))
     if adapter != "none":
         model = PeftModel.from_pretrained(model, adapter).eval()
     with torch.no_grad():
