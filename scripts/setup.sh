@@ -95,6 +95,17 @@ pip_install() {
   "$PYTHON_BIN/uv" pip install --quiet --no-cache --python "$PYTHON_BIN/python" "$@"
 }
 
+# Sets ANYORDER_NVRTC. NVIDIA's compiler and headers let the CUDA path be tested without a GPU. They
+# are kept apart from PyTorch's, so that the tests see what a user's `pip install` gives.
+need_nvrtc() {
+  [[ $(uname) == Linux ]] || return 0
+  export ANYORDER_NVRTC=$TOOLS/nvrtc
+  [[ -f $ANYORDER_NVRTC/installed ]] && return
+  say "Installing NVRTC and CUDA's headers into $ANYORDER_NVRTC (about 250 MB, once)"
+  pip_install --target "$ANYORDER_NVRTC" nvidia-cuda-{nvrtc,runtime,crt,cccl}'>=13,<14'
+  touch "$ANYORDER_NVRTC/installed"
+}
+
 # What only the benchmark needs of Python: writing a model as GGUF and as ONNX.
 need_converters() {
   local wanted=scripts/benchmark/requirements.txt installed=$TOOLS/python/benchmark-requirements.txt

@@ -15,6 +15,20 @@ pub enum Error {
         /// The model's context.
         limit: usize,
     },
+    /// The prompt fits the model's context, but has more tokens than anyorder runs at once.
+    #[error(
+        "the prompt has {tokens} tokens with all its options and answers, and anyorder takes at most {limit} under this method"
+    )]
+    TooLarge {
+        /// In all branches of the layout.
+        tokens: usize,
+        /// The same for every model.
+        limit: usize,
+    },
+    /// By an estimate, the work would not fit in the device's memory.
+    #[error("{work} needs at least {} MB of memory, and {} MB are free", .needed / 1_000_000, .free / 1_000_000)]
+    #[doc(hidden)] // Only the trainer sets a limit.
+    Memory { work: Work, needed: u64, free: u64 },
     /// A method or template is unknown, or the two do not go together.
     #[error("{0}")]
     Prompting(String),
@@ -52,6 +66,33 @@ pub enum Error {
         "the model gave a score that is not a finite number; its weights or the adapter's are damaged"
     )]
     NotFinite,
+}
+
+impl Error {
+    /// A GPU runtime's report can hold the source of every kernel. Its first words name the cause.
+    #[doc(hidden)] // For the trainer only.
+    pub fn device(report: &dyn std::fmt::Display) -> Self {
+        const MOST_WORDS: usize = 60;
+        let report = report.to_string();
+        let cause = report.split("[Source]").next().unwrap_or_default();
+        Self::Device(Vec::from_iter(cause.split_whitespace().take(MOST_WORDS)).join(" "))
+    }
+}
+
+/// What memory is needed for, which decides what would help.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+#[doc(hidden)] // For the trainer only.
+pub enum Work {
+    #[error("the model")]
+    Loading,
+    #[error("scoring this prompt")]
+    Scoring,
+    #[error("ranking these options")]
+    Ranking,
+    #[error("training")]
+    Training,
+    #[error("fitting")]
+    Fitting,
 }
 
 /// With this crate's [`Error`], unless another is named.

@@ -7,14 +7,15 @@ use safetensors::{Dtype, tensor::TensorView};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-/// Checks the `version` field first, since another version may have other fields.
+/// Checks the `version` field first, since another version may have other fields. Every
+/// version up to `known` is taken.
 pub fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], known: u32) -> Result<T, String> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
     let Versioned { version } = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
-    if version != known {
+    if !(1..=known).contains(&version) {
         return Err(format!("format version {version} needs a newer anyorder"));
     }
     serde_json::from_slice(bytes).map_err(|error| error.to_string())

@@ -1,4 +1,5 @@
-//! What surrounds a question in its prompt: worked examples, and a chat turn.
+//! What surrounds a question in its prompt: worked examples and a chat turn; and how its pieces
+//! are tokenised.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,56 @@ pub struct Framing {
     /// What makes the prompt a turn of a chat.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chat: Option<Chat>,
+    /// The day that the chat template wrote into the prompt, as `2026-12-29`, if it asked for one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chat_date: Option<String>,
+    /// Has text that follows a special token of the chat get no leading `▁`, whatever
+    /// `tokenizer.json` says. transformers does that for a `LlamaTokenizer` that is not `legacy`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub bare_after_special: bool,
+    /// Files of format version 1 are read with the rule that they were made under.
+    #[serde(default, skip_serializing_if = "Tokenising::is_running")]
+    pub tokenising: Tokenising,
+}
+
+/// How the pieces of a prompt become tokens.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Tokenising {
+    /// Each piece as it would be in the middle of the text. Only the first gets a start token or
+    /// SentencePiece's leading `▁`, and none gets an end token.
+    #[default]
+    Running,
+    /// The rule of format version 1: each piece as a text of its own, and the first with any start
+    /// and end tokens.
+    Isolated,
+}
+
+impl Tokenising {
+    fn is_running(&self) -> bool {
+        *self == Self::Running
+    }
+}
+
+impl Framing {
+    pub(crate) const fn plain(tokenising: Tokenising) -> Self {
+        Self {
+            shots: Vec::new(),
+            chat: None,
+            chat_date: None,
+            bare_after_special: false,
+            tokenising,
+        }
+    }
+
+    /// For one that was read from a file of format `version`.
+    #[doc(hidden)] // For the trainer only.
+    pub fn migrate(&mut self, version: u32) {
+        if version == 1 {
+            self.tokenising = Tokenising::Isolated;
+        }
+    }
 }
 
 /// A question and the index of its right option.

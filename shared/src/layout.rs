@@ -23,6 +23,8 @@ pub struct Layout {
 pub(crate) struct Inside {
     pub flow: Flow,
     pub edits: Option<Arc<Edits>>,
+    /// Whether it takes LongRoPE's long factors.
+    pub is_long: bool,
 }
 
 /// Who sees whom before the answers, which are always causal.
@@ -69,7 +71,7 @@ impl Layout {
     }
 
     pub(crate) fn flowing(flow: Flow, sets: &[Vec<Vec<u32>>], answers: &[Vec<u32>]) -> Self {
-        let mut layout = Self { inside: Inside { flow, edits: None }, ..Self::default() };
+        let mut layout = Self { inside: Inside { flow, ..Inside::default() }, ..Self::default() };
         let mut position = 0;
         for (set, branches) in sets.iter().enumerate() {
             for (branch, ids) in branches.iter().enumerate() {
@@ -89,6 +91,14 @@ impl Layout {
             let readouts = readers.zip(ids).map(|(at, &target)| Readout { at, target });
             layout.answers.push(readouts.collect());
         }
+        layout
+    }
+
+    /// With `ids` as one more set, which is causal in every flow.
+    pub(crate) fn followed_by(&self, ids: &[u32]) -> Self {
+        let mut layout = self.clone();
+        let set = self.tokens.last().map_or(0, |last| last.set + 1);
+        layout.push_branch(ids, self.positions(), set, 0);
         layout
     }
 

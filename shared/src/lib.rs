@@ -73,9 +73,11 @@ mod writer;
 pub use adapter::{Adapter, Manifest};
 #[doc(hidden)] // For the trainer only.
 pub use adapter::{LoraSettings, Targets};
+#[doc(hidden)] // For the trainer only.
+pub use error::Work;
 pub use error::{Error, Result};
 pub use fitted::Fitted;
-pub use framing::{Chat, Framing, Shot};
+pub use framing::{Chat, Framing, Shot, Tokenising};
 pub use kernel::{Cpu, Kernels};
 pub use layout::{Layout, Token};
 #[cfg(feature = "train")]

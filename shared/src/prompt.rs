@@ -11,7 +11,8 @@ use crate::question::check_answer;
 use crate::template::Pieces;
 use crate::writer::Writer;
 use crate::{
-    Error, Framing, Layout, ModelConfig, Permutation, Prompting, Question, Result, Tokenizer,
+    Error, Framing, Layout, ModelConfig, Permutation, Prompting, Question, Result, Template,
+    Tokenising, Tokenizer,
 };
 
 /// Parallel branches share positions, so the context alone does not bound a pass's memory.
@@ -19,7 +20,7 @@ const MAX_TOKENS: usize = 16_384;
 /// Ranked attention holds all its weights at once.
 const MAX_RANKED_TOKENS: usize = 4096;
 
-static UNFRAMED: Framing = Framing { shots: Vec::new(), chat: None };
+static UNFRAMED: Framing = Framing::plain(Tokenising::Running);
 
 /// A question, laid out for one model.
 #[derive(Debug, Clone)]
@@ -126,6 +127,20 @@ impl<'a> Prompter<'a> {
         self.in_orders(question, &self.prompting.orders(question.options()))
     }
 
+    /// Whether the two rules of [`Tokenising`] give this tokenizer, wording and framing different
+    /// ids. They differ only at the pieces' edges, which are the same for every question.
+    #[doc(hidden)] // For the two applications only.
+    pub fn rules_differ(&self) -> bool {
+        let ids = |tokenising| -> Result<Vec<Layout>> {
+            let framing = Framing { tokenising, ..self.framing.clone() };
+            let question = Question::new("Is ice cold?", ["it is", "no"])?;
+            let prompter = Prompter { framing: &framing, ..*self };
+            let prompt = prompter.in_orders(&question, &[Permutation::identity(2)])?;
+            Ok(prompt.layouts().cloned().collect())
+        };
+        ids(Tokenising::Running) != ids(Tokenising::Isolated)
+    }
+
     pub(crate) fn in_orders(&self, question: &Question, orders: &[Permutation]) -> Result<Prompt> {
         let mut writer = self.writer();
         let showings = orders.iter().map(|order| self.show(question, order, &mut writer));
@@ -146,7 +161,7 @@ impl<'a> Prompter<'a> {
         for shot in &self.framing.shots {
             let pieces = self.ask(shot.question(), in_shots, &mut sets, writer)?;
             check_answer(shot.answer, pieces.answers.len())?;
-            let answered = [pieces.suffix, &pieces.answers[shot.answer], "\n\n"];
+            let answered = [pieces.suffix, &pieces.answers[shot.answer]];
             let answered: Result<Vec<_>> = answered.iter().map(|text| writer.piece(text)).collect();
             sets.push(vec![answered?.concat()]);
         }
@@ -182,7 +197,7 @@ impl<'a> Prompter<'a> {
         };
         let prefix = match sets.is_empty() {
             true => writer.opening(&pieces.prefix)?,
-            false => writer.piece(&pieces.prefix)?,
+            false => writer.after_shot(&pieces.prefix)?,
         };
         let mut options: Vec<_> =
             pieces.options.iter().map(|piece| writer.piece(piece)).collect::<Result<_>>()?;
@@ -194,20 +209,24 @@ impl<'a> Prompter<'a> {
     }
 
     pub(crate) fn writer(&self) -> Writer<'a> {
-        Writer::new(self.tokenizer, self.framing.chat.as_ref())
+        let shows_options = self.prompting.method().placement() != Placement::Hidden;
+        match self.prompting.template() {
+            Template::Paper if shows_options => Writer::apart(self.tokenizer, self.framing),
+            _ => Writer::running(self.tokenizer, self.framing),
+        }
     }
 
-    pub(crate) fn bounded(&self, layout: Layout) -> Result<Layout> {
-        within(layout.positions(), self.config.context)?;
-        let is_ranked = layout.inside.flow == Flow::Ranked;
-        within(layout.tokens().len(), if is_ranked { MAX_RANKED_TOKENS } else { MAX_TOKENS })?;
+    /// Checks the layout against the limits, and settles what depends on its length.
+    pub(crate) fn bounded(&self, mut layout: Layout) -> Result<Layout> {
+        let (length, tokens) = (layout.positions(), layout.tokens().len());
+        if length > self.config.context {
+            return Err(Error::TooLong { length, limit: self.config.context });
+        }
+        let limit = if layout.inside.flow == Flow::Ranked { MAX_RANKED_TOKENS } else { MAX_TOKENS };
+        if tokens > limit {
+            return Err(Error::TooLarge { tokens, limit });
+        }
+        layout.inside.is_long = self.config.is_long(length);
         Ok(layout)
     }
-}
-
-fn within(length: usize, limit: usize) -> Result<()> {
-    if length > limit {
-        return Err(Error::TooLong { length, limit });
-    }
-    Ok(())
 }

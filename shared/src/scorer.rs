@@ -8,7 +8,7 @@ use std::rc::Rc;
 use burn::tensor::Tensor;
 
 use crate::kernel::{Kernels, Packing};
-use crate::model::{Batch, Cache, Decoder, Lora};
+use crate::model::{Batch, Cache, Decoder, Identity, Lora};
 use crate::{Adapter, Error, Layout, ModelConfig, Prompt, Result, Scores, Weights};
 
 /// A model on a device, with or without an adapter. Clones share the weights.
@@ -28,7 +28,10 @@ impl Model {
         weights: &Weights,
         device: &K::Device,
     ) -> Result<Self> {
-        Ok(Self::over(Rc::new(Decoder::<K>::load(config, weights, device)?), Lora::default()))
+        Ok(Self::over(
+            Rc::new(Decoder::<K>::load(config, weights, device, false)?),
+            Lora::default(),
+        ))
     }
 
     pub(crate) fn over<K: Kernels>(decoder: Rc<Decoder<K>>, lora: Lora<K>) -> Self {
@@ -46,9 +49,15 @@ impl Model {
         Self { memory: Some(Rc::default()), ..self }
     }
 
-    /// Tells the base weights from those of another model of the same shape.
+    /// A hash of the first values of each base tensor. [`Model::digest`] covers them all.
     pub fn fingerprint(&self) -> &str {
-        self.engine.fingerprint()
+        &self.engine.identity().fingerprint
+    }
+
+    /// A hash of every base weight, whatever its storage type and shard. An 8-bit export has that
+    /// of its original, unless the first release wrote it.
+    pub fn digest(&self) -> Option<&str> {
+        self.engine.identity().digest.as_deref()
     }
 
     /// Scores prompts in as few passes as fit the device. After each pass, `progress` is told the share
@@ -123,7 +132,7 @@ pub(crate) type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + 'a>>;
 
 pub(crate) trait Engine {
     fn packing(&self) -> Packing;
-    fn fingerprint(&self) -> &str;
+    fn identity(&self) -> &Identity;
     fn with_adapter(&self, adapter: &Adapter) -> Result<Model>;
     fn run<'a>(&'a self, batch: &'a Batch) -> Pending<'a, Vec<f32>>;
     fn generate<'a>(&'a self, prompt: &'a Layout, choose: Choose<'a>) -> Pending<'a, ()>;
@@ -143,8 +152,8 @@ impl<K: Kernels> Engine for Loaded<K> {
         K::PACKING
     }
 
-    fn fingerprint(&self) -> &str {
-        &self.decoder.fingerprint
+    fn identity(&self) -> &Identity {
+        &self.decoder.identity
     }
 
     fn with_adapter(&self, adapter: &Adapter) -> Result<Model> {
@@ -153,20 +162,28 @@ impl<K: Kernels> Engine for Loaded<K> {
     }
 
     fn run<'a>(&'a self, batch: &'a Batch) -> Pending<'a, Vec<f32>> {
-        Box::pin(async { read_back(self.decoder.forward(batch, &self.lora).await?).await })
+        let pass = async { read_back(self.decoder.forward(batch, &self.lora).await?).await };
+        K::launching(&self.decoder.device, Box::pin(pass))
     }
 
     fn generate<'a>(&'a self, prompt: &'a Layout, choose: Choose<'a>) -> Pending<'a, ()> {
         Box::pin(async move {
-            let (cache, limit) = (Cache::default(), self.decoder.config.context);
-            let mut batch = Batch::of(prompt);
-            for _ in prompt.positions()..=limit {
-                let logits =
-                    read_back(self.decoder.logits(&batch, &self.lora, &cache).await?).await?;
-                match choose(&finite(logits)?) {
-                    Some(id) => batch = batch.continued(id),
-                    None => return Ok(()),
+            let (config, limit) = (&self.decoder.config, self.decoder.config.context);
+            let (mut batch, mut cache, mut written) =
+                (Batch::of(prompt), Cache::default(), Vec::new());
+            for positions in prompt.positions()..=limit {
+                if config.is_long(positions) && !batch.inside.is_long {
+                    // The long factors turn every key otherwise, so the text so far is run again.
+                    (batch, cache) = (Batch::of(&prompt.followed_by(&written)), Cache::default());
+                    (batch.inside.is_long, batch.readers) = (true, vec![batch.ids.len() - 1]);
                 }
+                let pass = async {
+                    read_back(self.decoder.logits(&batch, &self.lora, &cache).await?).await
+                };
+                let logits = K::launching(&self.decoder.device, Box::pin(pass)).await?;
+                let Some(id) = choose(&finite(logits)?) else { return Ok(()) };
+                written.push(id);
+                batch = batch.continued(id);
             }
             Err(Error::TooLong { length: limit + 1, limit })
         })
@@ -187,6 +204,6 @@ pub(crate) async fn read_back<K: Kernels, const D: usize>(
     tensor: Tensor<K, D>,
 ) -> Result<Vec<f32>> {
     K::check_launches(&tensor.device())?;
-    let data = tensor.into_data_async().await.map_err(|error| Error::Device(error.to_string()))?;
-    data.to_vec().map_err(|error| Error::Device(error.to_string()))
+    let data = tensor.into_data_async().await.map_err(|error| Error::device(&error))?;
+    data.to_vec().map_err(|error| Error::device(&error))
 }

@@ -1,6 +1,7 @@
 //! Layouts of free text: tagged prompts to continue, and lines to predict.
 
 use crate::method::Placement;
+use crate::writer::Writer;
 use crate::{Error, Layout, Method, Prompter, Result};
 
 const START: &str = "<|start_2d|>";
@@ -20,7 +21,7 @@ impl Prompter<'_> {
                 "{method} has no layout for free text; use sbp, set-llm, standard or sorted"
             )));
         }
-        let mut writer = self.writer();
+        let mut writer = Writer::apart(self.tokenizer, self.framing);
         let (first, rest) = split_at_tags(text)?;
         let mut sets = vec![vec![writer.opening(first)?]];
         for (mut branches, following) in rest {
@@ -51,9 +52,22 @@ impl Prompter<'_> {
     /// Reads every token of `text` but the first, up to 1,024 or the model's context. `None` if
     /// that leaves nothing to read.
     pub fn line(&self, text: &str) -> Result<Option<Layout>> {
-        let mut ids = self.tokenizer.opening(text)?;
-        ids.truncate(LINE_TOKENS.min(self.config.context));
-        Ok((ids.len() > 1).then(|| Layout::new(&[vec![ids[..1].to_vec()]], &[ids[1..].to_vec()])))
+        let mut ids = self.tokenizer.whole(text)?;
+        ids.truncate(self.line_limit());
+        let layout = || Layout::new(&[vec![ids[..1].to_vec()]], &[ids[1..].to_vec()]);
+        (ids.len() > 1).then(|| self.bounded(layout())).transpose()
+    }
+
+    /// The most tokens that [`Self::line`] keeps.
+    #[doc(hidden)] // For the trainer only.
+    pub fn line_limit(&self) -> usize {
+        LINE_TOKENS.min(self.config.context)
+    }
+
+    /// Whether [`Self::line`] leaves some of `text` out.
+    #[doc(hidden)] // For the trainer only.
+    pub fn cuts(&self, text: &str) -> Result<bool> {
+        Ok(self.tokenizer.whole(text)?.len() > self.line_limit())
     }
 }
 

@@ -2,73 +2,110 @@
 
 use std::collections::HashMap;
 
-use crate::{Chat, Error, Result, Tokenizer};
+use crate::tokenizer::Place;
+use crate::{Error, Framing, Result, Tokenising, Tokenizer};
+
+const BETWEEN_SHOTS: &str = "\n\n";
 
 /// Tokenises each distinct piece once, since the orders of a question repeat them.
 pub(crate) struct Writer<'a> {
     tokenizer: &'a Tokenizer,
-    chat: Option<&'a Chat>,
-    known: HashMap<(Reading, String), Vec<u32>>,
+    framing: &'a Framing,
+    /// Where every piece but the first is taken to stand.
+    place: Place,
+    known: HashMap<(Role, String), Vec<u32>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Reading {
+enum Role {
     Opening,
     Piece,
-    Markup,
+    Closing,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(tokenizer: &'a Tokenizer, chat: Option<&'a Chat>) -> Self {
-        Self { tokenizer, chat, known: HashMap::new() }
+    /// The pieces get the ids that they have in the whole text, unless the framing has the old rule.
+    pub fn running(tokenizer: &'a Tokenizer, framing: &'a Framing) -> Self {
+        let place = match framing.tokenising {
+            Tokenising::Running => Place::Middle,
+            Tokenising::Isolated => Place::Start,
+        };
+        Self { place, ..Self::apart(tokenizer, framing) }
+    }
+
+    /// Each piece is a text of its own, as in the code of SBP's authors.
+    pub fn apart(tokenizer: &'a Tokenizer, framing: &'a Framing) -> Self {
+        Self { tokenizer, framing, place: Place::Start, known: HashMap::new() }
     }
 
     /// The first piece, after the start of the chat or else any start token.
     pub fn opening(&mut self, text: &str) -> Result<Vec<u32>> {
-        match self.chat {
-            Some(chat) => {
-                Ok([self.read(Reading::Markup, &chat.before)?, self.piece(text)?].concat())
-            }
-            None => self.read(Reading::Opening, text),
+        self.read(Role::Opening, text)
+    }
+
+    /// A prefix that follows a worked example. The blank line between them is part of it, because
+    /// many tokenizers split a run of line breaks by what comes next.
+    pub fn after_shot(&mut self, prefix: &str) -> Result<Vec<u32>> {
+        match self.place {
+            Place::Middle => self.piece(&format!("{BETWEEN_SHOTS}{prefix}")),
+            Place::Start => Ok([self.piece(BETWEEN_SHOTS)?, self.piece(prefix)?].concat()),
         }
     }
 
     pub fn piece(&mut self, text: &str) -> Result<Vec<u32>> {
-        self.read(Reading::Piece, text)
+        self.read(Role::Piece, text)
     }
 
     pub fn nonempty_piece(&mut self, text: &str) -> Result<Vec<u32>> {
-        let ids = self.piece(text)?;
-        if ids.is_empty() {
-            return Err(Error::Question(format!(
-                "the model's tokenizer has no tokens for {text:?}"
-            )));
-        }
-        Ok(ids)
+        nonempty(self.piece(text)?, text)
     }
 
     /// Empty outside a chat.
     pub fn end_of_turn(&mut self) -> Result<Vec<u32>> {
-        self.chat.map_or(Ok(Vec::new()), |chat| self.read(Reading::Markup, &chat.after))
+        self.read(Role::Closing, "")
     }
 
     /// In a chat, the suffix opens the assistant's reply.
     pub fn closing(&mut self, suffix: &str) -> Result<Vec<u32>> {
-        let suffix = if self.chat.is_some() { suffix.trim_start() } else { suffix };
-        Ok([self.end_of_turn()?, self.nonempty_piece(suffix)?].concat())
+        nonempty(self.read(Role::Closing, suffix)?, suffix)
     }
 
-    fn read(&mut self, reading: Reading, text: &str) -> Result<Vec<u32>> {
-        let key = (reading, text.to_owned());
+    fn read(&mut self, role: Role, text: &str) -> Result<Vec<u32>> {
+        let key = (role, text.to_owned());
         if let Some(ids) = self.known.get(&key) {
             return Ok(ids.clone());
         }
-        let ids = match reading {
-            Reading::Opening => self.tokenizer.opening(text),
-            Reading::Piece => self.tokenizer.piece(text),
-            Reading::Markup => self.tokenizer.markup(text),
-        }?;
+        let Self { tokenizer, framing, place, .. } = *self;
+        let ids = match (role, &framing.chat) {
+            (Role::Opening, Some(chat)) => self.marked_up(&chat.before, text, Place::Start)?,
+            (Role::Closing, Some(chat)) => self.marked_up(&chat.after, text.trim_start(), place)?,
+            (Role::Opening, None) if framing.tokenising == Tokenising::Isolated => {
+                tokenizer.whole(text)?
+            }
+            (Role::Opening, None) => {
+                [tokenizer.start_tokens(), &tokenizer.piece(text, Place::Start)?].concat()
+            }
+            (Role::Piece | Role::Closing, _) => tokenizer.piece(text, place)?,
+        };
         self.known.insert(key, ids.clone());
         Ok(ids)
     }
+
+    fn marked_up(&self, markup: &str, text: &str, place: Place) -> Result<Vec<u32>> {
+        let is_bare =
+            self.framing.bare_after_special && self.framing.tokenising == Tokenising::Running;
+        let after_special = is_bare.then_some(Place::Middle);
+        let ids = |text| self.tokenizer.marked_up([markup, text], place, after_special);
+        match self.place {
+            Place::Middle => ids(text),
+            Place::Start => Ok([ids("")?, self.tokenizer.piece(text, Place::Start)?].concat()),
+        }
+    }
+}
+
+fn nonempty(ids: Vec<u32>, text: &str) -> Result<Vec<u32>> {
+    if ids.is_empty() {
+        return Err(Error::Question(format!("the model's tokenizer has no tokens for {text:?}")));
+    }
+    Ok(ids)
 }

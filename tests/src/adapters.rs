@@ -120,6 +120,6 @@ fn broken_and_missing_files_are_named() {
     let adapter = copy_of(&tiny("llama/adapter"));
     fs::write(adapter.path().join("adapter_model.safetensors"), "cut").unwrap();
     score("llama", &adapter).fails_with("adapter_model.safetensors is truncated");
-    fs::write(adapter.path().join("anyorder.json"), r#"{"version": 2}"#).unwrap();
+    fs::write(adapter.path().join("anyorder.json"), r#"{"version": 3}"#).unwrap();
     score("llama", &adapter).fails_with("needs a newer anyorder");
 }

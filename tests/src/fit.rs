@@ -165,7 +165,7 @@ fn a_damaged_folder_is_refused_with_the_cause() {
         (|folder| fs::remove_file(folder.join("fitted.json")).unwrap(), "has no fitted.json"),
         (|folder| fs::remove_file(folder.join("selector.safetensors")).unwrap(), "is missing"),
         (|folder| fs::write(folder.join("selector.safetensors"), "short").unwrap(), "truncated"),
-        (|folder| edit(folder, json!({"version": 2})), "needs a newer anyorder"),
+        (|folder| edit(folder, json!({"version": 3})), "needs a newer anyorder"),
         (|folder| edit(folder, json!({"adapter_sha256": "0"})), "cannot open the adapter"),
         (|folder| edit(folder, json!({"method": "pride", "priors": [[0, 1]]})), "a prior is 0"),
         (

@@ -15,7 +15,7 @@ fn framed(command: Anyorder, framing: &str) -> Anyorder {
 #[test]
 fn scores_agree_with_transformers() {
     let data = file_of(&read_json_lines(&questions())[..2]);
-    for model in ["llama", "llama-unusual"] {
+    for model in ["llama", "llama-unusual", "llama2", "mistral", "smollm3"] {
         for (setting, scores) in expected(model)["framed"].as_object().unwrap() {
             let (method, framing) = setting.split_once(' ').unwrap();
             let score = anyorder("score --method").words(method).path("--model", tiny(model));

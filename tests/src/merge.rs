@@ -28,10 +28,10 @@ fn merged_equals_unmerged() {
     }
 }
 
-/// One model has shards, and the other its matrices transposed.
+/// One model has shards, one its matrices transposed, and one its text model nested.
 #[test]
 fn transformers_loads_it_to_the_same_scores() {
-    for model in ["llama-unusual", "gpt2"] {
+    for model in ["llama-unusual", "gpt2", "gemma3-vision"] {
         let out = scratch();
         merge(model, &out).succeeds();
         let Some(scores) = transformers_scores(out.path(), Path::new("none")) else { return };
@@ -48,4 +48,18 @@ fn nothing_is_overwritten_and_a_failure_leaves_nothing() {
     assert_eq!(fs::read_dir(&out).unwrap().count(), 0);
     fs::write(out.path().join("notes.txt"), "mine").unwrap();
     merge("llama", &out).fails_with("is not empty");
+}
+
+#[test]
+fn what_a_killed_run_left_is_removed_and_a_living_runs_is_not() {
+    let folder = scratch();
+    let [killed, living, other] =
+        ["model.partial-4242", "model.partial-4243", "model.partial-notes"]
+            .map(|name| folder.path().join(name));
+    [&killed, &living, &other].iter().for_each(|path| fs::create_dir(path).unwrap());
+    fs::write(killed.join("model.safetensors"), "half").unwrap();
+    let held = fs::File::open(&living).unwrap();
+    held.lock().unwrap();
+    merge("llama", folder.path().join("model")).succeeds();
+    assert_eq!([killed, living, other].map(|path| path.exists()), [false, true, true]);
 }

@@ -60,13 +60,27 @@ fn the_index_is_followed_and_a_missing_shard_is_named() {
 
 #[test]
 fn configurations_that_cannot_be_run_are_refused() {
-    let cases: [(Value, &str); 9] = [
+    let cases: [(Value, &str); 14] = [
         (json!({"model_type": "mamba"}), "model_type `mamba` is not supported"),
         (json!({"hidden_act": "relu"}), "hidden_act `relu`"),
-        (json!({"rope_parameters": {"rope_type": "yarn"}}), "rope type `yarn`"),
+        (json!({"rope_parameters": {"rope_type": "spiral"}}), "rope type `spiral`"),
+        (json!({"rope_parameters": {"rope_type": "longrope"}}), "needs `short_factor`"),
+        (
+            json!({"model_type": "ministral", "layer_types": ["full_attention"]}),
+            "1 items, for 2 layers",
+        ),
+        (
+            json!({"model_type": "ministral", "layer_types": ["chunked_attention"]}),
+            "chunked_attention",
+        ),
+        (
+            json!({"model_type": "gemma2", "use_bidirectional_attention": true}),
+            "use_bidirectional_attention",
+        ),
+        (json!({"model_type": "paligemma", "text_config": {}}), "model_type `paligemma`"),
         (json!({"quantization_config": {"bits": 4}}), "quantised"),
         (json!({"tie_word_embeddings": false}), "`lm_head.weight` is missing"),
-        (json!({"num_attention_heads": 0}), "config.json: invalid value"),
+        (json!({"num_attention_heads": 0}), "config.json: num_attention_heads: invalid value"),
         (json!({"num_key_value_heads": 3}), "cannot share"),
         (json!({"num_hidden_layers": 1}), "more than the 1 layers"),
         (json!({"intermediate_size": 50}), "has shape [48, 32], where the model needs [50, 32]"),
@@ -75,6 +89,41 @@ fn configurations_that_cannot_be_run_are_refused() {
         let model = copy_of(&tiny("llama"));
         edit_json(&model.path().join("config.json"), change);
         score(&model).fails_with(cause);
+    }
+}
+
+#[test]
+fn a_multimodal_checkpoint_loads_under_either_of_its_namings() {
+    let model = copy_of(&tiny("gemma3-vision"));
+    let (older, newer) = ("language_model.model.", "model.language_model.");
+    rename_tensors(&model.path().join("model.safetensors"), |name| match name.starts_with(older) {
+        true => vec![name.replace(older, newer)],
+        false => vec![name.replace(newer, older)],
+    });
+    assert_ne!(files_in(model.path()), files_in(&tiny("gemma3-vision")));
+    assert_eq!(score(&model).json(), score(tiny("gemma3-vision")).json());
+}
+
+#[test]
+fn a_folders_name_reaches_the_terminal_inert() {
+    let (folder, model) = (scratch(), copy_of(&tiny("llama")));
+    let named = folder.path().join("a\x1b]0;title\x07b");
+    fs::rename(&model, &named).unwrap();
+    let (adapter, out) = (named.join("adapter"), named.join("results"));
+    fs::rename(&adapter, named.join("\x1b[2J")).unwrap();
+    let on_it = |words| anyorder(words).path("--model", &named).path("--data", questions());
+    for command in [
+        on_it("score").path("--adapter", named.join("\x1b[2J")),
+        on_it("eval --method sbp --adapter none")
+            .path("--adapter", named.join("\x1b[2J"))
+            .path("--out", &out),
+        on_it("fit pride").path("--out", named.join("\x1b[1J")),
+        on_it("score").path("--fitted", named.join("\x1b[1J")),
+        anyorder("report").arguments([&out]),
+        anyorder("data").arguments([out.join("records.jsonl")]),
+    ] {
+        let ended = command.succeeds();
+        assert!(!(ended.stdout + &ended.stderr).contains(['\x1b', '\x07']));
     }
 }
 

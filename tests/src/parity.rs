@@ -81,11 +81,16 @@ fn check_gpu(device: &str, score_tolerance: f64, gradient_share: f64) {
         return skip(message.trim());
     }
     // Between them, these have every operation.
-    for model in ["llama", "llama-unusual", "gpt2", "qwen3", "falcon-grouped"] {
+    for model in ["llama", "llama-unusual", "gpt2", "qwen3", "falcon-grouped"]
+        .into_iter()
+        .chain(["mistral", "gemma2", "gemma3", "phi3", "olmo2", "smollm3"])
+    {
         check_scores(device, model, "adapted", "sbp list", score_tolerance);
         check_training(device, model, "softmax", gradient_share);
     }
-    crate::text::check_generation(device, "llama");
+    ["llama", "gemma2", "phi3"]
+        .iter()
+        .for_each(|model| crate::text::check_generation(device, model));
     // TF32 can tip a ranking or a threshold, after which no tolerance holds.
     if device == "wgpu" {
         crate::remedies::check_layouts(device, score_tolerance);
@@ -112,4 +117,18 @@ fn scores_and_training_on_wgpu() {
 #[test]
 fn scores_and_training_on_cuda() {
     check_gpu("cuda", 3e-2, 3e-2);
+}
+
+#[test]
+fn a_sound_gpu_proves_itself_once() {
+    let cache = scratch();
+    let run = |words| anyorder(words).variable("XDG_CACHE_HOME", cache.path());
+    let wgpu = run("devices --check").json().remove(1);
+    if wgpu["detail"].as_str().unwrap().contains("built without") {
+        return skip("this anyorder was built without the `wgpu` feature");
+    }
+    assert_eq!(wgpu["check"]["passed"], true, "{wgpu}");
+    assert!(wgpu["check"]["gradient_gap"].as_f64() > Some(0.0), "{wgpu}");
+    let score = run("score q a b --device wgpu").path("--model", tiny("llama"));
+    assert!(!score.succeeds().stderr.contains("Checking"));
 }

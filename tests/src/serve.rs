@@ -1,6 +1,9 @@
 //! `anyorder serve`, without a browser.
 
 use std::fs;
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::time::Duration;
 
 use crate::support::*;
 
@@ -45,4 +48,33 @@ fn only_loopback_is_listened_on_unless_told_otherwise() {
         assert_eq!(reply.is_ok(), is_open);
         assert_eq!(matches!(reply, Err(ureq::Error::Io(_))), !is_open);
     }
+}
+
+#[test]
+fn a_range_is_honoured_and_a_stalled_client_is_dropped() {
+    let mut server = anyorder("serve --port 0").path("--model", tiny("llama")).start();
+    let address = server.text_after("Serving at ");
+    let mut stalled = TcpStream::connect(address["http://".len()..].trim_end_matches('/')).unwrap();
+    stalled.write_all(b"GET / HTTP/1.1\r\nHost: loc").unwrap();
+
+    let whole = fs::read(tiny("llama/config.json")).unwrap();
+    let (size, last) = (whole.len(), whole.len() - 1);
+    let cases = [
+        ("bytes=2-5", 206, format!("bytes 2-5/{size}"), &whole[2..=5]),
+        ("bytes=10-", 206, format!("bytes 10-{last}/{size}"), &whole[10..]),
+        ("bytes=10-99999", 206, format!("bytes 10-{last}/{size}"), &whole[10..]),
+        ("bytes=-3", 206, format!("bytes {}-{last}/{size}", size - 3), &whole[size - 3..]),
+        ("bytes=99999-", 416, format!("bytes */{size}"), &[]),
+        ("lines=1-2", 200, String::new(), &whole),
+    ];
+    for (range, status, stated, body) in cases {
+        let request = ureq::get(format!("{address}model/config.json")).header("range", range);
+        let mut reply = request.config().http_status_as_error(false).build().call().unwrap();
+        let header = reply.headers().get("content-range").map_or("", |own| own.to_str().unwrap());
+        assert_eq!((reply.status().as_u16(), header), (status, &*stated), "{range}");
+        assert_eq!(reply.body_mut().read_to_vec().unwrap(), body, "{range}");
+    }
+
+    stalled.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    stalled.read_to_end(&mut Vec::new()).expect("the server should have hung up");
 }

@@ -100,12 +100,55 @@ fn a_later_version_is_refused_by_its_number() {
     ];
     let later = |name: &str, file: &str| {
         let copy = copy_of(&stored(name));
-        edit_json(&copy.path().join(file), json!({"version": 2}));
+        edit_json(&copy.path().join(file), json!({"version": 3}));
         copy
     };
     for (name, file, flag) in cases {
         let folder = later(name, file);
-        on_the_data("score").path(flag, &folder).fails_with("version 2");
+        on_the_data("score").path(flag, &folder).fails_with("version 3");
     }
-    anyorder("report").arguments([later("results", "run.json").path()]).fails_with("version 2");
+    anyorder("report").arguments([later("results", "run.json").path()]).fails_with("version 3");
+}
+
+#[test]
+fn a_run_that_cannot_be_is_refused_as_it_is_read() {
+    let entry = &read_json(&stored("results/run.json"))["entries"][0];
+    let cases = [
+        (json!({"entries": []}), "`entries` are empty"),
+        (json!({"entries": [entry, entry]}), "have one key"),
+        (json!({"rows": 0}), "too few"),
+        (json!({"orders": 2}), "bad `orders`"),
+    ];
+    for (change, cause) in cases {
+        let results = copy_of(&stored("results"));
+        edit_json(&results.path().join("run.json"), change);
+        anyorder("report").arguments([results.path()]).fails_with(cause);
+        let share = anyorder("share").path("--model", tiny("llama")).path("--results", &results);
+        let share = share.path("--adapter", stored("adapter")).path("--fitted", stored("ember"));
+        share.path("--out", scratch().path()).fails_with(cause);
+    }
+}
+
+#[test]
+fn what_version_2_stored_scores_and_goes_on_as_it_did() {
+    let sample = |name| checkout().join("tests/fixtures/stored/v2").join(name);
+    let on_llama2 = |words| {
+        anyorder(words).path("--model", tiny("llama2")).path("--data", stored("data.jsonl"))
+    };
+    let then = read_json(&sample("scores.json"));
+    for (flag, name) in [("--adapter", "adapter"), ("--fitted", "ember")] {
+        let rows = on_llama2("score").path(flag, sample(name)).json();
+        assert_close(&column(&rows, "scores"), &then[name], 1e-4, name);
+    }
+    let (results, cache) = (copy_of(&sample("results")), copy_of(&sample("tables")));
+    let summary =
+        on_llama2("eval").path("--adapter", sample("adapter")).path("--out", &results).json();
+    assert_eq!(summary[0]["methods"], read_json(&sample("results/summary.json"))["methods"]);
+    let fit = on_llama2("fit ember --width 4 --epochs 1").path("--cache", &cache);
+    assert!(
+        fit.path("--out", scratch().path())
+            .succeeds()
+            .stderr
+            .contains("8 of 8 questions are in the table")
+    );
 }

@@ -112,3 +112,17 @@ fn the_summary_example_measures_each_group() {
     let table = succeeds(example.args(["--", "--device", "cpu", "--model"]).arg(tiny("llama")));
     assert_eq!(table.lines().filter(|line| line.matches('%').count() == 3).count(), 3, "{table}");
 }
+
+#[test]
+fn perplexity_says_how_many_lines_it_cut() {
+    let said = |lengths: [usize; 2]| {
+        let text = file_with(lengths.map(|length| "~".repeat(length)).join("\n"));
+        anyorder("perplexity")
+            .arguments([text.path()])
+            .path("--model", tiny("llama"))
+            .succeeds()
+            .stderr
+    };
+    assert!(said([257, 256]).contains("cut 1 line at 256 tokens"));
+    assert!(!said([256, 10]).contains("cut"));
+}

@@ -6,6 +6,8 @@ mod eval;
 mod fit;
 mod inspect;
 mod interrupt;
+mod memory;
+mod old_rule;
 mod perplexity;
 mod report;
 mod reproduce;
@@ -18,11 +20,6 @@ mod train;
 use std::process::ExitCode;
 
 use clap::Parser;
-
-/// A pass allocates and frees megabytes per operation; the system allocator returns them to the
-/// kernel each time and pays for it in page faults.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
@@ -37,7 +34,8 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            terminal::error(format_args!("{error:#}"));
+            let advice = memory::advice_on(&error).map(|advice| format!("; {advice}"));
+            terminal::error(format_args!("{error:#}{}", advice.unwrap_or_default()));
             ExitCode::FAILURE
         }
     }

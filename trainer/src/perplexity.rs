@@ -39,7 +39,7 @@ impl Text {
     pub fn losses(&self, files: &ModelFiles, model: &Model) -> Result<Losses> {
         let prompter = Prompter::new(&files.config, &files.tokenizer, Prompting::default());
         let mut progress = Progress::new("Reading lines", self.lines.len());
-        let mut losses = Vec::new();
+        let (mut losses, mut cut) = (Vec::new(), 0);
         for lines in self.lines.chunks(LINES_AT_ONCE) {
             let layouts: Vec<Layout> = lines
                 .iter()
@@ -51,7 +51,18 @@ impl Text {
                     log_probs.len(),
                 ));
             }
+            for line in lines {
+                cut += usize::from(prompter.cuts(line)?);
+            }
             progress.advance(lines.len());
+        }
+        drop(progress);
+        if cut > 0 {
+            terminal::notice_once(format_args!(
+                "cut {} at {} tokens; the rest of each is not scored",
+                terminal::count(cut, "line"),
+                prompter.line_limit()
+            ));
         }
         ensure!(!losses.is_empty(), "no line has two tokens, so there is nothing to predict");
         Ok(Losses(losses))

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::io::{self, Write};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -55,6 +56,16 @@ fn tell(line: impl Display) {
 
 pub fn notice(message: impl Display) {
     tell(format_args!("{} {}", style("note:").for_stderr().yellow().bold(), inert(message)));
+}
+
+/// For a cause that each entry of an evaluation may meet again.
+pub fn notice_once(message: impl Display) {
+    static TOLD: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let (message, mut told) =
+        (message.to_string(), TOLD.lock().unwrap_or_else(PoisonError::into_inner));
+    if !told.contains(&message) {
+        notice(told.push_mut(message));
+    }
 }
 
 pub fn error(message: impl Display) {

@@ -12,6 +12,9 @@ pub struct Manifest {
     version: u32,
     /// The [`Model::fingerprint`](crate::Model::fingerprint) of the base model.
     pub base_fingerprint: String,
+    /// Its [`Model::digest`](crate::Model::digest), which format version 1 lacks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_digest: Option<String>,
     /// The layout that the adapter was trained on.
     pub method: Method,
     /// The wording that it was trained with.
@@ -27,7 +30,7 @@ pub struct Manifest {
 impl Manifest {
     /// Its name in an adapter's folder.
     pub const FILE: &str = "anyorder.json";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     /// Without worked examples or a chat turn.
     pub fn new(
@@ -39,6 +42,7 @@ impl Manifest {
         Self {
             version: Self::VERSION,
             base_fingerprint: base_fingerprint.into(),
+            base_digest: None,
             method,
             template,
             framing: Framing::default(),
@@ -48,7 +52,9 @@ impl Manifest {
 
     /// Refuses a format version that it does not know.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        parse_versioned(bytes, Self::VERSION)
-            .map_err(|reason| Error::Adapter(format!("{}: {reason}", Self::FILE)))
+        let mut manifest: Self = parse_versioned(bytes, Self::VERSION)
+            .map_err(|reason| Error::Adapter(format!("{}: {reason}", Self::FILE)))?;
+        manifest.framing.migrate(manifest.version);
+        Ok(manifest)
     }
 }

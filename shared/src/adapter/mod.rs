@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Projection;
+use crate::model::{Identity, Projection};
 use crate::{Error, ModelConfig, Result};
 pub use manifest::Manifest;
 
@@ -21,7 +21,7 @@ pub struct Adapter {
     values: Vec<f32>,
     /// The `adapter_config.json` that describes these factors.
     peft_config: serde_json::Map<String, serde_json::Value>,
-    base_fingerprint: Option<String>,
+    base: Option<Identity>,
 }
 
 /// The shape of a new adapter.
@@ -100,7 +100,7 @@ impl Adapter {
     }
 
     fn empty(peft_config: serde_json::Map<String, serde_json::Value>) -> Self {
-        Self { modules: Vec::new(), values: Vec::new(), peft_config, base_fingerprint: None }
+        Self { modules: Vec::new(), values: Vec::new(), peft_config, base: None }
     }
 
     fn push(&mut self, projection: Projection, rank: usize, scale: f32, factors: [Vec<f32>; 2]) {
@@ -110,7 +110,9 @@ impl Adapter {
 
     /// Has every model but the one in `manifest` refuse this adapter.
     pub fn bound_to(self, manifest: &Manifest) -> Self {
-        Self { base_fingerprint: Some(manifest.base_fingerprint.clone()), ..self }
+        let (fingerprint, digest) =
+            (manifest.base_fingerprint.clone(), manifest.base_digest.clone());
+        Self { base: Some(Identity { fingerprint, digest }), ..self }
     }
 
     /// All factors' values, in one list.
@@ -143,6 +145,14 @@ impl Adapter {
         self.base_model().filter(|base| short(base) != short(model))
     }
 
+    /// Whether it names one of Unsloth's copies as its base. Those have names of their own and are
+    /// often quantised, so only the shapes can tie the adapter to the original.
+    #[doc(hidden)] // For the two applications only.
+    pub fn names_a_repackaged_base(&self) -> bool {
+        let name = self.base_model().unwrap_or_default().to_lowercase();
+        name.starts_with("unsloth/") || name.ends_with("-bnb-4bit") || name.ends_with("-bnb-8bit")
+    }
+
     pub(crate) fn modules(&self) -> &[Module] {
         &self.modules
     }
@@ -151,10 +161,10 @@ impl Adapter {
         self.modules.iter().flat_map(Module::factors)
     }
 
-    pub(crate) fn check_base(&self, config: &ModelConfig, fingerprint: &str) -> Result<()> {
+    pub(crate) fn check_base(&self, config: &ModelConfig, model: &Identity) -> Result<()> {
         let projections = config.projections();
         let fits = self.modules.iter().all(|module| projections.contains(&module.projection));
-        if fits && self.base_fingerprint.as_ref().is_none_or(|own| own == fingerprint) {
+        if fits && self.base.as_ref().is_none_or(|base| base.admits(model)) {
             return Ok(());
         }
         let made_for = self.base_model().unwrap_or("another model");

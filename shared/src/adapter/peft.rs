@@ -30,7 +30,7 @@ impl Adapter {
         };
 
         let mut unused = BTreeMap::new();
-        for name in weights.names() {
+        for name in weights.names().filter(|name| !is_for_images(config, name)) {
             if let Some(twin) = unused.insert(essence(config, name), name) {
                 return Err(Error::Adapter(format!(
                     "the tensors `{twin}` and `{name}` are for the same factor"
@@ -92,9 +92,17 @@ impl Adapter {
     }
 }
 
+/// The factors of a multimodal model's other parts never meet a text.
+fn is_for_images(config: &ModelConfig, name: &str) -> bool {
+    const PARTS: [&str; 4] = ["vision_tower", "vision_model", "multi_modal_projector", "connector"];
+    config.nested_body.is_some() && name.split('.').any(|part| PARTS.contains(&part))
+}
+
 /// A tensor's name without the wrappers and the adapter's name, which vary with how it was saved.
 fn essence(config: &ModelConfig, name: &str) -> String {
-    let is_wrapper = |part: &&str| ["base_model", "model", config.names.body].contains(part);
+    let is_wrapper = |part: &&str| {
+        ["base_model", "model"].contains(part) || config.body().split('.').any(|own| own == *part)
+    };
     let parts = name.split('.').skip_while(is_wrapper).filter(|&part| part != "default");
     parts.collect::<Vec<_>>().join(".")
 }

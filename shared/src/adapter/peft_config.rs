@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroU16;
 
-use regex::Regex;
+use fancy_regex::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -106,8 +106,8 @@ impl PeftConfig {
 
     pub fn adapts(&self, module: &str) -> bool {
         let layer = module.split('.').find_map(|part| part.parse().ok());
-        self.targets.is_match(module)
-            && !self.exclusions.as_ref().is_some_and(|excluded| excluded.is_match(module))
+        matches(&self.targets, module)
+            && !self.exclusions.as_ref().is_some_and(|excluded| matches(excluded, module))
             && (self.layers.is_empty() || layer.is_some_and(|layer| self.layers.contains(&layer)))
     }
 
@@ -131,12 +131,20 @@ pub fn describe(
         .iter()
         .filter_map(|projection| projection.module.strip_prefix(&first_block))
         .collect();
+    let targets = match config.nested_body {
+        None => json!(targets),
+        // A vision tower has modules of the same names, which only a pattern can leave out.
+        Some(body) => {
+            let names = Vec::from_iter(targets.into_iter().map(regex::escape)).join("|");
+            json!(format!(r"{}\.{}\.\d+\.({names})", regex::escape(body), config.names.blocks))
+        }
+    };
     let fields = [
         ("peft_type", json!("LORA")),
         ("task_type", json!("CAUSAL_LM")),
         ("r", json!(settings.rank)),
         ("lora_alpha", json!(settings.alpha)),
-        ("target_modules", json!(targets)),
+        ("target_modules", targets),
         ("fan_in_fan_out", json!(config.names.transposed_weights)),
         ("bias", json!("none")),
         ("inference_mode", json!(true)),
@@ -172,11 +180,17 @@ fn overrides<T: for<'de> Deserialize<'de>>(
         .collect()
 }
 
+/// A pattern that gives up leaves its tensors unused, and those are then named.
+fn matches(pattern: &Regex, module: &str) -> bool {
+    pattern.is_match(module).unwrap_or(false)
+}
+
 fn first_match<T: Copy>(overrides: &[(Regex, T)], module: &str) -> Option<T> {
-    overrides.iter().find(|(pattern, _)| pattern.is_match(module)).map(|&(_, value)| value)
+    overrides.iter().find(|(pattern, _)| matches(pattern, module)).map(|&(_, value)| value)
 }
 
 /// A field that is not honoured must be switched off. That covers PEFT's future fields too.
+/// Unsloth's only record how the adapter was trained.
 fn check_other(name: &str, value: &Value) -> Result<()> {
     let is_off = match value {
         Value::Null | Value::Bool(false) => true,
@@ -188,7 +202,7 @@ fn check_other(name: &str, value: &Value) -> Result<()> {
     let is_allowed = RESTRICTED
         .iter()
         .any(|&(field, allowed)| field == name && allowed.contains(&text.as_str()));
-    if is_off || is_allowed || HARMLESS.contains(&name) {
+    if is_off || is_allowed || HARMLESS.contains(&name) || name.starts_with("unsloth") {
         return Ok(());
     }
     Err(fault(format!("`{name}: {value}` is not supported; anyorder runs plain LoRA")))

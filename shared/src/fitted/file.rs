@@ -2,9 +2,9 @@
 
 use super::{Fitted, Learned};
 use crate::files::parse_versioned;
-use crate::{Error, Result, Weights};
+use crate::{Error, Result, Tokenising, Weights};
 
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 impl Fitted {
     /// It holds this type as JSON.
@@ -16,12 +16,16 @@ impl Fitted {
     pub fn parse(manifest: &[u8], weights: Option<&[u8]>) -> Result<Self> {
         let fault = |reason: String| Error::Fitted(format!("{}: {reason}", Self::MANIFEST_FILE));
         let mut fitted: Self = parse_versioned(manifest, VERSION).map_err(fault)?;
+        fitted.framing.migrate(fitted.version);
         let is_direct = matches!(fitted.learned, Learned::Direct { .. });
         match &mut fitted.learned {
             Learned::Ember { selector } | Learned::Direct { selector } => {
                 let bytes = weights
                     .ok_or_else(|| Error::Fitted(format!("{} is missing", Self::WEIGHTS_FILE)))?;
                 selector.is_direct = is_direct;
+                if fitted.version == 1 {
+                    selector.tokenising = Tokenising::Isolated;
+                }
                 selector.load(&Weights::parse([(Self::WEIGHTS_FILE, bytes)])?)?;
             }
             Learned::Calibration { priors } | Learned::Pride { priors } => {

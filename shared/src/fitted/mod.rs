@@ -12,6 +12,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::edits::Edits;
+use crate::model::Identity;
 use crate::prompt::Finish;
 use crate::scores::log_softmax;
 use crate::{
@@ -29,6 +30,9 @@ pub struct Fitted {
     /// The [`Model::fingerprint`] of the base model. Without one, any model is taken.
     #[serde(deserialize_with = "Option::deserialize")]
     pub base_fingerprint: Option<String>,
+    /// Its [`Model::digest`], which format version 1 lacks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_digest: Option<String>,
     /// Of the configuration and the weights of the adapter that the model had, if it had one.
     /// Applying that is the caller's part.
     pub adapter_sha256: Option<String>,
@@ -73,6 +77,7 @@ impl Fitted {
             version: file::VERSION,
             learned,
             base_fingerprint: Some(model.fingerprint().into()),
+            base_digest: model.digest().map(Into::into),
             adapter_sha256: None,
             template: prompter.prompting.template(),
             framing: prompter.framing.clone(),
@@ -102,7 +107,9 @@ impl Fitted {
 
     /// Fails if it was fitted for other weights.
     pub fn check(&self, model: &Model) -> Result<()> {
-        if self.base_fingerprint.as_ref().is_none_or(|own| own == model.fingerprint()) {
+        let base = (self.base_fingerprint.clone())
+            .map(|fingerprint| Identity { fingerprint, digest: self.base_digest.clone() });
+        if base.is_none_or(|base| base.admits(model.engine.identity())) {
             return Ok(());
         }
         let made_for = self.fitting["base_model"]["name"].as_str().unwrap_or("another model");

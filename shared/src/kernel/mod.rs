@@ -20,12 +20,14 @@ mod tests;
 
 use burn::tensor::{Tensor, backend::Backend};
 
+use crate::scorer::Pending;
 use crate::{Precision, Result};
-pub(crate) use cpu::small;
+pub(crate) use cpu::{in_parallel, small};
 pub(crate) use dropout::Dropout;
 pub(crate) use graph::{Graph, Traced};
 pub(crate) use inputs::{
-    Adaptation, Frozen, Packing, Query, Rotation, Sequence, Targets, indices, upload,
+    Adaptation, Frozen, Gate, Heads, Packing, Query, Rope, Rotation, Sequence, Targets, indices,
+    upload,
 };
 pub(crate) use stored::{Element, Stored};
 
@@ -50,6 +52,10 @@ pub trait Kernels: Backend {
     #[doc(hidden)]
     fn weight(stored: Stored, precision: Precision, device: &Self::Device) -> Result<Self::Weight>;
 
+    /// What one value of a frozen matrix takes on the device. Training may keep it twice.
+    #[doc(hidden)]
+    fn bytes_per_weight(stored: Element, precision: Precision, trains: bool) -> u64;
+
     #[doc(hidden)]
     fn visibility(sequences: &[Sequence], device: &Self::Device) -> Self::Visibility;
 
@@ -57,6 +63,22 @@ pub trait Kernels: Backend {
     #[doc(hidden)]
     fn check_launches(_device: &Self::Device) -> Result<()> {
         Ok(())
+    }
+
+    /// Runs `work`, which launches many kernels, where that costs the least.
+    #[doc(hidden)]
+    fn launching<'a>(
+        _device: &'a Self::Device,
+        work: Pending<'a, Vec<f32>>,
+    ) -> Pending<'a, Vec<f32>> {
+        work
+    }
+
+    /// Overwrites rows from `first` on. A `target` that has no other owner is not copied.
+    #[doc(hidden)]
+    fn write_rows(target: Tensor<Self, 2>, first: usize, rows: Tensor<Self, 2>) -> Tensor<Self, 2> {
+        let [count, width] = rows.dims();
+        target.slice_assign([first..first + count, 0..width], rows)
     }
 
     /// The table's rows at `indices`.
@@ -86,7 +108,7 @@ pub trait Kernels: Backend {
     #[doc(hidden)]
     fn rms_norm(input: Tensor<Self, 2>, weight: &Tensor<Self, 2>, epsilon: f32) -> Traced<Self, 1>;
 
-    /// Rotates channel `i` of each head with channel `i + head_dim / 2`, as Hugging Face weights expect.
+    /// Rotates channel `i` of each head with channel `i + pairs`, as Hugging Face weights expect.
     ///
     /// # Shapes
     /// `[rows, heads * head_dim]`
@@ -101,13 +123,13 @@ pub trait Kernels: Backend {
     #[doc(hidden)]
     fn attend(
         query_key_value: [Tensor<Self, 2>; 3],
-        head_dim: usize,
+        heads: Heads,
         visibility: &Self::Visibility,
     ) -> Traced<Self, 3>;
 
-    /// `silu(gate) * up`
+    /// `activation(gate) * up`
     #[doc(hidden)]
-    fn swiglu(gate_up: [Tensor<Self, 2>; 2]) -> Traced<Self, 2>;
+    fn gate(gate_up: [Tensor<Self, 2>; 2], activation: Gate) -> Traced<Self, 2>;
 
     /// The log-softmax of each row, at that row's targets only.
     ///

@@ -3,9 +3,9 @@
 
 use burn::backend::Autodiff;
 use burn::tensor::Tensor;
-use burn::tensor::activation::{log_softmax, silu, softmax};
+use burn::tensor::activation::{log_softmax, softmax};
 
-use super::{Adaptation, Cpu, Rotation, Sequence, Targets, indices, upload};
+use super::{Adaptation, Cpu, Heads, Rotation, Sequence, Targets, indices, upload};
 
 pub type Plain = Tensor<Autodiff<Cpu>, 2>;
 
@@ -33,38 +33,38 @@ pub fn rotate(input: Plain, rotation: Rotation<Autodiff<Cpu>>) -> Plain {
     let [rows, width] = input.dims();
     let half = rotation.cos.dims()[1];
     let [cos, sin] = [rotation.cos, rotation.sin].map(|table| table.reshape([rows, 1, half]));
-    let heads = input.reshape([rows, width / (2 * half), 2 * half]);
+    let heads = input.reshape([rows, width / rotation.head_dim, rotation.head_dim]);
     let [first, second] = [0, half].map(|start| heads.clone().narrow(2, start, half));
     let halves = vec![
         first.clone() * cos.clone() - second.clone() * sin.clone(),
         second * cos + first * sin,
     ];
-    Tensor::cat(halves, 2).reshape([rows, width])
+    let turned = [0..rows, 0..width / rotation.head_dim, 0..2 * half];
+    heads.slice_assign(turned, Tensor::cat(halves, 2)).reshape([rows, width])
 }
 
-pub fn attend([query, key, value]: [Plain; 3], head_dim: usize, sequences: &[Sequence]) -> Plain {
-    let [rows, width] = query.dims();
-    let mut times_seen = vec![0.0; rows * rows];
+pub fn attend([query, key, value]: [Plain; 3], heads: Heads, sequences: &[Sequence]) -> Plain {
+    let ([rows, width], [key_rows, _]) = (query.dims(), key.dims());
+    let Heads { dim: head_dim, scale, softcap, window } = heads;
+    let mut times_seen = vec![0.0; rows * key_rows];
     for sequence in sequences {
         for query in &sequence.queries {
             for token in query.sight.clone().into_iter().flatten() {
-                times_seen[query.row * rows + sequence.rows[token]] += 1.0;
+                if query.position - sequence.positions[token] < window.unwrap_or(usize::MAX) {
+                    times_seen[query.row * key_rows + sequence.rows[token]] += 1.0;
+                }
             }
         }
     }
-    let bias: Plain = upload(times_seen, [rows, rows], &Default::default()).log();
+    let bias: Plain = upload(times_seen, [rows, key_rows], &Default::default()).log();
     let group = width / key.dims()[1];
     let heads = (0..width / head_dim).map(|head| {
         let part = |all: &Plain, head| all.clone().narrow(1, head * head_dim, head_dim);
-        let scores = part(&query, head).matmul(part(&key, head / group).transpose());
-        softmax(scores / (head_dim as f32).sqrt() + bias.clone(), 1)
-            .matmul(part(&value, head / group))
+        let scores = part(&query, head).matmul(part(&key, head / group).transpose()) * scale;
+        let scores = softcap.into_iter().fold(scores, |scores, cap| (scores / cap).tanh() * cap);
+        softmax(scores + bias.clone(), 1).matmul(part(&value, head / group))
     });
     Tensor::cat(heads.collect(), 1)
-}
-
-pub fn swiglu([gate, up]: [Plain; 2]) -> Plain {
-    silu(gate) * up
 }
 
 pub fn log_probs(logits: Plain, targets: &Targets) -> Plain {

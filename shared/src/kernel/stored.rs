@@ -10,6 +10,11 @@ pub enum Element {
 }
 
 impl Element {
+    /// In bytes.
+    pub fn size(self) -> usize {
+        if self == Self::F32 { 4 } else { 2 }
+    }
+
     /// The value at `index` of little-endian `bytes`.
     #[inline(always)]
     pub fn read(self, bytes: &[u8], index: usize) -> f32 {

@@ -1,9 +1,13 @@
 //! Each tuned operation against its plain version, gradients included, on each device.
 
+use burn::tensor::activation::{gelu_approximate, silu};
 use burn::tensor::{Tensor, backend::Backend};
 
 use super::plain::{self, Plain};
-use super::{Adaptation, Dropout, Element, Frozen, Kernels, Rotation, Stored, Targets, Traced};
+use super::{
+    Adaptation, Dropout, Element, Frozen, Gate, Heads, Kernels, Rope, Rotation, Stored, Targets,
+    Traced,
+};
 use crate::model::Batch;
 use crate::{Layout, Precision};
 
@@ -104,28 +108,34 @@ fn rms_norm<K: Kernels>() {
 }
 
 fn rotation<K: Kernels>() {
-    fn angles<B: Backend>() -> Rotation<B> {
-        Rotation::new(&[0, 1, 2, 2, 700], &[1.0, 0.1, 0.01], &Default::default())
+    fn angles<B: Backend>(head_dim: usize, magnitude: f32) -> Rotation<B> {
+        let rope = Rope { frequencies: vec![1.0, 0.1, 0.01], magnitude, head_dim };
+        Rotation::new(&[0, 1, 2, 2, 700], &rope, &Default::default())
     }
-    assert_agree(
-        [[5, 18]],
-        |[input]| K::rotate(input, &angles()),
-        |[input]| plain::rotate(input, angles()),
-    );
+    for (head_dim, magnitude) in [(6, 1.0), (9, 1.2)] {
+        assert_agree(
+            [[5, 18]],
+            |[input]| K::rotate(input, &angles(head_dim, magnitude)),
+            |[input]| plain::rotate(input, angles(head_dim, magnitude)),
+        );
+    }
 }
 
-fn swiglu<K: Kernels>() {
-    assert_agree(
-        [[7, 37]; 2],
-        |[gate, up]| {
-            let Traced { output, backward } = K::swiglu([gate * 8.0, up]);
-            Traced::new(output, move |slope| {
-                let [gate, up] = backward(slope);
-                [gate * 8.0, up]
-            })
-        },
-        |[gate, up]| plain::swiglu([gate * 8.0, up]),
-    );
+fn gates<K: Kernels>() {
+    let plain: [fn(Plain) -> Plain; 2] = [silu, gelu_approximate];
+    for (activation, plain) in [Gate::SILU, Gate::GELU_TANH].into_iter().zip(plain) {
+        assert_agree(
+            [[7, 37]; 2],
+            |[gate, up]| {
+                let Traced { output, backward } = K::gate([gate * 8.0, up], activation);
+                Traced::new(output, move |slope| {
+                    let [gate, up] = backward(slope);
+                    [gate * 8.0, up]
+                })
+            },
+            |[gate, up]| plain(gate * 8.0) * up,
+        );
+    }
 }
 
 fn log_probs<K: Kernels>() {
@@ -146,11 +156,31 @@ fn grouped_attention_over_shared_rows<K: Kernels>() {
     let batch = Batch::passes(&layouts, usize::MAX, 64).next().unwrap();
     let (rows, visibility) =
         (batch.ids.len(), K::visibility(&batch.sequences, &Default::default()));
-    assert_agree(
-        [[rows, 6 * 8], [rows, 2 * 8], [rows, 2 * 8]],
-        |inputs| K::attend(inputs, 8, &visibility),
-        |inputs| plain::attend(inputs, 8, &batch.sequences),
-    );
+    for heads in [Heads::of(8), CAPPED_IN_A_WINDOW] {
+        assert_agree(
+            [[rows, 6 * 8], [rows, 2 * 8], [rows, 2 * 8]],
+            |inputs| K::attend(inputs, heads, &visibility),
+            |inputs| plain::attend(inputs, heads, &batch.sequences),
+        );
+    }
+}
+
+const CAPPED_IN_A_WINDOW: Heads =
+    Heads { dim: 8, scale: 0.5, softcap: Some(3.0), window: Some(35) };
+
+/// The keys and values are a cache, with room to spare.
+fn attention_of_one_new_token<K: Kernels>() {
+    let sets = [vec![vec![0; 30]], vec![vec![1; 9], vec![1, 2]], vec![vec![5]]];
+    let sequences = Batch::of(&Layout::new(&sets, &[vec![6]])).continued(7).sequences;
+    let (shapes, visibility) =
+        ([[1, 6 * 8], [64, 2 * 8], [64, 2 * 8]], K::visibility(&sequences, &Default::default()));
+    for heads in [Heads::of(8), CAPPED_IN_A_WINDOW] {
+        let tuned = K::attend(shapes.map(|shape| random(shape, 1)), heads, &visibility).output;
+        let plain = plain::attend(shapes.map(|shape| random(shape, 1)), heads, &sequences);
+        for (tuned, plain) in values(tuned).into_iter().zip(values(plain)) {
+            assert!((tuned - plain).abs() < 1e-5, "{tuned} against {plain}");
+        }
+    }
 }
 
 macro_rules! on_each_device {
@@ -167,6 +197,6 @@ macro_rules! on_each_device {
 }
 
 on_each_device! {
-    embedding frozen_projection adapted_projection rms_norm rotation swiglu log_probs
-    grouped_attention_over_shared_rows
+    embedding frozen_projection adapted_projection rms_norm rotation gates log_probs
+    grouped_attention_over_shared_rows attention_of_one_new_token
 }

@@ -5,7 +5,6 @@
 //! score, and the chain rule does the rest.
 
 mod backward;
-mod replica;
 
 use std::rc::Rc;
 
@@ -17,7 +16,6 @@ use crate::model::{Batch, Decoder, Lora};
 use crate::prompt::{Finish, Showing};
 use crate::scorer::{Pending, read_back};
 use crate::{Adapter, Error, Model, ModelConfig, Prompt, Result, Scores, Weights};
-use replica::Replica;
 
 /// A model that can also differentiate its scores by an adapter's values.
 pub struct Learner {
@@ -31,7 +29,6 @@ pub struct Learner {
 struct Plan {
     pass_tokens: Option<usize>,
     recompute: bool,
-    replica: Replica,
 }
 
 /// From a prompt's index and scores to the loss's derivative by each option's score.
@@ -44,9 +41,8 @@ impl Learner {
         weights: &Weights,
         device: &K::Device,
     ) -> Result<Self> {
-        let decoder = Rc::new(Decoder::<K>::load(config, weights, device)?);
-        let replica = Replica { index: 0, count: 1 };
-        let plan = Plan { pass_tokens: None, recompute: false, replica };
+        let decoder = Rc::new(Decoder::<K>::load(config, weights, device, true)?);
+        let plan = Plan { pass_tokens: None, recompute: false };
         Ok(Self { model: Model::over(decoder.clone(), Lora::default()), decoder, plan })
     }
 
@@ -63,11 +59,9 @@ impl Learner {
         self
     }
 
-    /// Makes this one of `count` learners, each on a thread of its own. [`Self::gradient`] then
-    /// waits for all of them and returns their sum; none may call it again until all have returned.
-    pub fn replica(mut self, index: usize, count: usize) -> Self {
-        self.plan.replica = Replica { index, count };
-        self
+    /// Fails with [`Error::Memory`] if the gradient of `prompts` would not fit on the device.
+    pub fn check_memory(&self, adapter: &Adapter, prompts: &[&Prompt]) -> Result<()> {
+        self.decoder.check_memory(adapter, prompts, self.plan)
     }
 
     /// The base model, for validation.
@@ -103,16 +97,25 @@ struct Step<'a> {
 
 trait Differentiate {
     fn gradient<'a>(&'a self, step: Step<'a>, slopes: Slopes<'a>) -> Pending<'a, Vec<f32>>;
+    fn check_memory(&self, adapter: &Adapter, prompts: &[&Prompt], plan: Plan) -> Result<()>;
 }
 
 impl<K: Kernels> Differentiate for Decoder<K> {
     fn gradient<'a>(&'a self, step: Step<'a>, slopes: Slopes<'a>) -> Pending<'a, Vec<f32>> {
-        Box::pin(async move {
+        let passes = async move {
             let mut total = Tensor::zeros([step.adapter.values().len()], &self.device);
-            let outcome = self.accumulate(&mut total, &step, slopes).await;
-            // Even after a failure, or the other replicas would wait for ever.
-            let total = step.plan.replica.sum(total);
-            read_back(outcome.and(total)?).await
+            self.accumulate(&mut total, &step, slopes).await?;
+            read_back(total).await
+        };
+        K::launching(&self.device, Box::pin(passes))
+    }
+
+    fn check_memory(&self, adapter: &Adapter, prompts: &[&Prompt], plan: Plan) -> Result<()> {
+        let layouts = prompts.iter().flat_map(|prompt| prompt.layouts());
+        let max_rows = plan.pass_tokens.unwrap_or(K::PACKING.rows_per_training_pass);
+        Batch::passes(layouts, max_rows, K::PACKING.multiple).try_for_each(|batch| {
+            let sizes = [batch.ids.len(), batch.readers.len(), adapter.values().len()];
+            self.check_training_memory(sizes, plan.recompute)
         })
     }
 }

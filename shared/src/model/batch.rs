@@ -11,9 +11,6 @@ use crate::Layout;
 use crate::kernel::{Query, Sequence, Targets};
 use crate::layout::{Flow, Inside};
 
-/// Keeps the logits of a vocabulary of 50,000 within WebGPU's default limit for a buffer.
-const READERS_AT_ONCE: usize = 512;
-
 /// Device-independent input of one pass. Padding is token 0 at position 0.
 pub(crate) struct Batch {
     /// By row.
@@ -26,8 +23,7 @@ pub(crate) struct Batch {
     pub ranked: Vec<Ranked>,
     /// The rows at which log-probabilities are read.
     pub readers: Vec<usize>,
-    /// For one run of readers after another.
-    pub targets: Vec<Targets>,
+    pub targets: Targets,
     /// For each layout, the index among the targets of each of its readouts.
     pub readouts: Vec<Vec<usize>>,
 }
@@ -84,17 +80,20 @@ impl Batch {
 
     /// A pass of one token that follows this pass's one layout, whose rows are in a cache.
     pub fn continued(&self, id: u32) -> Self {
-        let mut rows = self.sequences[0].rows.clone();
+        let Sequence { mut rows, mut positions, .. } =
+            self.sequences.last().cloned().unwrap_or_default();
+        let position = self.positions[self.readers[0]] + 1;
         rows.push(rows.iter().max().map_or(0, |last| last + 1));
-        let queries = vec![Query { row: 0, sight: [0..0, 0..rows.len()] }];
+        positions.push(position);
+        let queries = vec![Query { row: 0, position, sight: [0..0, 0..rows.len()] }];
         Self {
             ids: vec![id as usize],
-            positions: vec![self.positions[self.readers[0]] + 1],
+            positions: vec![position],
             inside: self.inside.clone(),
-            sequences: vec![Sequence { rows, queries }],
+            sequences: vec![Sequence { rows, positions, queries }],
             ranked: Vec::new(),
             readers: vec![0],
-            targets: Vec::new(),
+            targets: Targets::new(&[]),
             readouts: Vec::new(),
         }
     }
@@ -148,7 +147,7 @@ impl Packer {
 
     /// Returns each token's row.
     fn push_causal(&mut self, layout: &Layout) -> Vec<usize> {
-        let mut sequence = Sequence { rows: Vec::new(), queries: Vec::new() };
+        let mut sequence = Sequence::default();
         let sights = layout.sights();
         let mut earlier_ends = Vec::new();
         for set in layout.tokens().chunk_by(|a, b| a.set == b.set) {
@@ -162,9 +161,10 @@ impl Packer {
                         self.ids.push(token.id as usize);
                         self.positions.push(token.position);
                         let sight = sights[sequence.rows.len()].clone();
-                        sequence.queries.push(Query { row, sight });
+                        sequence.queries.push(Query { row, position: token.position, sight });
                     }
                     sequence.rows.push(row);
+                    sequence.positions.push(token.position);
                     preceding = vec![row];
                 }
                 ends.extend(preceding);
@@ -188,7 +188,8 @@ impl Packer {
         // Padding sees itself: a row of attention with nothing to see would turn to NaN.
         sequences.extend((ids.len()..rows).map(|row| Sequence {
             rows: vec![row],
-            queries: vec![Query { row, sight: [0..0, 0..1] }],
+            positions: vec![0],
+            queries: vec![Query { row, position: 0, sight: [0..0, 0..1] }],
         }));
         ids.resize(rows, 0);
         positions.resize(rows, 0);
@@ -203,7 +204,7 @@ impl Packer {
         targets.resize(readers.len(), Vec::new());
         let index = |readout| distinct.partition_point(|other| other < readout);
         let readouts = readouts.iter().map(|own| own.iter().map(index).collect()).collect();
-        let targets = targets.chunks(READERS_AT_ONCE).map(Targets::new).collect();
+        let targets = Targets::new(&targets);
         Batch { ids, positions, inside, sequences, ranked, readers, targets, readouts }
     }
 }
@@ -221,11 +222,13 @@ fn two_way(layout: &Layout, first: usize) -> impl Iterator<Item = Sequence> {
             queries.extend(branch.clone().map(|token| {
                 let end = if token < prompt { branch.end } else { token + 1 };
                 let sight = [0..others.len(), listed(branch.start)..listed(end)];
-                Query { row: first + token, sight }
+                Query { row: first + token, position: layout.tokens()[token].position, sight }
             }));
         }
-        let rows = others.into_iter().chain(set).map(|token| first + token).collect();
-        Sequence { rows, queries }
+        let (rows, positions) = (others.into_iter().chain(set))
+            .map(|token| (first + token, layout.tokens()[token].position))
+            .unzip();
+        Sequence { rows, positions, queries }
     })
 }
 
@@ -270,7 +273,7 @@ mod tests {
         let batch = one_pass(&[Layout::new(&sets, &[vec![6, 7], vec![6, 8]])], 1);
         assert_eq!(batch.ids, [1, 2, 3, 4, 5, 6]);
         assert_eq!(batch.sequences[0].rows, [0, 1, 2, 1, 3, 4, 5, 5]);
-        assert_eq!((&batch.readers[..], &batch.targets[0].ids[..]), (&[4, 5][..], &[6, 7, 8][..]));
+        assert_eq!((&batch.readers[..], &batch.targets.ids[..]), (&[4, 5][..], &[6, 7, 8][..]));
         assert_eq!(batch.by_layout(&[0.1, 0.2, 0.3]).next().unwrap(), [0.1, 0.2, 0.1, 0.3]);
     }
 
@@ -291,6 +294,6 @@ mod tests {
     fn padding_rounds_up_rows_and_readers_and_adds_no_target() {
         let batch = one_pass(&[Layout::new(&[vec![vec![1; 5]]], &[vec![2]])], 4);
         assert_eq!((batch.ids.len(), &batch.readers[..]), (8, &[4, 0, 0, 0][..]));
-        assert_eq!(batch.targets[0].bounds, [0, 1, 1, 1, 1]);
+        assert_eq!(batch.targets.bounds, [0, 1, 1, 1, 1]);
     }
 }

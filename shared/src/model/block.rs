@@ -11,17 +11,18 @@ use super::decoder::{Attention, Pass};
 use super::linear::Linear;
 use super::seam::Site;
 use crate::ModelConfig;
-use crate::kernel::{Graph, Kernels};
+use crate::kernel::{Gate, Graph, Kernels};
 
 pub(super) struct Block<K: Kernels> {
-    pub attention_norm: Norm<K>,
+    pub attention_norm: Option<Norm<K>>,
     pub attention_input: AttentionInput<Linear<K>>,
-    /// For the queries and the keys.
-    pub head_norms: Option<[Norm<K>; 2]>,
+    pub query_key_norms: Option<[Norm<K>; 2]>,
     pub attention_output: Linear<K>,
     pub mlp_norm: Option<Norm<K>>,
     pub mlp_input: MlpInput<Linear<K>>,
     pub mlp_output: Linear<K>,
+    pub attention_output_norm: Option<Norm<K>>,
+    pub mlp_output_norm: Option<Norm<K>>,
 }
 
 /// An RMS norm; with a bias, a layer norm. Both tensors are one row.
@@ -40,18 +41,20 @@ impl<K: Kernels> Block<K> {
         lora: &Lora<G>,
     ) -> Tensor<G, 2> {
         let needed = |rows| pass.rows_needed_after(layer, rows);
-        let normed = self.attention_norm.forward(hidden.clone());
+        let normed = through(&self.attention_norm, hidden.clone());
         let mixed = needed(self.attend(layer, normed.clone(), pass, lora));
         let mixed = pass.seam.at(Site::Heads, layer, mixed);
         let hidden = pass.seam.at(Site::Input, layer, needed(hidden));
-        let attended = self.attention_output.forward(mixed, lora) + hidden.clone();
-        let mlp_input = match &self.mlp_norm {
-            None => needed(normed),
-            Some(norm) if pass.config.parallel => norm.forward(hidden),
-            Some(norm) => norm.forward(attended.clone()),
+        let added =
+            through(&self.attention_output_norm, self.attention_output.forward(mixed, lora));
+        let attended = added + hidden.clone();
+        let mlp_input = match (&self.mlp_norm, pass.config.parallel) {
+            (None, true) => needed(normed),
+            (Some(norm), true) => norm.forward(hidden),
+            (norm, false) => through(norm, attended.clone()),
         };
         let activated = pass.seam.at(Site::Neurons, layer, self.activate(mlp_input, lora));
-        self.mlp_output.forward(activated, lora) + attended
+        through(&self.mlp_output_norm, self.mlp_output.forward(activated, lora)) + attended
     }
 
     fn attend<G: Graph<K>>(
@@ -67,17 +70,18 @@ impl<K: Kernels> Block<K> {
             }
             AttentionInput::Fused(linear) => unfuse(linear.forward(input, lora), pass.config),
         };
-        if let Some([query_norm, key_norm]) = &self.head_norms {
+        if let Some([query_norm, key_norm]) = &self.query_key_norms {
             [query, key] = [query_norm.by_head(query), key_norm.by_head(key)];
         }
-        let (rotation, visibility) = match &pass.attention {
-            Attention::Fixed { rotation, visibility } => (rotation, visibility),
+        let (heads, rotary) = (pass.config.heads_of(layer), pass.config.rotary_of(layer));
+        let (rotations, visibility) = match &pass.attention {
+            Attention::Fixed { rotations, visibility } => (rotations, visibility),
             Attention::Ranked(ranked) => {
                 let inputs = [query, key, value].map(G::detached);
-                return G::constant(ranked.attend(inputs, pass.config.head_dim));
+                return G::constant(ranked.attend(inputs, heads, rotary));
             }
         };
-        if let Some(rotation) = rotation {
+        if let Some(rotation) = rotary.map(|index| &rotations[index]) {
             [query, key] =
                 [query, key].map(|heads| G::apply([heads], |[heads]| K::rotate(heads, rotation)));
         }
@@ -85,14 +89,21 @@ impl<K: Kernels> Block<K> {
             if let Some(cache) = pass.cache {
                 [key, value] = cache.extend(layer, [key, value]);
             }
-            K::attend([query, key, value], pass.config.head_dim, visibility)
+            K::attend([query, key, value], heads, visibility)
         })
     }
 
     fn activate<G: Graph<K>>(&self, input: Tensor<G, 2>, lora: &Lora<G>) -> Tensor<G, 2> {
         match &self.mlp_input {
-            MlpInput::Swiglu { gate, up } => {
-                G::apply([gate, up].map(|linear| linear.forward(input.clone(), lora)), K::swiglu)
+            MlpInput::Gated { gate, up, activation } => {
+                let halves = [gate, up].map(|linear| linear.forward(input.clone(), lora));
+                G::apply(halves, |halves| K::gate(halves, *activation))
+            }
+            MlpInput::FusedSwiglu(linear) => {
+                let fused = linear.forward(input, lora);
+                let width = fused.dims()[1] / 2;
+                let halves = [0, width].map(|first| fused.clone().narrow(1, first, width));
+                G::apply(halves, |halves| K::gate(halves, Gate::SILU))
             }
             MlpInput::Gelu(up, Gelu::Tanh) => gelu_approximate(up.forward(input, lora)),
             MlpInput::Gelu(up, Gelu::Exact) => {
@@ -102,6 +113,23 @@ impl<K: Kernels> Block<K> {
             }
         }
     }
+}
+
+/// Applies a norm that only some families have.
+pub(super) fn through<K: Kernels, G: Graph<K>>(
+    norm: &Option<Norm<K>>,
+    rows: Tensor<G, 2>,
+) -> Tensor<G, 2> {
+    norm.iter().fold(rows, |rows, norm| norm.forward(rows))
+}
+
+/// Bounds `scores` smoothly, if the model has a cap.
+pub(super) fn soft_capped<B: Backend, const D: usize>(
+    scores: Tensor<B, D>,
+    cap: Option<f32>,
+) -> Tensor<B, D> {
+    // Some GPUs take the tanh as a ratio of exponentials, which overflow.
+    cap.into_iter().fold(scores, |scores, cap| (scores / cap).clamp(-15.0, 15.0).tanh() * cap)
 }
 
 /// The queries, keys and values of a fused projection's output.
@@ -125,6 +153,7 @@ impl<K: Kernels> Norm<K> {
         }
     }
 
+    /// A norm that is as wide as all heads together takes them as one.
     fn by_head<G: Graph<K>>(&self, heads: Tensor<G, 2>) -> Tensor<G, 2> {
         let ([rows, width], [_, head_dim]) = (heads.dims(), self.weight.dims());
         self.forward(heads.reshape([rows * width / head_dim, head_dim])).reshape([rows, width])

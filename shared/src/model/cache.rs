@@ -1,26 +1,61 @@
 //! The keys and values of earlier passes, so that each new token needs a pass of one row.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 
-use burn::tensor::{Tensor, backend::Backend};
+use burn::tensor::Tensor;
+
+use crate::kernel::Kernels;
 
 #[derive(Default)]
-pub(crate) struct Cache<B: Backend> {
-    by_layer: RefCell<Vec<[Tensor<B, 2>; 2]>>,
+pub(crate) struct Cache<K: Kernels> {
+    /// The keys and values, and how many of their rows are in use.
+    by_layer: RefCell<HashMap<usize, ([Tensor<K, 2>; 2], usize)>>,
 }
 
-impl<B: Backend> Cache<B> {
-    /// Appends a pass's keys and values to the layer's, and returns all of them.
-    pub(super) fn extend(&self, layer: usize, new: [Tensor<B, 2>; 2]) -> [Tensor<B, 2>; 2] {
+impl<K: Kernels> Cache<K> {
+    /// Appends a pass's keys and values to the layer's, and returns all of them with spare rows
+    /// after. The room doubles when it runs out, so all copying together is linear in the length.
+    pub(super) fn extend(&self, layer: usize, new: [Tensor<K, 2>; 2]) -> [Tensor<K, 2>; 2] {
         let mut by_layer = self.by_layer.borrow_mut();
-        match by_layer.get_mut(layer) {
-            Some(kept) => {
-                for (kept, new) in kept.iter_mut().zip(new) {
-                    *kept = Tensor::cat(vec![kept.clone(), new], 0);
-                }
+        let [added, width] = new[0].dims();
+        // Taken out of the map, the tensors have one owner and are written in place.
+        let (all, used) = match by_layer.remove(&layer) {
+            None => (new, added),
+            Some(([keys, values], used)) => {
+                let [new_keys, new_values] = new;
+                let all = [(keys, new_keys), (values, new_values)].map(|(mut kept, new)| {
+                    if used + added > kept.dims()[0] {
+                        let spare = Tensor::zeros([used + added, width], &kept.device());
+                        kept = Tensor::cat(vec![kept, spare], 0);
+                    }
+                    K::write_rows(kept, used, new)
+                });
+                (all, used + added)
             }
-            None => by_layer.push(new),
+        };
+        by_layer.insert(layer, (all.clone(), used));
+        all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::{Cpu, upload};
+
+    #[test]
+    fn a_thousand_tokens_move_the_cache_ten_times_at_most() {
+        let (cache, mut places) = (Cache::<Cpu>::default(), Vec::new());
+        for token in 0..1000 {
+            let row = || upload(vec![token as f32; 4], [1, 4], &Default::default());
+            let [keys, _] =
+                cache.extend(0, [row(), row()]).map(|all| all.into_primitive().tensor());
+            let keys = keys.storage::<f32>();
+            assert!((0..=token).all(|earlier| keys[4 * earlier] == earlier as f32));
+            places.push(keys.as_ptr());
         }
-        by_layer[layer].clone()
+        places.dedup();
+        assert!(places.len() <= 11, "{} places", places.len());
     }
 }

@@ -1,8 +1,8 @@
 //! A model's architecture, in terms that every family shares.
 
-use serde::Deserialize;
-
-use super::family::FAMILIES;
+use super::family;
+use super::rotary::Rotary;
+use crate::kernel::{Gate, Heads};
 use crate::{Error, Precision, Result};
 
 /// The architecture that a Hugging Face `config.json` describes.
@@ -23,11 +23,28 @@ pub struct ModelConfig {
     pub(crate) norm: NormKind,
     pub(crate) norm_epsilon: f32,
     pub(crate) positions: Positions,
+    /// By layer, how many positions its attention reaches.
+    pub(crate) windows: Vec<Option<usize>>,
+    pub(crate) scaling: Scaling,
     pub(crate) biases: Biases,
     /// Whether the output head is the token embedding table.
     pub(crate) tied_head: bool,
     pub(crate) names: &'static Names,
+    /// In a multimodal checkpoint, the prefix that the text model has in place of its own.
+    pub(crate) nested_body: Option<&'static str>,
     pub(crate) precision: Precision,
+    /// The bytes that the device has free, if that is known.
+    pub(crate) memory: Option<u64>,
+}
+
+/// Factors and soft caps that few families have. The default has none.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Scaling {
+    pub embeddings: Option<f32>,
+    /// In place of `1 / sqrt(head_dim)`.
+    pub attention: Option<f32>,
+    pub attention_softcap: Option<f32>,
+    pub logit_softcap: Option<f32>,
 }
 
 /// Which linear layers have one.
@@ -47,15 +64,23 @@ impl Biases {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum NormKind {
     RootMeanSquare,
+    /// The same, but a stored weight `w` stands for `1 + w`.
+    ZeroCentred,
     Layer,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) enum Positions {
-    /// The angle per position of each pair of a head's channels.
-    Rotary { frequencies: Vec<f32> },
+    /// The model's distinct rotations, and each layer's index among them unless it has none.
+    Rotary { kinds: Vec<Rotary>, by_layer: Vec<Option<usize>> },
     /// The name of an embedding table.
     Learned { table: &'static str },
+}
+
+impl Positions {
+    pub fn alike(rotary: Rotary, layers: usize) -> Self {
+        Self::Rotary { kinds: vec![rotary], by_layer: vec![Some(0); layers] }
+    }
 }
 
 /// What a family calls its modules. A block's modules are named from within the block.
@@ -65,18 +90,25 @@ pub(crate) struct Names {
     pub body: &'static str,
     pub token_embeddings: &'static str,
     pub blocks: &'static str,
-    pub attention_norm: &'static str,
+    pub attention_norm: Option<&'static str>,
     pub attention_input: AttentionInput<&'static str>,
-    /// The norms of each head's query and key.
-    pub head_norms: Option<[&'static str; 2]>,
+    pub query_key_norms: Option<([&'static str; 2], NormSpan)>,
     pub attention_output: &'static str,
-    /// Without one, the MLP shares the attention's input.
+    /// Without one, a parallel MLP shares the attention's input.
     pub mlp_norm: Option<&'static str>,
     pub mlp_input: MlpInput<&'static str>,
     pub mlp_output: &'static str,
+    /// The norms of what attention and the MLP add to the residual stream.
+    pub output_norms: Option<[&'static str; 2]>,
     pub final_norm: &'static str,
     /// Whether linear weights are stored `[inputs, outputs]`.
     pub transposed_weights: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum NormSpan {
+    EachHead,
+    AllHeads,
 }
 
 #[derive(Debug)]
@@ -92,7 +124,13 @@ pub(crate) enum AttentionInput<T> {
 
 #[derive(Debug)]
 pub(crate) enum MlpInput<T> {
-    Swiglu { gate: T, up: T },
+    Gated {
+        gate: T,
+        up: T,
+        activation: Gate,
+    },
+    /// SwiGLU, with the gate and the up projection side by side.
+    FusedSwiglu(T),
     Gelu(T, Gelu),
 }
 
@@ -124,26 +162,7 @@ pub(crate) struct BlockProjections {
 impl ModelConfig {
     /// Reads `config.json`. A setting that would change the scores and is not supported is refused.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Common {
-            model_type: String,
-            quantization_config: Option<serde_json::Value>,
-        }
-        let common: Common = from_json(bytes)?;
-        if common.quantization_config.is_some() {
-            return Err(Error::Config(
-                "quantised models are not supported; use the original".into(),
-            ));
-        }
-        let Some((_, parse)) = FAMILIES.iter().find(|(name, _)| *name == common.model_type) else {
-            let known: Vec<_> = FAMILIES.iter().map(|(name, _)| *name).collect();
-            return Err(Error::Config(format!(
-                "model_type `{}` is not supported; these are: {}",
-                common.model_type,
-                known.join(", ")
-            )));
-        };
-        let config = parse(bytes)?;
+        let config = family::parse(bytes)?;
         if !config.heads.is_multiple_of(config.key_value_heads) {
             return Err(Error::Config(format!(
                 "{} attention heads cannot share {} key and value heads",
@@ -158,12 +177,53 @@ impl ModelConfig {
         Self { precision, ..self }
     }
 
+    /// The channels of the residual stream.
+    #[doc(hidden)] // For the trainer only.
+    pub fn width(&self) -> usize {
+        self.hidden
+    }
+
     pub(crate) fn rotates(&self) -> bool {
         matches!(self.positions, Positions::Rotary { .. })
     }
 
+    pub(crate) fn rotaries(&self) -> &[Rotary] {
+        match &self.positions {
+            Positions::Rotary { kinds, .. } => kinds,
+            Positions::Learned { .. } => &[],
+        }
+    }
+
+    /// The layer's index among [`Self::rotaries`].
+    pub(crate) fn rotary_of(&self, layer: usize) -> Option<usize> {
+        match &self.positions {
+            Positions::Rotary { by_layer, .. } => by_layer[layer],
+            Positions::Learned { .. } => None,
+        }
+    }
+
+    /// Whether a prompt of this many positions takes LongRoPE's long factors.
+    pub(crate) fn is_long(&self, positions: usize) -> bool {
+        self.rotaries().iter().flat_map(|rotary| &rotary.long).any(|(most, _)| positions > *most)
+    }
+
+    pub(crate) fn heads_of(&self, layer: usize) -> Heads {
+        let plain = Heads::of(self.head_dim);
+        Heads {
+            scale: self.scaling.attention.unwrap_or(plain.scale),
+            softcap: self.scaling.attention_softcap,
+            window: self.windows[layer].filter(|&window| window < self.context),
+            ..plain
+        }
+    }
+
+    /// The prefix of every module but the head, as transformers and PEFT have it.
+    pub(crate) fn body(&self) -> &'static str {
+        self.nested_body.unwrap_or(self.names.body)
+    }
+
     pub(crate) fn block_module(&self, layer: usize, name: &str) -> String {
-        format!("{}.{}.{layer}.{name}", self.names.body, self.names.blocks)
+        format!("{}.{}.{layer}.{name}", self.body(), self.names.blocks)
     }
 
     pub(crate) fn block_projections(&self, layer: usize) -> BlockProjections {
@@ -198,8 +258,11 @@ impl ModelConfig {
                 biases.attention_output,
             ),
             mlp_input: match names.mlp_input {
-                MlpInput::Swiglu { gate, up } => {
-                    MlpInput::Swiglu { gate: widen(gate), up: widen(up) }
+                MlpInput::Gated { gate, up, activation } => {
+                    MlpInput::Gated { gate: widen(gate), up: widen(up), activation }
+                }
+                MlpInput::FusedSwiglu(name) => {
+                    MlpInput::FusedSwiglu(Projection { outputs: 2 * intermediate, ..widen(name) })
                 }
                 MlpInput::Gelu(name, gelu) => MlpInput::Gelu(widen(name), gelu),
             },
@@ -217,15 +280,11 @@ impl ModelConfig {
             }
             all.push(block.attention_output);
             match block.mlp_input {
-                MlpInput::Swiglu { gate, up } => all.extend([gate, up]),
-                MlpInput::Gelu(up, _) => all.push(up),
+                MlpInput::Gated { gate, up, .. } => all.extend([gate, up]),
+                MlpInput::FusedSwiglu(up) | MlpInput::Gelu(up, _) => all.push(up),
             }
             all.push(block.mlp_output);
         }
         all
     }
-}
-
-pub(super) fn from_json<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
-    serde_json::from_slice(bytes).map_err(|error| Error::Config(error.to_string()))
 }

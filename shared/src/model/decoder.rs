@@ -7,20 +7,23 @@ use std::ops::Range;
 
 use burn::tensor::{Tensor, backend::Backend};
 
-use super::block::{Block, Norm};
-use super::config::Positions;
+use super::block::{Block, Norm, soft_capped};
 use super::ranked::RankedAttention;
 use super::seam::Seam;
-use super::{Batch, Cache, Lora};
+use super::{Batch, Cache, Identity, Lora};
 use crate::kernel::{Frozen, Graph, Kernels, Rotation, indices};
 use crate::pause::pause;
 use crate::{Adapter, Error, ModelConfig, Result};
 
+/// The logits of this many values fill WebGPU's default limit for a binding.
+const LOGITS_AT_ONCE: usize = 1 << 25;
+
 pub(crate) struct Decoder<K: Kernels> {
     pub config: ModelConfig,
     pub device: K::Device,
-    /// Tells these weights from those of another model of the same shape.
-    pub fingerprint: String,
+    pub identity: Identity,
+    /// What the frozen matrices take on the device.
+    pub(super) weight_bytes: u64,
     pub(super) token_embeddings: K::Weight,
     pub(super) position_embeddings: Option<K::Weight>,
     pub(super) blocks: Vec<Block<K>>,
@@ -40,7 +43,7 @@ pub(crate) struct Pass<'a, K: Kernels> {
 pub(super) enum Attention<K: Kernels> {
     /// The batch has settled all positions.
     Fixed {
-        rotation: Option<Rotation<K>>,
+        rotations: Vec<Rotation<K>>,
         visibility: K::Visibility,
     },
     Ranked(RankedAttention<K>),
@@ -76,7 +79,18 @@ impl<K: Kernels> Decoder<K> {
         cache: &Cache<K>,
     ) -> Result<Tensor<K, 2>> {
         let read = self.final_norm.forward(self.read(batch, lora, Some(cache)).await?);
-        Ok(K::project(read, &self.head).output)
+        Ok(self.unembed(read))
+    }
+
+    /// From rows that have passed the final norm to their logits.
+    pub(super) fn unembed<G: Graph<K>>(&self, rows: Tensor<G, 2>) -> Tensor<G, 2> {
+        let logits = G::apply([rows], |[rows]| K::project(rows, &self.head));
+        soft_capped(logits, self.config.scaling.logit_softcap)
+    }
+
+    /// A power of two, and a multiple of any device's padding.
+    pub(super) fn readers_at_once(&self) -> usize {
+        1 << (LOGITS_AT_ONCE / self.config.vocabulary).clamp(64, 512).ilog2()
     }
 
     async fn read(
@@ -85,6 +99,7 @@ impl<K: Kernels> Decoder<K> {
         lora: &Lora<K>,
         cache: Option<&Cache<K>>,
     ) -> Result<Tensor<K, 2>> {
+        self.check_scoring_memory(batch)?;
         let (pass, mut hidden) = self.begin(batch, cache)?;
         for layer in 0..self.blocks.len() {
             hidden = self.run_blocks(layer..layer + 1, hidden, &pass, lora);
@@ -99,21 +114,22 @@ impl<K: Kernels> Decoder<K> {
         batch: &'a Batch,
         cache: Option<&'a Cache<K>>,
     ) -> Result<(Pass<'a, K>, Tensor<K, 2>)> {
-        self.check_ids(batch.targets.iter().flat_map(|targets| &targets.ids))?;
+        self.check_ids(batch.targets.ids.iter())?;
         let mut embedded = self.embed(&batch.ids)?;
         let Self { config, device, .. } = self;
-        let frequencies = match &config.positions {
-            Positions::Rotary { frequencies } => Some(frequencies),
-            Positions::Learned { .. } => None,
-        };
-        let attention = match frequencies {
-            Some(frequencies) if !batch.ranked.is_empty() => {
-                Attention::Ranked(RankedAttention::new(batch, frequencies, device))
-            }
-            _ => Attention::Fixed {
-                rotation: frequencies.map(|all| Rotation::new(&batch.positions, all, device)),
+        if let Some(scale) = config.scaling.embeddings {
+            embedded = embedded * scale;
+        }
+        let ropes = config.rotaries().iter().map(|rotary| rotary.rope(batch.inside.is_long));
+        let attention = if batch.ranked.is_empty() {
+            Attention::Fixed {
+                rotations: ropes
+                    .map(|rope| Rotation::new(&batch.positions, rope, device))
+                    .collect(),
                 visibility: K::visibility(&batch.sequences, device),
-            },
+            }
+        } else {
+            Attention::Ranked(RankedAttention::new(batch, ropes, device))
         };
         let seam = Seam::new(batch.inside.edits.as_deref(), config, device)?;
         let pass = Pass { config, attention, cache, seam, readers: &batch.readers };
@@ -141,19 +157,18 @@ impl<K: Kernels> Decoder<K> {
     /// From the last block's output to `[targets, 1]`.
     pub fn log_probs<G: Graph<K>>(&self, hidden: Tensor<G, 2>, batch: &Batch) -> Tensor<G, 2> {
         let read = self.final_norm.forward(hidden);
-        let mut first = 0;
-        let log_probs = batch.targets.iter().map(|targets| {
-            let read = read.clone().narrow(0, first, targets.readers());
-            first += targets.readers();
-            let logits = G::apply([read], |[read]| K::project(read, &self.head));
-            G::apply([logits], |[logits]| K::log_probs(logits, targets))
+        let (readers, at_once) = (batch.targets.readers(), self.readers_at_once());
+        let log_probs = (0..readers).step_by(at_once).map(|first| {
+            let targets = batch.targets.part(first..readers.min(first + at_once));
+            let logits = self.unembed(read.clone().narrow(0, first, targets.readers()));
+            G::apply([logits], |[logits]| K::log_probs(logits, &targets))
         });
         Tensor::cat(log_probs.collect(), 0)
     }
 
     /// Puts an adapter on the device, unless it was made for another model.
     pub fn accept(&self, adapter: &Adapter) -> Result<Lora<K>> {
-        adapter.check_base(&self.config, &self.fingerprint)?;
+        adapter.check_base(&self.config, &self.identity)?;
         Ok(Lora::upload(adapter, &self.device))
     }
 

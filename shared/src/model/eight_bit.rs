@@ -13,6 +13,8 @@ const LARGEST_CODE: f32 = 127.0;
 pub const SCALES: &str = ".scales";
 /// In a file's metadata: the fingerprint of the weights that were rounded.
 pub const FINGERPRINT: &str = "anyorder.rounded_from";
+/// Beside it, their digest.
+pub const DIGEST: &str = "anyorder.rounded_from_digest";
 
 pub fn scale_count(values: usize) -> usize {
     values.div_ceil(RUN)

@@ -3,6 +3,7 @@
 use burn::tensor::Tensor;
 
 use super::Batch;
+use super::block::through;
 use super::linear::Linear;
 use super::seam::Site;
 use crate::kernel::{Kernels, Targets, upload};
@@ -65,12 +66,14 @@ impl<K: Kernels> Lens for Loaded<K> {
         Box::pin(async move {
             let (decoder, mut values) = (&self.decoder, Vec::new());
             let width = decoder.config.intermediate;
-            for neurons in neurons.chunks(NEURONS_AT_ONCE) {
+            for neurons in neurons.chunks(NEURONS_AT_ONCE.min(decoder.readers_at_once())) {
                 let one_hot =
                     neurons.iter().flat_map(|&own| (0..width).map(move |at| f32::from(at == own)));
                 let one_hot = upload(one_hot.collect(), [neurons.len(), width], &decoder.device);
-                let written = self.without_bias(&decoder.blocks[layer].mlp_output, one_hot);
-                let logits = K::project(decoder.final_norm.forward(written), &decoder.head).output;
+                let block = &decoder.blocks[layer];
+                let written = self.without_bias(&block.mlp_output, one_hot);
+                let written = through(&block.mlp_output_norm, written);
+                let logits = decoder.unembed(decoder.final_norm.forward(written));
                 let targets = Targets::new(&vec![tokens.to_vec(); neurons.len()]);
                 values.extend(read_back(K::log_probs(logits, &targets).output).await?);
             }
@@ -105,7 +108,13 @@ impl<K: Kernels> Loaded<K> {
                     let rows = record[&(site, layer)].clone();
                     if layer + 1 < layers { pass.read_rows(rows) } else { rows }
                 });
-            let added = self.without_bias(&block.attention_output, own_channels.clone() * mixed);
+            let mut added =
+                self.without_bias(&block.attention_output, own_channels.clone() * mixed);
+            if let Some(norm) = &block.attention_output_norm {
+                // The norm scales every head's part by the size of their sum.
+                let mean_square = added.clone().sum_dim(0).square().mean_dim(1);
+                added = added * norm.weight.clone() / (mean_square + norm.epsilon).sqrt();
+            }
             glimpses.push(Glimpse {
                 activations: read_back(activations).await?,
                 input_logits: logits(input).await?,

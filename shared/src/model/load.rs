@@ -3,23 +3,34 @@
 use burn::tensor::Tensor;
 
 use super::block::{Block, Norm};
-use super::config::{AttentionInput, MlpInput, NormKind, Positions};
+use super::config::{AttentionInput, MlpInput, NormKind, NormSpan, Positions};
+use super::identity::Hasher;
 use super::linear::Linear;
 use super::weights::Matrix;
 use super::{Decoder, Projection};
-use crate::kernel::{Frozen, Kernels, Stored, upload};
-use crate::{Error, ModelConfig, Precision, Result, Weights};
+use crate::kernel::{Frozen, Kernels, upload};
+use crate::{Error, ModelConfig, Precision, Result, Weights, Work};
 
 const HEAD: &str = "lm_head.weight";
 
 impl<K: Kernels> Decoder<K> {
-    pub fn load(config: &ModelConfig, weights: &Weights, device: &K::Device) -> Result<Self> {
-        let mut loader =
-            Loader::<K> { config, weights, device, fingerprint: Fingerprint::default() };
+    pub fn load(
+        config: &ModelConfig,
+        weights: &Weights,
+        device: &K::Device,
+        trains: bool,
+    ) -> Result<Self> {
+        let mut loader = Loader::<K> { config, weights, device, hasher: Hasher::new() };
         let ModelConfig { names, vocabulary, context, hidden, .. } = *config;
-        let in_body = |name| format!("{}.{name}", names.body);
+        let in_body = |name| format!("{}.{name}", config.body());
 
         let table = in_body(names.token_embeddings) + ".weight";
+        let element =
+            weights.element(&weights.stored_name(config, &table), &[vocabulary, hidden])?;
+        let per_weight = K::bytes_per_weight(element, config.precision, trains);
+        let weight_bytes = config.weight_count().saturating_mul(per_weight);
+        config.check_memory(Work::Loading, weight_bytes)?;
+
         let token_embeddings = loader.matrix(&table, [vocabulary, hidden])?;
         let position_embeddings = match config.positions {
             Positions::Learned { table } => {
@@ -28,8 +39,8 @@ impl<K: Kernels> Decoder<K> {
             Positions::Rotary { .. } => None,
         };
         let blocks = (0..config.layers).map(|layer| loader.block(layer)).collect::<Result<_>>()?;
-        let beyond = config.block_module(config.layers, names.attention_norm) + ".weight";
-        if weights.contains(weights.stored_name(config, &beyond)) {
+        let beyond = config.block_module(config.layers, names.attention_output) + ".weight";
+        if weights.contains(&weights.stored_name(config, &beyond)) {
             return Err(Error::Weights(format!(
                 "the weights have more than the {} layers that config.json states",
                 config.layers
@@ -37,12 +48,10 @@ impl<K: Kernels> Decoder<K> {
         }
         let final_norm = loader.norm(&in_body(names.final_norm), hidden)?;
         // transformers does not tie a head that is stored with values of its own.
+        let [head, table] = [HEAD, &table].map(|name| weights.stored_name(config, name));
         let is_tied = config.tied_head
-            && (!weights.contains(HEAD)
-                || weights.are_equal(
-                    [HEAD, weights.stored_name(config, &table)],
-                    &[vocabulary, hidden],
-                )?);
+            && (!weights.contains(&head)
+                || weights.are_equal([&head, &table], &[vocabulary, hidden])?);
         let head = if is_tied {
             token_embeddings.clone()
         } else {
@@ -51,8 +60,8 @@ impl<K: Kernels> Decoder<K> {
         Ok(Self {
             config: config.clone(),
             device: device.clone(),
-            fingerprint: (weights.rounded_from.clone())
-                .unwrap_or(format!("{:016x}", loader.fingerprint.0)),
+            identity: weights.rounded_from.clone().unwrap_or(loader.hasher.finish()),
+            weight_bytes,
             token_embeddings,
             position_embeddings,
             blocks,
@@ -66,7 +75,7 @@ struct Loader<'a, K: Kernels> {
     config: &'a ModelConfig,
     weights: &'a Weights<'a>,
     device: &'a K::Device,
-    fingerprint: Fingerprint,
+    hasher: Hasher,
 }
 
 impl<'a, K: Kernels> Loader<'a, K> {
@@ -74,8 +83,9 @@ impl<'a, K: Kernels> Loader<'a, K> {
         let config = self.config;
         let projections = config.block_projections(layer);
         let named = |name| config.block_module(layer, name);
+        let output_norm = |which: usize| config.names.output_norms.map(|names| named(names[which]));
         Ok(Block {
-            attention_norm: self.norm(&named(config.names.attention_norm), config.hidden)?,
+            attention_norm: self.hidden_norm(config.names.attention_norm.map(named))?,
             attention_input: match projections.attention_input {
                 AttentionInput::Separate { query, key, value } => AttentionInput::Separate {
                     query: self.linear(query)?,
@@ -84,23 +94,31 @@ impl<'a, K: Kernels> Loader<'a, K> {
                 },
                 AttentionInput::Fused(fused) => AttentionInput::Fused(self.linear(fused)?),
             },
-            head_norms: match config.names.head_norms.map(|names| names.map(named)) {
-                Some([query, key]) => {
-                    Some([self.norm(&query, config.head_dim)?, self.norm(&key, config.head_dim)?])
+            query_key_norms: match config.names.query_key_norms {
+                Some(([query, key], span)) => {
+                    let [queries, keys] = match span {
+                        NormSpan::EachHead => [1, 1],
+                        NormSpan::AllHeads => [config.heads, config.key_value_heads],
+                    };
+                    Some([
+                        self.norm(&named(query), queries * config.head_dim)?,
+                        self.norm(&named(key), keys * config.head_dim)?,
+                    ])
                 }
                 None => None,
             },
             attention_output: self.linear(projections.attention_output)?,
-            mlp_norm: (config.names.mlp_norm)
-                .map(|name| self.norm(&named(name), config.hidden))
-                .transpose()?,
+            mlp_norm: self.hidden_norm(config.names.mlp_norm.map(named))?,
             mlp_input: match projections.mlp_input {
-                MlpInput::Swiglu { gate, up } => {
-                    MlpInput::Swiglu { gate: self.linear(gate)?, up: self.linear(up)? }
+                MlpInput::Gated { gate, up, activation } => {
+                    MlpInput::Gated { gate: self.linear(gate)?, up: self.linear(up)?, activation }
                 }
+                MlpInput::FusedSwiglu(fused) => MlpInput::FusedSwiglu(self.linear(fused)?),
                 MlpInput::Gelu(up, gelu) => MlpInput::Gelu(self.linear(up)?, gelu),
             },
             mlp_output: self.linear(projections.mlp_output)?,
+            attention_output_norm: self.hidden_norm(output_norm(0))?,
+            mlp_output_norm: self.hidden_norm(output_norm(1))?,
         })
     }
 
@@ -117,10 +135,18 @@ impl<'a, K: Kernels> Loader<'a, K> {
         Ok(Linear { module, frozen: Frozen { weight, bias } })
     }
 
+    fn hidden_norm(&mut self, module: Option<String>) -> Result<Option<Norm<K>>> {
+        module.map(|module| self.norm(&module, self.config.hidden)).transpose()
+    }
+
     fn norm(&mut self, module: &str, width: usize) -> Result<Norm<K>> {
         let has_bias = self.config.norm == NormKind::Layer;
+        let mut weight = self.read(&format!("{module}.weight"), &[width])?.to_vec();
+        if self.config.norm == NormKind::ZeroCentred {
+            weight.iter_mut().for_each(|value| *value += 1.0);
+        }
         Ok(Norm {
-            weight: self.row(&format!("{module}.weight"), width)?,
+            weight: upload(weight, [1, width], self.device),
             bias: has_bias.then(|| self.row(&format!("{module}.bias"), width)).transpose()?,
             epsilon: self.config.norm_epsilon,
         })
@@ -135,29 +161,11 @@ impl<'a, K: Kernels> Loader<'a, K> {
     }
 
     fn read(&mut self, name: &str, shape: &[usize]) -> Result<Matrix<'a>> {
-        let matrix = self.weights.matrix(self.weights.stored_name(self.config, name), shape)?;
-        self.fingerprint.add(matrix.stored());
+        let matrix = self.weights.matrix(&self.weights.stored_name(self.config, name), shape)?;
+        self.hasher.add(matrix.stored());
         let rounds = self.config.precision == Precision::Int8
             && shape.len() == 2
             && self.weights.rounded_from.is_none();
         Ok(if rounds { matrix.through_eight_bits() } else { matrix })
-    }
-}
-
-/// FNV-1a over the first values of every tensor, as f32. It costs nothing, and neither sharding
-/// nor a wider storage type changes it. Adapters store it, so it must never change.
-struct Fingerprint(u64);
-
-impl Default for Fingerprint {
-    fn default() -> Self {
-        Self(0xcbf2_9ce4_8422_2325)
-    }
-}
-
-impl Fingerprint {
-    fn add(&mut self, stored: Stored) {
-        for byte in stored.values().take(64).flat_map(f32::to_le_bytes) {
-            self.0 = (self.0 ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        }
     }
 }

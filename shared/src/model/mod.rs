@@ -7,10 +7,12 @@ mod config;
 mod decoder;
 mod eight_bit;
 mod family;
+mod identity;
 #[cfg(feature = "train")]
 mod lens;
 mod linear;
 mod load;
+mod memory;
 mod precision;
 mod ranked;
 mod rotary;
@@ -22,6 +24,7 @@ pub(crate) use cache::Cache;
 pub use config::ModelConfig;
 pub(crate) use config::Projection;
 pub(crate) use decoder::Decoder;
+pub(crate) use identity::Identity;
 #[cfg(feature = "train")]
 pub(crate) use lens::{Glimpse, Lens};
 pub(crate) use linear::Lora;

@@ -13,8 +13,9 @@ use burn::tensor::Tensor;
 use burn::tensor::activation::softmax;
 
 use super::Batch;
+use super::block::soft_capped;
 use crate::Layout;
-use crate::kernel::{Kernels, Rotation, indices, upload};
+use crate::kernel::{Heads, Kernels, Rope, Rotation, indices, upload};
 
 /// Finite, because shader compilers may assume that there are no infinities.
 const UNSEEN: f32 = -1e30;
@@ -60,6 +61,10 @@ impl Ranked {
             options,
         }
     }
+
+    pub fn tokens(&self) -> usize {
+        self.rows.len()
+    }
 }
 
 /// The constants of one pass.
@@ -67,10 +72,8 @@ pub(super) struct RankedAttention<K: Kernels> {
     members: Vec<Member<K>>,
     /// By row of the pass, its place among the members' tokens.
     places: Vec<usize>,
-    /// At the layouts' positions.
-    of_keys: Rotation<K>,
-    /// At every position from 0.
-    table: Rotation<K>,
+    /// Each of the model's rotations at the layouts' positions, and at every position from 0.
+    rotations: Vec<[Rotation<K>; 2]>,
 }
 
 /// The constants of one layout. Each has a leading dimension of 1, for the heads.
@@ -87,14 +90,20 @@ struct Member<K: Kernels> {
     average: Tensor<K, 3>,
     /// `[seq, options]`, raising a query's own option above any importance.
     own: Tensor<K, 3>,
-    /// `[options, options]`, the length of the second; and the same where it wins a tie, else 0.
-    lengths: [Tensor<K, 3>; 2],
+    /// `[options, options]`, 1 where the first is placed before the second in a tie.
+    first_in_a_tie: Tensor<K, 3>,
     /// `[seq, 1]`, with a query's own option last.
     positions: Tensor<K, 3>,
+    /// `[1, seq]`, as the layout has them.
+    key_positions: Tensor<K, 3>,
 }
 
 impl<K: Kernels> RankedAttention<K> {
-    pub fn new(batch: &Batch, frequencies: &[f32], device: &K::Device) -> Self {
+    pub fn new<'a>(
+        batch: &Batch,
+        ropes: impl Iterator<Item = &'a Rope>,
+        device: &K::Device,
+    ) -> Self {
         let mut places = vec![0; batch.ids.len()];
         for (place, &row) in batch.ranked.iter().flat_map(|layout| &layout.rows).enumerate() {
             places[row] = place;
@@ -103,17 +112,26 @@ impl<K: Kernels> RankedAttention<K> {
         Self {
             members: batch.ranked.iter().map(|layout| Member::new(layout, device)).collect(),
             places,
-            of_keys: Rotation::new(&batch.positions, frequencies, device),
-            table: Rotation::new(&all, frequencies, device),
+            rotations: ropes
+                .map(|rope| [&batch.positions, &all].map(|at| Rotation::new(at, rope, device)))
+                .collect(),
         }
     }
 
     /// As [`Kernels::attend`], but the queries and keys are not rotated yet.
-    pub fn attend(&self, [query, key, value]: [Tensor<K, 2>; 3], head_dim: usize) -> Tensor<K, 2> {
-        let (device, [_, width]) = (query.device(), query.dims());
+    pub fn attend(
+        &self,
+        [query, key, value]: [Tensor<K, 2>; 3],
+        settings: Heads,
+        rotary: Option<usize>,
+    ) -> Tensor<K, 2> {
+        let (device, [_, width], head_dim) = (query.device(), query.dims(), settings.dim);
         let heads = width / head_dim;
-        let rotated = K::rotate(key.clone(), &self.of_keys).output;
-        let query = query / (head_dim as f32).sqrt();
+        let (rotated, table) = match rotary.map(|index| &self.rotations[index]) {
+            Some([of_keys, table]) => (K::rotate(key.clone(), of_keys).output, Some(table)),
+            None => (key.clone(), None),
+        };
+        let query = query * settings.scale;
         let mixed = self.members.iter().map(|member| {
             let seq = member.rows.len();
             let [query, key, rotated, value] = [&query, &key, &rotated, &value].map(|rows| {
@@ -124,8 +142,8 @@ impl<K: Kernels> RankedAttention<K> {
                     .swap_dims(0, 1)
                     .select(0, indices(&shared, &device))
             });
-            let delays = member.delays(query.clone(), key);
-            let scores = member.scores(query, rotated, delays, &self.table);
+            let delays = member.delays(query.clone(), key, settings.softcap);
+            let scores = member.scores(query, rotated, delays, table, settings);
             softmax(scores, 2).matmul(value).swap_dims(0, 1).reshape([seq, width])
         });
         Tensor::cat(mixed.collect(), 0).select(0, indices(&self.places, &device))
@@ -158,14 +176,12 @@ impl<K: Kernels> Member<K> {
                 f32::from(is_in(key, option)) / length(option)
             }),
             own: table([seq, count], &|query, option| -hidden(is_in(query, option))),
-            lengths: [
-                table([count, count], &|_, other| length(other)),
-                table([count, count], &|own, other| f32::from(other < own) * length(other)),
-            ],
+            first_in_a_tie: table([count, count], &|other, own| f32::from(other < own)),
             positions: table([seq, 1], &|query, _| {
                 let others = option_of[query].map_or(0, |own| total - options[own].len());
                 (positions[query] + others) as f32
             }),
+            key_positions: table([1, seq], &|_, key| positions[key] as f32),
         }
     }
 
@@ -173,18 +189,21 @@ impl<K: Kernels> Member<K> {
     ///
     /// # Shapes
     /// `[heads, seq, head_dim]` to `[heads, seq, options]`
-    fn delays(&self, query: Tensor<K, 3>, key: Tensor<K, 3>) -> Tensor<K, 3> {
-        let ([heads, seq, _], [_, total, count]) = (query.dims(), self.average.dims());
-        let weights =
-            softmax(query.matmul(key.narrow(1, 0, total).transpose()) + self.rivals.clone(), 2);
+    fn delays(&self, query: Tensor<K, 3>, key: Tensor<K, 3>, cap: Option<f32>) -> Tensor<K, 3> {
+        let scores = query.matmul(key.narrow(1, 0, self.average.dims()[1]).transpose());
+        let weights = softmax(soft_capped(scores, cap) + self.rivals.clone(), 2);
         let importance =
             self.together.clone().matmul(weights.matmul(self.average.clone())) + self.own.clone();
-        let lead = importance.clone().reshape([heads * seq, count, 1])
-            - importance.reshape([heads * seq, 1, count]);
-        let [lengths, if_tied] = self.lengths.clone();
-        let before = lead.clone().greater_elem(0.0).float() * lengths
-            + lead.equal_elem(0.0).float() * if_tied;
-        before.sum_dim(2).reshape([heads, seq, count])
+        // One rival at a time, since all pairs at once would take gigabytes for many options.
+        let mut delays = importance.zeros_like();
+        for (other, tokens) in self.options.iter().enumerate() {
+            let lead = importance.clone() - importance.clone().narrow(2, other, 1);
+            let tied = lead.clone().equal_elem(0.0).float();
+            let is_before = lead.greater_elem(0.0).float()
+                + tied * self.first_in_a_tie.clone().narrow(1, other, 1);
+            delays = delays + is_before * tokens.len() as f32;
+        }
+        delays
     }
 
     /// # Shapes
@@ -194,17 +213,27 @@ impl<K: Kernels> Member<K> {
         query: Tensor<K, 3>,
         key: Tensor<K, 3>,
         delays: Tensor<K, 3>,
-        table: &Rotation<K>,
+        table: Option<&Rotation<K>>,
+        settings: Heads,
     ) -> Tensor<K, 3> {
         let [heads, seq, head_dim] = query.dims();
         let flat = query.reshape([heads * seq, head_dim]);
         let against = |keys: Range<usize>, delay: Tensor<K, 3>| {
-            // Only a token before the options would fall below 0, and it does not see them.
-            let at = (self.positions.clone() - delay).clamp_min(0.0).int().reshape([heads * seq]);
-            let [cos, sin] = [&table.cos, &table.sin].map(|all| all.clone().select(0, at.clone()));
-            let turned = K::rotate(flat.clone(), &Rotation { cos, sin }).output;
-            let keys = key.clone().narrow(1, keys.start, keys.len());
-            turned.reshape([heads, seq, head_dim]).matmul(keys.transpose())
+            let at = self.positions.clone() - delay;
+            let turned = table.iter().fold(flat.clone(), |query, table| {
+                // Only a token before the options would fall below 0, and it does not see them.
+                let at = at.clone().clamp_min(0.0).int().reshape([heads * seq]);
+                let [cos, sin] =
+                    [&table.cos, &table.sin].map(|all| all.clone().select(0, at.clone()));
+                K::rotate(query, &Rotation { cos, sin, head_dim }).output
+            });
+            let own = key.clone().narrow(1, keys.start, keys.len());
+            let scores = turned.reshape([heads, seq, head_dim]).matmul(own.transpose());
+            settings.window.iter().fold(soft_capped(scores, settings.softcap), |scores, &window| {
+                let distance =
+                    at.clone() - self.key_positions.clone().narrow(2, keys.start, keys.len());
+                scores.mask_fill(distance.greater_equal_elem(window as f32), UNSEEN)
+            })
         };
         let mut parts: Vec<_> = (self.options.iter().enumerate())
             .map(|(option, keys)| against(keys.clone(), delays.clone().narrow(2, option, 1)))

@@ -7,9 +7,9 @@ use std::ops::Range;
 use safetensors::tensor::{Metadata, TensorView};
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
-use super::eight_bit;
+use super::{Identity, eight_bit};
 use crate::kernel::{Element, Stored};
-use crate::{Error, ModelConfig, Result};
+use crate::{Error, Model, ModelConfig, Result};
 
 /// The size of the number that starts a file, and gives the size of its header.
 const LENGTH_BYTES: u64 = 8;
@@ -18,8 +18,8 @@ const LENGTH_BYTES: u64 = 8;
 #[derive(Default)]
 pub struct Weights<'a> {
     tensors: BTreeMap<String, Entry<'a>>,
-    /// The fingerprint of the original, if these are an 8-bit export.
-    pub(crate) rounded_from: Option<String>,
+    /// The original, if these are an 8-bit export.
+    pub(crate) rounded_from: Option<Identity>,
 }
 
 /// A file outside this program's memory, of which only one tensor at a time is brought in.
@@ -84,17 +84,19 @@ impl<'a> Weights<'a> {
                 return Err(Error::Weights(format!("{name} repeats the tensor `{tensor}`")));
             }
         }
-        let original = header.metadata().as_ref().and_then(|all| all.get(eight_bit::FINGERPRINT));
-        self.rounded_from = original.cloned().or(self.rounded_from.take());
+        let noted = |key| header.metadata().as_ref().and_then(|all| all.get(key)).cloned();
+        if let Some(fingerprint) = noted(eight_bit::FINGERPRINT) {
+            self.rounded_from = Some(Identity { fingerprint, digest: noted(eight_bit::DIGEST) });
+        }
         Ok(())
     }
 
     /// One safetensors file, which loads as these weights do under [`Precision::Int8`]. It has
-    /// their `fingerprint`, so their adapters take it.
+    /// the identity of their `model`, so its adapters take it.
     ///
     /// [`Precision::Int8`]: crate::Precision::Int8
     #[doc(hidden)] // For the trainer only.
-    pub fn in_eight_bits(&self, fingerprint: &str) -> Result<Vec<u8>> {
+    pub fn in_eight_bits(&self, model: &Model) -> Result<Vec<u8>> {
         let mut tensors = Vec::new();
         // Some checkpoints also hold their attention masks, which have four axes.
         for (name, entry) in self.tensors.iter().filter(|(_, entry)| entry.shape.len() <= 2) {
@@ -111,7 +113,9 @@ impl<'a> Weights<'a> {
         let views = tensors.iter().map(|(name, dtype, shape, bytes)| {
             Ok((name, TensorView::new(*dtype, shape.clone(), bytes)?))
         });
-        let metadata = HashMap::from([(eight_bit::FINGERPRINT.into(), fingerprint.into())]);
+        let Identity { fingerprint, digest } = model.engine.identity().clone();
+        let mut metadata = HashMap::from([(eight_bit::FINGERPRINT.into(), fingerprint)]);
+        metadata.extend(digest.map(|digest| (eight_bit::DIGEST.into(), digest)));
         (views.collect::<Result<Vec<_>, _>>())
             .and_then(|views| safetensors::serialize(views, Some(metadata)))
             .map_err(|error| Error::Weights(error.to_string()))
@@ -125,12 +129,14 @@ impl<'a> Weights<'a> {
         self.tensors.contains_key(name)
     }
 
-    /// A checkpoint that was saved without its head has no body prefix either.
-    pub(crate) fn stored_name<'n>(&self, config: &ModelConfig, name: &'n str) -> &'n str {
-        match name.split_once('.') {
-            Some((body, bare)) if body == config.names.body && self.contains(bare) => bare,
-            _ => name,
-        }
+    /// A checkpoint that was saved without its head has no body prefix either, and a multimodal one
+    /// may hold its whole text model, head included, under `language_model`.
+    pub(crate) fn stored_name(&self, config: &ModelConfig, name: &str) -> String {
+        let bare = name.strip_prefix(config.body()).and_then(|rest| rest.strip_prefix('.'));
+        let unnested = bare.map_or(name.into(), |bare| format!("{}.{bare}", config.names.body));
+        let nested = config.nested_body.map(|_| format!("language_model.{unnested}"));
+        let mut candidates = bare.map(String::from).into_iter().chain(nested);
+        candidates.find(|candidate| self.contains(candidate)).unwrap_or(name.into())
     }
 
     pub(crate) fn are_equal(&self, names: [&str; 2], shape: &[usize]) -> Result<bool> {
@@ -138,31 +144,33 @@ impl<'a> Weights<'a> {
         Ok(one.element == other.element && one.bytes == other.bytes)
     }
 
+    /// The type that [`Self::matrix`] gives, without reading the values.
+    pub(crate) fn element(&self, name: &str, shape: &[usize]) -> Result<Element> {
+        let entry = self.tensors.get(name).ok_or_else(|| fault(name, "is missing"))?;
+        if entry.shape != shape {
+            let shapes = format!("has shape {:?}, where the model needs {shape:?}", entry.shape);
+            return Err(fault(name, &shapes));
+        }
+        match entry.dtype {
+            Dtype::F32 => Ok(Element::F32),
+            Dtype::F16 => Ok(Element::F16),
+            Dtype::BF16 => Ok(Element::Bf16),
+            Dtype::I8 if self.rounded_from.is_some() => Ok(Element::Bf16),
+            other => Err(fault(name, &format!("is {other}; only F32, F16 and BF16 are supported"))),
+        }
+    }
+
     /// A vector counts as one row.
     pub(crate) fn matrix(&self, name: &str, shape: &[usize]) -> Result<Matrix<'a>> {
-        let fault = |what: String| Error::Weights(format!("the tensor `{name}` {what}"));
-        let entry = self.tensors.get(name).ok_or_else(|| fault("is missing".into()))?;
-        if entry.shape != shape {
-            return Err(fault(format!(
-                "has shape {:?}, where the model needs {shape:?}",
-                entry.shape
-            )));
+        let (element, entry) = (self.element(name, shape)?, &self.tensors[name]);
+        let mut bytes = entry.bytes()?;
+        if entry.dtype == Dtype::I8 {
+            let count = eight_bit::scale_count(shape.iter().product());
+            let scales = (self.tensors.get(&format!("{name}{}", eight_bit::SCALES)))
+                .filter(|scales| scales.dtype == Dtype::BF16 && scales.shape == [count])
+                .ok_or_else(|| fault(name, "lacks its scales"))?;
+            bytes = eight_bit::decode(&bytes, &scales.bytes()?).into();
         }
-        let (element, bytes) = match entry.dtype {
-            Dtype::F32 => (Element::F32, entry.bytes()?),
-            Dtype::F16 => (Element::F16, entry.bytes()?),
-            Dtype::BF16 => (Element::Bf16, entry.bytes()?),
-            Dtype::I8 if self.rounded_from.is_some() => {
-                let count = eight_bit::scale_count(shape.iter().product());
-                let scales = (self.tensors.get(&format!("{name}{}", eight_bit::SCALES)))
-                    .filter(|scales| scales.dtype == Dtype::BF16 && scales.shape == [count])
-                    .ok_or_else(|| fault("lacks its scales".into()))?;
-                (Element::Bf16, eight_bit::decode(&entry.bytes()?, &scales.bytes()?).into())
-            }
-            other => {
-                return Err(fault(format!("is {other}; only F32, F16 and BF16 are supported")));
-            }
-        };
         let (rows, columns) = shape.split_at(shape.len() - 1);
         Ok(Matrix { element, bytes, shape: [rows.iter().product(), columns[0]] })
     }
@@ -192,6 +200,10 @@ impl Matrix<'_> {
         let [codes, scales] = eight_bit::encode(self.stored());
         Self { element: Element::Bf16, bytes: eight_bit::decode(&codes, &scales).into(), ..self }
     }
+}
+
+fn fault(tensor: &str, what: &str) -> Error {
+    Error::Weights(format!("the tensor `{tensor}` {what}"))
 }
 
 /// With its length. `None` unless it describes the whole file.

@@ -8,6 +8,7 @@ use burn::tensor::Tensor;
 use serde::Serialize;
 
 use super::network::{Output, Span, at_place, mixed};
+use super::weights::BLOCKS_AFTER;
 use super::{Reading, Selector};
 use crate::kernel::{Cpu, Graph, upload};
 use crate::scorer::finite;
@@ -38,6 +39,17 @@ impl Default for Objective {
 }
 
 impl Selector {
+    /// At least what [`Self::gradient`] holds at once, for a question with this many options.
+    #[doc(hidden)] // For the trainer only.
+    pub fn gradient_bytes(&self, options: usize) -> u64 {
+        // Each block after the expansion keeps its input, its norm, and attention's three inputs
+        // and its output.
+        const KEPT_BY_A_BLOCK: usize = 6;
+        let candidates = if self.is_direct { options } else { (1..=options).product() };
+        let row = self.settings.width * BLOCKS_AFTER * KEPT_BY_A_BLOCK;
+        4 * (candidates * self.settings.option_tokens * row + 3 * self.values.len()) as u64
+    }
+
     /// The cross-entropy alone, and its derivative by each rating.
     pub fn cross_entropy(
         &self,

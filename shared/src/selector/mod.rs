@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::Cpu;
 use crate::scorer::finite;
-use crate::{Error, Method, ModelConfig, Permutation, Result};
+use crate::{Error, Method, ModelConfig, Permutation, Result, Tokenising};
 #[cfg(feature = "train")]
 pub use learn::Objective;
 pub use reading::Reading;
@@ -31,6 +31,9 @@ pub struct Selector {
     embedding: usize,
     #[serde(skip)]
     pub(crate) is_direct: bool,
+    /// The rule under which it learned to read questions.
+    #[serde(skip)]
+    pub(crate) tokenising: Tokenising,
     #[serde(skip)]
     values: Vec<f32>,
 }
@@ -104,8 +107,8 @@ impl Selector {
         }
         settings.check()?;
         let is_direct = method == Method::Direct;
-        let mut selector =
-            Self { settings, embedding: config.hidden, is_direct, values: Vec::new() };
+        let (embedding, tokenising) = (config.hidden, Tokenising::Running);
+        let mut selector = Self { settings, embedding, is_direct, tokenising, values: Vec::new() };
         let mut random = fastrand::Rng::with_seed(seed);
         for (_, [inputs, _], range) in selector.matrices() {
             let bound = 1.0 / (inputs as f32).sqrt();

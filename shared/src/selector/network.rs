@@ -11,7 +11,7 @@ use super::weights::BLOCKS_BEFORE;
 use super::{Difference, HEADS, POOL, Reading, Selector};
 use crate::Permutation;
 use crate::kernel::small::{linear, mix, sum_of_peaks};
-use crate::kernel::{Cpu, Graph, Kernels, Query, Sequence, upload};
+use crate::kernel::{Cpu, Graph, Heads, Kernels, Query, Sequence, upload};
 
 const EPSILON: f32 = 1e-5;
 
@@ -166,12 +166,16 @@ fn attention<G: Graph<Cpu>>(
         |rows: &Tensor<G, 2>, part: usize| G::apply([rows.clone(), block[part].clone()], linear);
     let sequence = |(text, partner): (&Span, &Span)| Sequence {
         rows: partner.clone().collect(),
-        queries: text.clone().map(|row| Query { row, sight: [0..0, 0..partner.len()] }).collect(),
+        positions: vec![0; partner.len()],
+        queries: (text.clone())
+            .map(|row| Query { row, position: 0, sight: [0..0, 0..partner.len()] })
+            .collect(),
     };
     let visibility = texts.iter().zip(partners).map(sequence).collect();
 
     let own = norm(rows.clone());
     let other = source.map_or_else(|| own.clone(), norm);
     let inputs = [project(&own, 0), project(&other, 1), project(&other, 2)];
-    project(&G::apply(inputs, |inputs| Cpu::attend(inputs, width / HEADS, &visibility)), 3) + rows
+    let heads = Heads::of(width / HEADS);
+    project(&G::apply(inputs, |inputs| Cpu::attend(inputs, heads, &visibility)), 3) + rows
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Selector;
 use crate::writer::Writer;
-use crate::{Error, Model, Question, Result, Tokenizer};
+use crate::{Error, Framing, Model, Question, Result, Tokenizer};
 
 /// Embeddings are small, and this brings them near the size of the first layer's weights.
 const SCALE: f32 = 8.0;
@@ -48,7 +48,8 @@ impl Selector {
         model: &Model,
         questions: &[Question],
     ) -> Result<Vec<Reading>> {
-        let mut writer = Writer::new(tokenizer, None);
+        let framing = Framing::plain(self.tokenising);
+        let mut writer = Writer::running(tokenizer, &framing);
         let mut tokenise = |question: &Question| {
             self.check(question)?;
             let texts = question.options().iter().map(String::as_str).chain([question.text()]);

@@ -10,7 +10,7 @@ use crate::kernel::{Cpu, upload};
 use crate::{Error, Result, Weights};
 
 pub(super) const BLOCKS_BEFORE: usize = 2;
-const BLOCKS_AFTER: usize = 4;
+pub(super) const BLOCKS_AFTER: usize = 4;
 
 impl Selector {
     /// Each matrix's name, its shape as `[inputs, outputs]` and its place among the values, in the

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::{Diagram, Outcome, Setting, SiteAdapter, SiteFitted};
 use crate::{
-    Adapter, Error, Fitted, Framing, LoraSettings, Method, Model, ModelConfig, Prompt, Prompter,
-    Prompting, Question, Result, Targets, Tokenizer,
+    Adapter, Error, Fitted, LoraSettings, Method, Model, ModelConfig, Prompt, Prompter, Prompting,
+    Question, Result, Targets, Tokenising, Tokenizer,
 };
 
 pub struct Answerer {
@@ -35,6 +35,18 @@ impl Answerer {
         let model = self.models[&None].with_adapter(&adapter)?.remembering();
         self.models.insert(Some(source.name.clone()), model);
         Ok(())
+    }
+
+    /// Whether the adapter was trained under the old tokenising rule, and that changes its prompts.
+    pub fn keeps_old_rule(&self, source: &SiteAdapter) -> bool {
+        source.manifest.as_ref().is_some_and(|own| {
+            let differs = |prompting| {
+                let prompter = Prompter::new(&self.config, &self.tokenizer, prompting);
+                prompter.framed(&own.framing).rules_differ()
+            };
+            own.framing.tokenising == Tokenising::Isolated
+                && Prompting::new(own.method, own.template).is_ok_and(differs)
+        })
     }
 
     pub fn add_fitted(&mut self, source: &SiteFitted, fitted: Fitted) {
@@ -69,7 +81,8 @@ impl Answerer {
 
         let is_drawn = matches!(method, Method::Standard | Method::Sbp)
             && setting.adapter.is_none()
-            && setting.framing == Framing::default();
+            && setting.framing.shots.is_empty()
+            && setting.framing.chat.is_none();
         let outcomes = prompts.iter().zip(scores).map(|(prompt, scores)| {
             let diagram =
                 is_drawn.then(|| Diagram::of(&prompter, prompt.question())).transpose()?;

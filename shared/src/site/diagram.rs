@@ -29,8 +29,9 @@ impl Diagram {
         let before_options = layout.tokens().iter().take_while(|token| token.set == 0).count();
         let mut options = vec![None; before_options];
         let pieces = prompter.prompting.template().pieces(question)?.options;
+        let mut writer = prompter.writer();
         for (option, piece) in pieces.iter().enumerate() {
-            options.extend(repeat_n(Some(option), prompter.tokenizer.piece(piece)?.len()));
+            options.extend(repeat_n(Some(option), writer.piece(piece)?.len()));
         }
         options.resize(layout.prompt_length(), None);
         let tokens = layout.tokens().iter().zip(layout.sights()).zip(options);

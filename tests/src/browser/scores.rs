@@ -38,6 +38,52 @@ async fn tiny_models_through_webgpu() {
     }
 }
 
+/// `olmo2` also has a look-ahead in its tokenizer's pattern.
+#[tokio::test]
+async fn each_later_family_gives_transformers_scores_on_both_devices() {
+    let row = &read_json_lines(&questions())[0];
+    for model in ["mistral", "gemma2", "gemma3", "gemma3-vision", "phi3", "olmo2", "smollm3"] {
+        for (device, name) in [("cpu", "the CPU"), ("webgpu", "WebGPU")] {
+            let page = Page::serving(adapted(model, "serve"), &format!("?device={device}")).await;
+            page.enter(row["question"].as_str().unwrap(), &texts(&row["options"])).await;
+            let wanted = &expected(model)["adapted"]["sbp list"][0];
+            assert_close(
+                &page.result(2).await["scores"],
+                wanted,
+                1e-4,
+                &format!("{model}, {device}"),
+            );
+            page.enter("Which   is\u{a0}it?", &["猫", "a   cup of ☕", "é"]).await;
+            check_panel(&page, 2, adapted(model, "score"), 1e-4).await;
+            assert!(page.status().await.contains(name), "{model}, {device}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_main_job_with_llama_2s_tokenizer_agrees_with_peft_on_the_whole_text() {
+    let (folder, rows) = (scratch(), read_json_lines(&questions()));
+    let [adapter, results] = ["tuned", "results"].map(|name| folder.path().join(name));
+    let on_the_data = |words| on("llama2", words).path("--data", questions());
+    on_the_data("train --lr 0.01 --batch 2 --holdout 0").path("--out", &adapter).succeeds();
+    let Some(theirs) = transformers_scores(&tiny("llama2"), &adapter) else { return };
+    assert!(largest_gap(&theirs, &expected("llama2")["base"]["sbp list"]) > 0.1);
+
+    on_the_data("eval --method sbp").path("--adapter", &adapter).path("--out", &results).succeeds();
+    let records = read_json_lines(&results.join("records.jsonl"));
+    let recorded = records.iter().map(|record| record["results"]["sbp"]["scores"].clone());
+    assert_close(&recorded.collect(), &theirs, 1e-3, "eval");
+
+    let host =
+        Host::of(on("llama2", "share").path("--adapter", &adapter).path("--results", &results));
+    let page = playground(&host, "").await;
+    page.run_live().await;
+    for (row, theirs) in rows.iter().zip(theirs.as_array().unwrap()) {
+        page.enter(row["question"].as_str().unwrap(), &texts(&row["options"])).await;
+        assert_close(&page.result(2).await["scores"], theirs, 1e-3, "Chromium");
+    }
+}
+
 #[tokio::test]
 async fn a_software_adapter_is_passed_over_for_wasm() {
     let page = Page::serving(adapted("llama", "serve"), "").await;

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::{anyorder, file_of, read_json, scratch};
 
-pub const TINY_MODELS: [&str; 9] = [
+pub const TINY_MODELS: [&str; 18] = [
     "llama",
     "llama-unusual",
     "vicuna",
@@ -18,6 +18,15 @@ pub const TINY_MODELS: [&str; 9] = [
     "falcon",
     "falcon-grouped",
     "falcon-serial",
+    "llama2",
+    "mistral",
+    "gemma2",
+    "gemma3",
+    "gemma3-vision",
+    "phi3",
+    "olmo2",
+    "smollm3",
+    "qwen2-window",
 ];
 pub const SMOL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 pub const GPT2: &str = "openai-community/gpt2";

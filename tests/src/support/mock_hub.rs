@@ -6,12 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
+use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use super::Anyorder;
 use super::server::{Answer, Request, Server, header, in_range};
 
 pub const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
+/// What `refs/pr/1` is at. It has the same files.
+pub const OTHER_COMMIT: &str = "89abcdef0123456789abcdef0123456789abcdef";
 
 #[derive(Default)]
 pub struct Behaviour {
@@ -20,6 +23,14 @@ pub struct Behaviour {
     pub fault: Option<fn(&mut Vec<u8>)>,
     /// What the list of files says of the weights, in place of their size.
     pub stated_size: Option<u64>,
+    /// Applied to the next small file that is sent.
+    pub small_fault: Option<fn(&mut Vec<u8>)>,
+    /// The next requests get these statuses, each with its `Retry-After`, from the last on.
+    pub busy: Vec<(u16, &'static str)>,
+    /// Another server that files are redirected to, by absolute addresses.
+    pub storage: Option<String>,
+    /// Whether any request had a token.
+    pub has_seen_token: bool,
     /// Each request's method, path and any range.
     pub log: Vec<String>,
 }
@@ -44,8 +55,15 @@ impl MockHub {
 
     /// Has `command` know no hub but this, and no cache but one in `home`.
     pub fn point(&self, command: Anyorder, home: impl AsRef<Path>) -> Anyorder {
-        let cleared =
-            ["HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN", "HF_TOKEN_PATH", "TRANSFORMERS_OFFLINE"];
+        let cleared = [
+            "HF_HUB_CACHE",
+            "HUGGINGFACE_HUB_CACHE",
+            "HF_HUB_OFFLINE",
+            "TRANSFORMERS_OFFLINE",
+            "HF_TOKEN",
+            "HUGGING_FACE_HUB_TOKEN",
+            "HF_TOKEN_PATH",
+        ];
         (cleared.iter().fold(command, |command, name| command.variable(name, "")))
             .variable("HF_HOME", home.as_ref())
             .variable("HF_ENDPOINT", &self.endpoint)
@@ -65,6 +83,10 @@ fn answer(request: &Request, folder: &Path, behaviour: &mut Behaviour) -> Answer
         header("range").unwrap_or_default()
     ));
     let (route, name) = path.rsplit_once('/').unwrap();
+    behaviour.has_seen_token |= header("authorization").is_some();
+    if let Some((status, wait)) = behaviour.busy.pop() {
+        return (status, vec![("retry-after", wait.into())], vec![]);
+    }
     if behaviour
         .required_token
         .is_some_and(|token| header("authorization") != Some(&format!("Bearer {token}")))
@@ -77,13 +99,25 @@ fn answer(request: &Request, folder: &Path, behaviour: &mut Behaviour) -> Answer
     if path == format!("/api/models/test/tiny/tree/{COMMIT}") {
         return (200, vec![], listing(folder, behaviour.stated_size).to_string().into());
     }
-    let Ok(body) = fs::read(folder.join(name)) else {
+    let Ok(mut body) = fs::read(folder.join(name)) else {
         return (404, vec![], vec![]);
     };
     let hash = format!("{:x}", Sha256::digest(&body));
-    let commit = ("x-repo-commit", COMMIT.to_owned());
+    let revision = route.split("/resolve/").nth(1).and_then(|rest| rest.split('/').next());
+    let commit = match revision {
+        None | Some("main" | COMMIT) => COMMIT,
+        Some("refs%2Fpr%2F1" | OTHER_COMMIT) => OTHER_COMMIT,
+        Some(_) => return (404, vec![], vec![]),
+    };
+    let commit = ("x-repo-commit", commit.to_owned());
     match route {
-        "/small" => (200, vec![commit, ("etag", format!("\"{}\"", &hash[..40]))], body),
+        "/small" => {
+            let hash = Sha1::new_with_prefix(format!("blob {}\0", body.len())).chain_update(&body);
+            if let Some(fault) = behaviour.small_fault.take_if(|_| request.method() == "GET") {
+                fault(&mut body);
+            }
+            (200, vec![("etag", format!("W/\"{:x}\"", hash.finalize()))], body)
+        }
         "/storage" => {
             let (status, mut body) = in_range(request, body);
             if let Some(fault) = behaviour.fault.take() {
@@ -94,10 +128,14 @@ fn answer(request: &Request, folder: &Path, behaviour: &mut Behaviour) -> Answer
         _ if !["/test/tiny/resolve/", "/datasets/"].iter().any(|own| route.starts_with(own)) => {
             (404, vec![], vec![])
         }
-        _ if name.ends_with(".json") => (307, vec![("location", format!("/small/{name}"))], vec![]),
+        _ if name.ends_with(".json") => {
+            let storage = behaviour.storage.as_deref().unwrap_or_default();
+            (307, vec![commit, ("location", format!("{storage}/small/{name}"))], vec![])
+        }
         _ => {
-            let location =
-                ("location", format!("http://{}/storage/{name}", header("host").unwrap()));
+            let own = format!("http://{}", header("host").unwrap());
+            let storage = behaviour.storage.as_ref().unwrap_or(&own);
+            let location = ("location", format!("{storage}/storage/{name}"));
             let (etag, size) = (
                 ("x-linked-etag", format!("\"{hash}\"")),
                 ("x-linked-size", body.len().to_string()),

@@ -8,8 +8,9 @@ pub mod mock_hub;
 pub mod page;
 mod python;
 mod random;
+mod random_llama;
 mod scratch;
-mod server;
+pub mod server;
 mod tiny_model;
 
 use std::time::{Duration, Instant};
@@ -19,6 +20,7 @@ pub use compare::*;
 pub use material::*;
 pub use python::{python, succeeds, transformers_scores};
 pub use random::{damaged, holds};
+pub use random_llama::write_llama;
 pub use scratch::*;
 pub use tiny_model::TinyModel;
 

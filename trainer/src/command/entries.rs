@@ -21,7 +21,7 @@ pub struct EntryOptions {
     #[arg(value_parser = Wanted::parse, help = Wanted::help())]
     method: Vec<Wanted>,
 
-    /// PEFT folders, `bundled` or `none` [default: that of each `--fitted`, else none]
+    /// PEFT folders, hub ids, `bundled` or `none` [default: that of each `--fitted`, else none]
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     adapter: Vec<PathBuf>,
 

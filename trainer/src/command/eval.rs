@@ -10,7 +10,9 @@ use super::files::FileOptions;
 use super::options::{BaseModel, Limit, RunOptions};
 use super::prompt::{FramingOptions, training_mismatch};
 use crate::eval::{Entry, Evaluation, Finished, Shard};
+use crate::store::begun::Begun;
 use crate::store::questions::Questions;
+use crate::store::same_run::SETUP;
 use crate::{report, terminal};
 
 /// Compare methods and adapters across the orders of the options
@@ -68,8 +70,11 @@ impl Eval {
         notice_training(&entries, &questions);
         let device = self.run.device()?;
         let files = self.model.open()?;
-        let asked = self.framing.resolve(&files, &reader, self.run.seed)?;
-        entries.iter_mut().for_each(|entry| asked.change(&mut entry.framing));
+        let begun = Begun::in_file(&self.out.join(SETUP));
+        let asked = self.framing.resolve(&files, &reader, self.run.seed, begun)?;
+        for Entry { framing, adapter, prompting, .. } in &mut entries {
+            *framing = asked.over(framing.clone(), adapter.as_deref(), *prompting)?;
+        }
         let entries = Entry::named(entries)?;
         let evaluation = Evaluation {
             files: &files,

@@ -8,8 +8,9 @@ use anyorder_shared::{Difference, Fitted, Method, Prompting, Template};
 
 use super::files::FileOptions;
 use super::options::{Limit, ModelOptions, RunOptions, one_of, positive, share};
-use super::prompt::{FramingOptions, default_template, training_mismatch};
+use super::prompt::{FramingOptions, default_framing, default_template, training_mismatch};
 use crate::fit::{Job, Settings, describe};
+use crate::store::begun::Begun;
 use crate::terminal;
 use crate::train::Events;
 
@@ -166,17 +167,23 @@ impl Fit {
         let adapter = self.model.given_adapter()?;
         let template =
             self.template.unwrap_or_else(|| default_template(method, adapter.as_ref(), None));
-        Prompting::new(method, template)?;
+        let prompting = Prompting::new(method, template)?;
         if method != Method::Direct {
             training_mismatch(adapter.as_ref(), Method::Standard, template)
                 .into_iter()
                 .for_each(terminal::notice);
         }
         let (device, files) = (self.run.device()?, self.model.model()?);
+        let begun = Begun::in_file(&self.out.join(Fitted::MANIFEST_FILE));
+        let asked = self.framing.resolve(&files, &reader, self.run.seed, begun)?;
         let job = Job {
             files: &files,
             device: &device,
-            framing: &self.framing.over(&files, adapter.as_ref(), &reader, self.run.seed)?,
+            framing: &asked.over(
+                default_framing(adapter.as_ref(), None),
+                adapter.as_ref(),
+                prompting,
+            )?,
             model: &files.load_model(&device, adapter.as_ref())?,
             adapter: adapter.as_ref(),
             method,

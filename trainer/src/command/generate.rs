@@ -33,7 +33,7 @@ pub struct Generate {
     #[arg(long)]
     keep_order: bool,
 
-    /// Put the prompt into the model's chat template
+    /// Put the prompt into the adapter's or the model's chat template
     #[arg(long)]
     chat: bool,
 
@@ -56,7 +56,9 @@ impl Generate {
         let (adapter, device) = (self.model.given_adapter()?, self.run.device()?);
         let files = self.model.model()?;
         let mut framing = Framing::default();
-        framing.chat = self.chat.then(|| files.chat()).transpose()?;
+        if self.chat {
+            files.frame_as_chat(adapter.as_ref(), &mut framing)?;
+        }
         let prompting =
             Prompting::new(self.method, Template::default())?.keep_order(self.keep_order);
         let prompter = Prompter::new(&files.config, &files.tokenizer, prompting);

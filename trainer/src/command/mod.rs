@@ -25,7 +25,10 @@ mod time;
 mod train;
 
 use anyhow::Result;
+use anyorder_shared::Work;
 use clap::{Parser, Subcommand};
+
+use crate::memory;
 
 /// Language models change their answer when the options are reordered. See it, and fix it.
 #[derive(Parser)]
@@ -63,6 +66,11 @@ enum Command {
 impl Cli {
     pub fn run(self) -> Result<()> {
         crate::interrupt::handle(self.command.how_to_go_on());
+        memory::expect(match self.command {
+            Command::Train(_) | Command::Reproduce(reproduce::Reproduce::Sbp(_)) => Work::Training,
+            Command::Fit(_) | Command::Reproduce(_) => Work::Fitting,
+            _ => Work::Loading,
+        });
         // Each thread takes address space, which a large file may need.
         if !matches!(self.command, Command::Data(_)) {
             // A pass has hundreds of short parallel loops. As one of the pool, this thread works on

@@ -22,6 +22,10 @@ pub struct BaseModel {
     /// `serve` and `share` use with the bundled adapter]
     #[arg(long, value_name = "ID|DIR")]
     model: Option<String>,
+
+    /// The branch, tag or commit of a hub model [default: main]
+    #[arg(long, value_name = "REV")]
+    revision: Option<String>,
 }
 
 impl BaseModel {
@@ -30,7 +34,7 @@ impl BaseModel {
     }
 
     pub fn open(&self) -> Result<ModelFiles> {
-        ModelFiles::open(self.model.as_deref().unwrap_or(model::DEFAULT))
+        ModelFiles::open(self.model.as_deref().unwrap_or(model::DEFAULT), self.revision.as_deref())
     }
 }
 
@@ -40,8 +44,8 @@ pub struct ModelOptions {
     #[command(flatten)]
     base: BaseModel,
 
-    /// A PEFT folder, `bundled` or `none`
-    #[arg(long, value_name = "DIR|none")]
+    /// A PEFT folder, a hub id with any @REVISION, `bundled` or `none`
+    #[arg(long, value_name = "DIR|ID|none")]
     adapter: Option<PathBuf>,
 }
 

@@ -3,14 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use anyorder_shared::{Chat, Fitted, Framing, Manifest, Method, Prompting, Shot, Template};
+use anyorder_shared::{Fitted, Framing, Manifest, Method, Prompting, Shot, Template};
 use clap::Args;
+use jiff::civil::Date;
 
 use super::options::one_of;
 use crate::store::adapter::AdapterFiles;
+use crate::store::begun::Begun;
+use crate::store::chat;
 use crate::store::model::ModelFiles;
 use crate::store::questions::Reader;
-use crate::terminal;
+use crate::{old_rule, terminal};
 
 #[derive(Args)]
 #[command(next_help_heading = "Prompt")]
@@ -108,41 +111,38 @@ pub struct FramingOptions {
     #[arg(long, value_name = "FILE", num_args = 1.., requires = "shots")]
     shots_from: Vec<PathBuf>,
 
-    /// Put the prompt into the model's chat template [default: as the adapter was trained]
+    /// Put the prompt into the adapter's or the model's chat template [default: as the adapter was trained]
     #[arg(long)]
     chat: bool,
 
     /// Leave out the chat template that the adapter was trained with
     #[arg(long, conflicts_with = "chat")]
     no_chat: bool,
+
+    /// The day for a chat template that shows one [default: the adapter's or the run's own, else today]
+    #[arg(long, value_name = "YYYY-MM-DD", requires = "chat")]
+    chat_date: Option<Date>,
 }
 
-/// What the options ask for. `None` leaves it to the adapter.
-pub struct AskedFraming {
+/// What the options ask for, and what an earlier start of the run has settled.
+pub struct AskedFraming<'a> {
+    options: &'a FramingOptions,
+    files: &'a ModelFiles,
+    /// `None` leaves them to the adapter.
     shots: Option<Vec<Shot>>,
-    chat: Option<Option<Chat>>,
+    begun: Begun,
 }
 
 impl FramingOptions {
-    /// What the options make of the adapter's own.
-    pub fn over(
-        &self,
-        files: &ModelFiles,
-        adapter: Option<&AdapterFiles>,
+    pub fn resolve<'a>(
+        &'a self,
+        files: &'a ModelFiles,
         reader: &Reader,
         seed: u64,
-    ) -> Result<Framing> {
-        let mut framing = default_framing(adapter, None);
-        self.resolve(files, reader, seed)?.change(&mut framing);
-        Ok(framing)
-    }
-
-    pub fn resolve(&self, files: &ModelFiles, reader: &Reader, seed: u64) -> Result<AskedFraming> {
-        let chat = self.chat.then(|| files.chat()).transpose()?;
-        Ok(AskedFraming {
-            shots: self.shots.map(|count| self.draw(count, reader, seed)).transpose()?,
-            chat: (self.chat || self.no_chat).then_some(chat),
-        })
+        begun: Begun,
+    ) -> Result<AskedFraming<'a>> {
+        let shots = self.shots.map(|count| self.draw(count, reader, seed)).transpose()?;
+        Ok(AskedFraming { options: self, files, shots, begun })
     }
 
     fn draw(&self, count: usize, reader: &Reader, seed: u64) -> Result<Vec<Shot>> {
@@ -160,13 +160,27 @@ impl FramingOptions {
     }
 }
 
-impl AskedFraming {
-    pub fn change(&self, framing: &mut Framing) {
+impl AskedFraming<'_> {
+    /// Changes the framing that the adapter, or what was fitted, came with.
+    pub fn over(
+        &self,
+        mut framing: Framing,
+        adapter: Option<&AdapterFiles>,
+        prompting: Prompting,
+    ) -> Result<Framing> {
+        let (FramingOptions { chat, no_chat, chat_date, .. }, files) = (self.options, self.files);
+        self.begun.hand_down(&mut framing);
         if let Some(shots) = &self.shots {
             framing.shots = shots.clone();
         }
-        if let Some(chat) = &self.chat {
-            framing.chat = chat.clone();
+        if *chat {
+            framing.chat_date = chat_date.map(|date| date.to_string()).or(framing.chat_date);
+            files.frame_as_chat(adapter, &mut framing)?;
+            framing.chat.iter_mut().for_each(chat::close_thinking);
+        } else if *no_chat || framing.chat.is_none() {
+            (framing.chat, framing.chat_date, framing.bare_after_special) = (None, None, false);
         }
+        old_rule::settle(files, prompting, &mut framing);
+        Ok(framing)
     }
 }

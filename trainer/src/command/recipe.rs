@@ -1,6 +1,6 @@
 //! Options that change a training recipe.
 
-use std::num::{NonZeroU8, NonZeroU16, NonZeroUsize};
+use std::num::{NonZeroU16, NonZeroUsize};
 
 use super::options::{positive, share};
 use crate::train::{Keep, Settings};
@@ -26,7 +26,7 @@ pub struct Overrides {
 
     /// The LoRA rank; alpha is twice that
     #[arg(long, value_name = "N")]
-    pub rank: Option<NonZeroU8>,
+    pub rank: Option<NonZeroU16>,
 
     /// The share of a factor's inputs that is dropped
     #[arg(long, value_name = "SHARE", value_parser = share)]

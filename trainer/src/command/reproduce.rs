@@ -5,15 +5,17 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
-use anyorder_shared::Template;
+use anyorder_shared::{Method, Prompting, Template};
 
 use super::files::FileOptions;
 use super::fit::SelectorOptions;
 use super::options::{BaseModel, ModelOptions, RunOptions, one_of};
-use super::prompt::FramingOptions;
+use super::prompt::{FramingOptions, default_framing};
 use super::recipe::Overrides;
 use crate::report::Table;
 use crate::reproduce::{Size, ember, sbp};
+use crate::store::begun::Begun;
+use crate::store::same_run::SETUP;
 use crate::train::{Recipe, Resources};
 use crate::{report, terminal};
 
@@ -142,10 +144,15 @@ impl Sbp {
             self.text.as_deref(),
         )?;
         let (device, files) = (self.run.device()?, self.model.open()?);
+        let asked = self.framing.resolve(&files, &reader, self.run.seed, self.scope.begun())?;
         let experiment = sbp::Experiment {
             device: &device,
             files: &files,
-            framing: self.framing.over(&files, None, &reader, self.run.seed)?,
+            framing: asked.over(
+                Default::default(),
+                None,
+                Prompting::new(Method::Sbp, self.template)?,
+            )?,
             template: self.template,
             settings: self.overrides.over(sbp::settings(size, self.recipe)),
             amounts: sbp::Amounts::new(size, limit.map(Into::into)),
@@ -170,14 +177,16 @@ impl Ember {
         let (inputs, adapter) =
             (ember::Inputs::gather(self.data.as_deref())?, self.model.given_adapter()?);
         let (device, files) = (self.run.device()?, self.model.model()?);
+        let (seed, begun) = (self.run.seed, self.scope.begun());
+        let asked = self.framing.resolve(&files, &Default::default(), seed, begun)?;
+        let prompting = Prompting::new(Method::Ember, Template::Letters)?;
         let experiment = ember::Experiment {
             device: &device,
             files: &files,
-            framing: self.framing.over(
-                &files,
+            framing: asked.over(
+                default_framing(adapter.as_ref(), None),
                 adapter.as_ref(),
-                &Default::default(),
-                self.run.seed,
+                prompting,
             )?,
             base: &files.load_model(&device, None)?,
             adapter: adapter.map(Rc::new),
@@ -197,6 +206,10 @@ impl Ember {
 }
 
 impl Scope {
+    fn begun(&self) -> Begun {
+        Begun::in_file(&self.out.join(SETUP))
+    }
+
     fn show(
         &self,
         json: Option<&impl serde::Serialize>,

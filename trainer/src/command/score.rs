@@ -89,7 +89,7 @@ impl Score {
             return Ok(());
         }
         accuracy.into_iter().try_for_each(|line| terminal::print(style(line).bold()))?;
-        terminal::print(style(scorer.setting).dim())
+        terminal::print(style(terminal::inert(scorer.setting)).dim())
     }
 }
 

@@ -43,8 +43,9 @@ impl Scorer {
         let prompting = prompt.prompting(adapter_files.as_deref(), conditions)?.seed(run.seed);
         let device = run.device()?;
         let files = model.model()?;
-        let mut framing = default_framing(adapter_files.as_deref(), conditions);
-        prompt.framing.resolve(&files, reader, run.seed)?.change(&mut framing);
+        let asked = prompt.framing.resolve(&files, reader, run.seed, Default::default())?;
+        let own = default_framing(adapter_files.as_deref(), conditions);
+        let framing = asked.over(own, adapter_files.as_deref(), prompting)?;
         let model = files.load_model(&device, adapter_files.as_deref())?;
         let fitted = supplier.filter(|_| prompting.method().is_fitted());
         if let Some(fitted) = &fitted {
@@ -55,7 +56,10 @@ impl Scorer {
             prompting.method(),
             fitted.as_ref().map_or(String::new(), |fitted| format!(" ({})", fitted.name)),
             prompting.template(),
-            if framing.chat.is_some() { " in a chat" } else { "" },
+            match &framing.chat_date {
+                Some(date) => format!(" in a chat of {date}"),
+                None => framing.chat.as_ref().map_or("", |_| " in a chat").into(),
+            },
             match framing.shots.len() {
                 0 => String::new(),
                 shots => format!(", {shots}-shot"),

@@ -39,8 +39,8 @@ pub struct SiteOptions {
     #[command(flatten)]
     model: BaseModel,
 
-    /// A PEFT folder, `bundled` or `none`; may be repeated
-    #[arg(long, value_name = "DIR|none", help_heading = "Model")]
+    /// A PEFT folder, a hub id, `bundled` or `none`; may be repeated
+    #[arg(long, value_name = "DIR|ID|none", help_heading = "Model")]
     adapter: Vec<PathBuf>,
 
     #[command(flatten)]

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use anyorder_shared::Tokenising;
 
 use super::files::FileOptions;
 use super::options::{Limit, ModelOptions, RunOptions, share};
-use super::prompt::PromptOptions;
+use super::prompt::{PromptOptions, default_framing};
 use super::recipe::Overrides;
-use crate::train::{Events, Job, Loss, Recipe, Resources};
+use crate::train::{self, Events, Job, Loss, Recipe, Resources};
+use crate::{old_rule, terminal};
 
 /// Fine-tune a LoRA adapter
 ///
@@ -92,12 +94,23 @@ impl Train {
         );
         let device = self.run.device()?;
         let files = self.model.model()?;
+        let begun = train::begun(&self.out);
+        let mut own = default_framing(start.as_ref(), None);
+        if own.tokenising == Tokenising::Isolated && !begun.has_old_rule() {
+            own.tokenising = Tokenising::Running;
+            if old_rule::matters(&files, prompting, &own) {
+                terminal::notice(
+                    "the adapter was trained under the old tokenising rule of format version 1; training goes on under today's",
+                );
+            }
+        }
+        let asked = self.prompt.framing.resolve(&files, &reader, self.run.seed, begun)?;
         let job = Job {
             files: &files,
             device: &device,
             start: start.as_ref(),
             prompting,
-            framing: self.prompt.framing.over(&files, start.as_ref(), &reader, self.run.seed)?,
+            framing: asked.over(own, start.as_ref(), prompting)?,
             data: &data,
             validation: &validation,
             holdout: if self.validation.is_empty() { self.holdout } else { 0.0 },

@@ -7,18 +7,27 @@ use super::cuda;
 #[cfg(feature = "wgpu")]
 use super::webgpu;
 
+#[derive(Clone)]
 pub enum Kind {
     Cpu,
     #[cfg(feature = "wgpu")]
     Wgpu(webgpu::Adapter),
     #[cfg(feature = "cuda")]
-    Cuda(String),
+    Cuda(cuda::Cuda),
 }
 
 impl Kind {
-    pub fn auto() -> Self {
-        let real_wgpu = || Self::wgpu().ok().filter(|kind| !kind.is_software());
-        Self::cuda().ok().or_else(real_wgpu).unwrap_or(Self::Cpu)
+    /// The GPUs that the user has, the best first, each with what keeps it from use. A machine
+    /// without NVIDIA's driver, or without a real adapter, has nothing to be told about.
+    pub fn gpus() -> impl Iterator<Item = (&'static str, Result<Self>)> {
+        #[cfg(feature = "cuda")]
+        let has_driver = cuda::has_driver();
+        #[cfg(not(feature = "cuda"))]
+        let has_driver = false;
+        let real_wgpu =
+            || Some(("wgpu", Ok(Self::wgpu().ok().filter(|kind| !kind.is_software())?)));
+        let cuda = has_driver.then(|| ("cuda", Self::cuda()));
+        cuda.into_iter().chain(std::iter::once_with(real_wgpu).flatten())
     }
 
     #[cfg(feature = "wgpu")]
@@ -57,18 +66,57 @@ impl Kind {
             #[cfg(feature = "wgpu")]
             Self::Wgpu(adapter) => Some(&adapter.name),
             #[cfg(feature = "cuda")]
-            Self::Cuda(name) => Some(name),
+            Self::Cuda(cuda) => Some(&cuda.gpu.name),
         }
     }
 
-    pub fn gpu_count(&self) -> Result<Option<usize>> {
-        Ok(match self {
+    /// The versions of what runs the GPU.
+    pub fn software(&self) -> Option<&str> {
+        match self {
             Self::Cpu => None,
             #[cfg(feature = "wgpu")]
-            Self::Wgpu(_) => Some(webgpu::discrete_gpus().max(1)),
+            Self::Wgpu(adapter) => Some(&adapter.driver),
             #[cfg(feature = "cuda")]
-            Self::Cuda(_) => Some(cuda::count()?),
-        })
+            Self::Cuda(cuda) => Some(&cuda.software),
+        }
+    }
+
+    /// `None` where any number of replicas can share the device.
+    pub fn gpu_count(&self) -> Option<usize> {
+        match self {
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(adapter) if !adapter.is_software => Some(webgpu::discrete_gpus().max(1)),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(cuda) => Some(cuda.gpu.count),
+            _ => None,
+        }
+    }
+
+    /// The bytes that each of `replicas` can have. wgpu does not tell.
+    pub fn memory(&self, replicas: usize) -> Option<u64> {
+        match self {
+            Self::Cpu => Some(crate::memory::free()? / replicas as u64),
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(_) => None,
+            #[cfg(feature = "cuda")]
+            Self::Cuda(cuda) => Some(cuda.gpu.memory),
+        }
+    }
+
+    pub fn check_bf16(&self) -> Result<()> {
+        match self {
+            #[cfg(feature = "cuda")]
+            Self::Cuda(cuda::Cuda { gpu, .. }) => {
+                anyhow::ensure!(
+                    gpu.capability >= cuda::Version(8, 0),
+                    "`--precision bf16` needs compute capability 8.0, and {} has {}; use `--precision f32`",
+                    gpu.name,
+                    gpu.capability
+                );
+                Ok(())
+            }
+            _ => anyhow::bail!("`--precision bf16` runs on `--device cuda` only"),
+        }
     }
 
     pub fn is_software(&self) -> bool {

@@ -2,16 +2,22 @@
 
 #[cfg(feature = "cuda")]
 mod cuda;
+mod failure;
 mod kind;
+mod proof;
+mod specimen;
 mod survey;
 #[cfg(feature = "wgpu")]
 mod webgpu;
 
 use std::fmt;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use anyorder_shared::{Cpu, Learner, Model, ModelConfig, Precision, Weights};
 
+use crate::store::file;
+use crate::terminal;
 use kind::Kind;
 pub use survey::{Offer, survey};
 
@@ -37,6 +43,7 @@ pub enum Rounding {
     Int8,
 }
 
+#[derive(Clone)]
 pub struct Device {
     kind: Kind,
     precision: Precision,
@@ -56,24 +63,42 @@ impl Device {
             runs_anywhere || matches!(choice, Choice::Auto | Choice::Cuda),
             "`--precision bf16` runs on `--device cuda` only"
         );
-        let kind = match choice {
-            Choice::Auto if runs_anywhere => Kind::auto(),
-            Choice::Cpu => Kind::Cpu,
-            Choice::Wgpu => Kind::wgpu()?,
-            Choice::Auto | Choice::Cuda => Kind::cuda()?,
+        let device = match choice {
+            Choice::Auto if runs_anywhere => Self::best(precision),
+            Choice::Cpu => Self { kind: Kind::Cpu, precision },
+            Choice::Wgpu => Self::proven(Kind::wgpu()?, precision)?,
+            Choice::Auto | Choice::Cuda => Self::proven(Kind::cuda()?, precision)?,
         };
-        let device = Self { kind, precision };
         if device.kind.is_software() {
-            crate::terminal::notice(format_args!(
+            terminal::notice(format_args!(
                 "{device} is a software adapter; `--device cpu` is much faster"
             ));
         }
         if !device.is_cpu() {
-            crate::terminal::notice(format_args!(
+            terminal::notice(format_args!(
                 "the first pass on {device} compiles its kernels, and takes longer"
             ));
-            report_panics_as_failures(device.to_string());
+            failure::end_on_panic(device.to_string());
         }
+        Ok(device)
+    }
+
+    fn best(precision: Precision) -> Self {
+        for (name, kind) in Kind::gpus() {
+            match kind.and_then(|kind| Self::proven(kind, precision)) {
+                Ok(device) => return device,
+                Err(cause) => terminal::notice(format_args!("passing over {name}: {cause:#}")),
+            }
+        }
+        Self { kind: Kind::Cpu, precision }
+    }
+
+    fn proven(kind: Kind, precision: Precision) -> Result<Self> {
+        if precision == Precision::Bf16 {
+            kind.check_bf16()?;
+        }
+        let device = Self { kind, precision };
+        proof::require(&device)?;
         Ok(device)
     }
 
@@ -97,7 +122,7 @@ impl Device {
 
     /// Fails unless there is a device of this kind for each of `count` replicas.
     pub fn check_replicas(&self, count: usize) -> Result<()> {
-        let available = self.kind.gpu_count()?.unwrap_or(usize::MAX);
+        let available = self.kind.gpu_count().unwrap_or(usize::MAX);
         ensure!(count <= available, "{count} replicas need a GPU each, and there are {available}");
         Ok(())
     }
@@ -107,7 +132,8 @@ impl Device {
         config: &ModelConfig,
         weights: &Weights,
     ) -> anyorder_shared::Result<Model> {
-        let config = &config.clone().with_precision(self.precision);
+        let config =
+            &config.clone().with_precision(self.precision).with_memory(self.kind.memory(1));
         match self.kind {
             Kind::Cpu => Model::load::<Cpu>(config, weights, &Default::default()),
             #[cfg(feature = "wgpu")]
@@ -124,12 +150,14 @@ impl Device {
         weights: &Weights,
         [index, count]: [usize; 2],
     ) -> anyorder_shared::Result<Learner> {
-        let config = &config.clone().with_precision(self.precision);
-        let learner = match self.kind {
+        let config =
+            &config.clone().with_precision(self.precision).with_memory(self.kind.memory(count));
+        match self.kind {
             Kind::Cpu => Learner::load::<Cpu>(config, weights, &Default::default()),
             #[cfg(feature = "wgpu")]
             Kind::Wgpu(_) => {
-                let own = (count > 1).then_some(burn_wgpu::WgpuDevice::DiscreteGpu(index));
+                let own = (count > 1 && !self.kind.is_software())
+                    .then_some(burn_wgpu::WgpuDevice::DiscreteGpu(index));
                 Learner::load::<burn_wgpu::Wgpu>(config, weights, &own.unwrap_or_default())
             }
             #[cfg(feature = "cuda")]
@@ -138,8 +166,7 @@ impl Device {
                 weights,
                 &burn_cuda::CudaDevice::new(index),
             ),
-        };
-        Ok(learner?.replica(index, count))
+        }
     }
 }
 
@@ -154,14 +181,20 @@ impl fmt::Display for Device {
     }
 }
 
-/// burn's GPU runtimes report a lost device or a full memory by panicking, often on a thread of
-/// their own. Everything that we write is written atomically, so leaving at once loses nothing.
-fn report_panics_as_failures(device: String) {
-    std::panic::set_hook(Box::new(move |panic| {
-        let cause = panic.payload_as_str().unwrap_or("no cause was given");
-        crate::terminal::error(format_args!(
-            "{device} failed: {cause}. `--device cpu` runs without it"
-        ));
-        std::process::exit(1);
-    }));
+/// How far a score can lie from the CPU's through rounding alone, on a device as runs record it.
+/// CUDA's tensor cores keep 10 bits of an f32, and bf16 has 7.
+pub fn rounding_of(device: &str) -> f64 {
+    match device {
+        _ if device.ends_with("bf16") => 0.15,
+        _ if device.starts_with("cuda") => 0.03,
+        _ => 1e-3,
+    }
+}
+
+/// A place in the user's cache for what holds only for `key` and this build of the program.
+fn cache_path(folder: &str, key: &str) -> Option<PathBuf> {
+    let program = std::env::current_exe().ok()?.metadata().ok()?;
+    let identity = format!("{key} {} {:?}", program.len(), program.modified().ok()?);
+    let name = &file::sha256(identity.as_bytes())[..16];
+    Some(dirs::cache_dir()?.join("anyorder").join(folder).join(name))
 }

@@ -3,8 +3,10 @@
 use anyhow::{Context, Result};
 use burn_wgpu::graphics::{AutoGraphicsApi, GraphicsApi};
 
+#[derive(Clone)]
 pub struct Adapter {
     pub name: String,
+    pub driver: String,
     pub is_software: bool,
 }
 
@@ -19,7 +21,11 @@ pub fn find() -> Result<Adapter> {
         format!("wgpu found no {backend} adapter; install your GPU's {backend} driver, or use `--device cpu`")
     })?;
     let info = adapter.get_info();
-    Ok(Adapter { is_software: info.device_type == wgpu::DeviceType::Cpu, name: info.name })
+    Ok(Adapter {
+        is_software: info.device_type == wgpu::DeviceType::Cpu,
+        driver: format!("{} {}", info.driver, info.driver_info).trim().into(),
+        name: info.name,
+    })
 }
 
 pub fn discrete_gpus() -> usize {

@@ -13,10 +13,10 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use anyorder_shared::{Error, Model, Permutation, Prompt, Prompter, Question};
 
-use crate::device::Device;
+use crate::device::{Device, rounding_of};
 use crate::store::adapter::AdapterFiles;
 use crate::store::fitted;
 use crate::store::model::ModelFiles;
@@ -66,7 +66,13 @@ impl Evaluation<'_> {
         }
         let folder = Folder::open(out, Setup::of(self)?)?;
         let mut part = folder.claim(shard)?;
-        let done: HashSet<_> = folder.records()?.into_iter().map(|record| record.index).collect();
+        let records = folder.records()?;
+        if folder.setup.digest.is_none() {
+            (self.spot_check(&records, &teams)).with_context(|| {
+                format!("{} holds another run; choose another `--out`", out.display())
+            })?;
+        }
+        let done: HashSet<_> = records.into_iter().map(|record| record.index).collect();
         let own = self.questions.rows.iter().enumerate().filter(|(index, _)| shard.has(*index));
         let (finished, mut rows): (Vec<_>, Vec<_>) =
             own.partition(|(index, _)| done.contains(index));
@@ -94,6 +100,26 @@ impl Evaluation<'_> {
         }
         drop((progress, part));
         folder.finish(Vec::new())
+    }
+
+    /// A run of format version 1 knows its model by a few weights only, so some of its records are
+    /// computed again.
+    fn spot_check(&self, records: &[Record], teams: &[Team]) -> Result<()> {
+        const CHECKED: usize = 4;
+        for then in records.iter().filter(|record| record.skipped.is_none()).take(CHECKED) {
+            let mut now = [self.lay_out(then.index, &self.questions.rows[then.index], teams)?];
+            teams.iter().enumerate().try_for_each(|(index, team)| team.score(index, &mut now))?;
+            let tolerance = rounding_of(&then.device).max(rounding_of(&now[0].record.device));
+            for (key, outcome) in &now[0].record.results {
+                let mut pairs = outcome.scores.iter().zip(&then.results[key].scores);
+                let agrees = pairs.all(|(now, then)| (now - then).abs() <= tolerance);
+                ensure!(agrees, "this model gives its questions other scores");
+            }
+            terminal::notice_once(
+                "the run has no digest of its model's weights, so it was matched by a sample of its scores",
+            );
+        }
+        Ok(())
     }
 
     fn teams(&self) -> Result<Vec<Team<'_>>> {
@@ -141,6 +167,12 @@ impl Evaluation<'_> {
             Ok(prompts) => Ok(Waiting { record, prompts }),
             Err(Error::TooLong { .. }) => {
                 Ok(Waiting::skipped(record, "it is longer than the model's context"))
+            }
+            Err(Error::TooLarge { limit, .. }) => {
+                let reason = format!(
+                    "with all its options it has more than the {limit} tokens that anyorder takes at once"
+                );
+                Ok(Waiting::skipped(record, &reason))
             }
             Err(Error::Question(reason)) => Ok(Waiting::skipped(record, &reason)),
             Err(error) => Err(error.into()),

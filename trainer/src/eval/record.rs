@@ -7,8 +7,9 @@ use anyorder_shared::{Example, Permutation, Question, Scores};
 use serde::{Deserialize, Serialize};
 
 use super::Setup;
-use super::setup::VERSION;
 use crate::store::same_run;
+
+const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 pub struct Record {
@@ -75,13 +76,18 @@ impl Record {
         };
         ensure!(record.index < setup.rows, "the run has no row {}", record.index);
         ensure!(record.answer < Some(count), "the answer is none of the options");
-        ensure!(record.orders.len() >= 2 && record.orders.iter().all(is_order), "bad `orders`");
+        ensure!(
+            (2..=setup.orders).contains(&record.orders.len()) && record.orders.iter().all(is_order),
+            "bad `orders`"
+        );
         for entry in setup.entries.iter().filter(|_| record.skipped.is_none()) {
             let outcome = record.results.get(&entry.key);
             let outcome = outcome.with_context(|| format!("it has no result of {}", entry.key))?;
             let fits = outcome.choices.len() == record.orders.len()
                 && outcome.choices.iter().all(|&choice| choice < count)
+                && outcome.scores.len() == count
                 && outcome.probabilities.len() == count
+                && outcome.probabilities.iter().all(|own| (0.0..=1.0 + 1e-9).contains(own))
                 && outcome.order.as_ref().is_none_or(is_order);
             ensure!(fits, "the result of {} does not fit the question", entry.key);
         }

@@ -1,7 +1,9 @@
 //! `run.json`: all that decides a run's records, so that its parts are known to belong together.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, ensure};
-use anyorder_shared::{Framing, Method, Template};
+use anyorder_shared::{Framing, Method, Model, Template};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -10,13 +12,16 @@ use crate::store::model::Origin;
 use crate::store::questions::Source;
 use crate::store::same_run;
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Setup {
-    version: u32,
+    pub version: u32,
     pub model: Origin,
-    pub fingerprint: String,
+    fingerprint: String,
+    /// Of every weight. Format version 1 lacks it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
     pub config_and_tokenizer_sha256: String,
     pub precision: String,
     pub data: Vec<Source>,
@@ -33,6 +38,9 @@ pub struct Described {
     pub method: Method,
     pub adapter: Option<String>,
     pub adapter_sha256: Option<String>,
+    /// The commit of an adapter from the hub.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    adapter_revision: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fitted: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -51,6 +59,7 @@ impl Setup {
             method: entry.prompting.method(),
             adapter: entry.adapter_name().map(str::to_owned),
             adapter_sha256: entry.adapter.as_ref().map(|files| files.sha256()),
+            adapter_revision: entry.adapter.as_ref().and_then(|files| files.revision.clone()),
             fitted: entry.fitted.as_ref().map(|files| files.short_name().into()),
             fitted_sha256: entry.fitted_sha256().map(Into::into),
             template: entry.prompting.template(),
@@ -62,6 +71,7 @@ impl Setup {
             version: VERSION,
             model: evaluation.files.origin(),
             fingerprint: evaluation.base.fingerprint().into(),
+            digest: evaluation.base.digest().map(Into::into),
             config_and_tokenizer_sha256: evaluation.files.config_and_tokenizer_sha256()?,
             precision: evaluation.device.precision().into(),
             data: evaluation.questions.sources.clone(),
@@ -78,7 +88,17 @@ impl Setup {
             content["experiment"].is_null(),
             "`anyorder reproduce` wrote it, and its evaluations are in tests/"
         );
-        Ok(Self::deserialize(content)?)
+        let setup = Self::deserialize(content)?;
+        let keys: HashSet<_> = setup.entries.iter().map(|entry| &entry.key).collect();
+        ensure!(!keys.is_empty(), "its `entries` are empty");
+        ensure!(keys.len() == setup.entries.len(), "two of its `entries` have one key");
+        ensure!(setup.rows > 0 && setup.orders >= 2, "its `rows` or `orders` are too few");
+        Ok(setup)
+    }
+
+    pub fn is_of(&self, model: &Model) -> bool {
+        let digests = self.digest.as_deref().zip(model.digest());
+        self.fingerprint == model.fingerprint() && digests.is_none_or(|(then, now)| then == now)
     }
 
     /// The model may go by another name, as on another machine: its content decides.

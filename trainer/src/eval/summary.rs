@@ -7,9 +7,11 @@ use anyorder_shared::{Method, Template};
 use serde::{Serialize, Serializer};
 
 use super::interval::Estimate;
-use super::setup::{Described, VERSION};
+use super::setup::Described;
 use super::{Answers, Metrics, Record, Setup};
 use crate::terminal::{self, count};
+
+const VERSION: u32 = 1;
 
 /// A run that has all its records.
 pub struct Finished {

@@ -37,16 +37,18 @@ impl<'a> Folder<'a> {
         let saved = FittedFiles::read(&self.path)?.fitted;
         let Fitted { base_fingerprint, adapter_sha256, template, framing, fitting, .. } = &saved;
         let then = json!({
+            "version": json!(saved)["version"], "base_digest": saved.base_digest,
             "method": saved.method(), "model": base_fingerprint, "adapter": adapter_sha256,
             "template": template, "framing": framing, "setup": fitting["setup"],
         });
         let now = json!({
+            "version": then["version"], "base_digest": job.model.digest(),
             "method": job.method, "model": job.model.fingerprint(),
             "adapter": self.adapter(job.method).map(AdapterFiles::sha256),
             "template": job.template, "framing": job.framing, "setup": job.setup()?,
         });
         let shown = self.path.display();
-        same_run::check(&then, &now)
+        same_run::check_stored(&then, &now)
             .with_context(|| format!("{shown} holds another run; choose another `--out`"))?;
         if job.method == Method::Ember && FittedFiles::read(&self.path.join(CONTROL)).is_err() {
             return Ok(None);

@@ -10,8 +10,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use anyorder_shared::{
-    Error, Fitted, Framing, Method, Model, Objective, Prompter, Prompting, Selector,
-    SelectorSettings, Template,
+    Fitted, Framing, Method, Model, Objective, Prompter, Prompting, Selector, SelectorSettings,
+    Template,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -157,7 +157,7 @@ impl Job<'_> {
                 _ if question.options().len() > ('A'..='Z').count() => Some("more options than letters"),
                 // It needs no answer, which the sieve would insist on.
                 Method::Pride => match prompter.prompt(question) {
-                    Err(Error::TooLong { .. }) => Some("longer than the model's context"),
+                    Err(error) if let Some(objection) = Sieve::objection_to(&error) => Some(objection),
                     _ if is_among(question, sieve.shots) => Some("one of the worked examples"),
                     prompt => prompt.map(|_| None).context(row.origin.clone())?,
                 },

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use anyorder_shared::{
-    Example, Fitted, Method, Objective, Permutation, Question, Reading, Selector, SelectorSettings,
+    Error, Example, Fitted, Method, Objective, Permutation, Question, Reading, Selector,
+    SelectorSettings, Work,
 };
 use rayon::prelude::*;
 use serde_json::json;
@@ -11,6 +12,7 @@ use super::folder::Folder;
 use super::table::{self, Answers};
 use super::{Job, Settings};
 use crate::eval::interval::mean;
+use crate::memory;
 use crate::store::questions::{Row, notice_overlap, split_off_sample};
 use crate::terminal::{self, count};
 use crate::train::{Events, History, Keep, Reporter, Run, State, Task};
@@ -55,8 +57,9 @@ pub fn fit(job: &Job, folder: &Folder) -> Result<Fitted> {
         }
         Selector::untrained(method, &files.config, network, seed)
     };
-    let readings =
-        pollster::block_on(untrained(job.method)?.read(&files.tokenizer, job.model, &questions))?;
+    let reader = untrained(job.method)?;
+    check_memory(&reader, &questions[..training.len()], settings.batch)?;
+    let readings = pollster::block_on(reader.read(&files.tokenizer, job.model, &questions))?;
     let train = |method, outcomes: &[Outcomes]| {
         let task = Selection {
             readings: &readings,
@@ -85,6 +88,18 @@ pub fn fit(job: &Job, folder: &Folder) -> Result<Fitted> {
     results["control_accuracy"] = control.fitting["results"]["accuracy"].clone();
     folder.write_control(control, &control_history)?;
     folder.write(selector, Some(&history))
+}
+
+/// Each thread works on a question of its own.
+fn check_memory(selector: &Selector, questions: &[Question], batch: usize) -> Result<(), Error> {
+    let mut options: Vec<_> = questions.iter().map(|question| question.options().len()).collect();
+    options.sort_unstable();
+    let at_once = options.into_iter().rev().take(batch.min(rayon::current_num_threads()));
+    let needed = at_once.map(|count| selector.gradient_bytes(count)).sum();
+    match memory::free() {
+        Some(free) if needed > free => Err(Error::Memory { work: Work::Fitting, needed, free }),
+        _ => Ok(()),
+    }
 }
 
 /// So that neither the table nor the result depends on the order in the file.

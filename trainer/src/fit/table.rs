@@ -4,21 +4,23 @@
 //! question. So any data shares what it has in common with earlier data, and a stopped run goes on.
 
 use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use anyorder_shared::{Method, Permutation, Prompt, Question, Scores};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Job;
+use crate::device::rounding_of;
 use crate::store::adapter::AdapterFiles;
-use crate::store::file;
 use crate::store::journal::{self, Journal};
+use crate::store::{file, same_run};
 use crate::terminal::{self, Progress, count};
 use crate::train::Events;
 
 /// A part of each file's hash, so that another format starts files of its own.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// One question's, for each of [`Permutation::all`].
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,10 +31,12 @@ pub struct Answers {
     pub choices: Vec<usize>,
 }
 
+type Table = HashMap<String, Answers>;
+
 pub fn build(job: &Job, questions: &[Question]) -> Result<Vec<Answers>> {
     let advice = "cannot keep the table of answers; `--cache` names another folder";
     file::create_folder(job.cache).context(advice)?;
-    let path = job.cache.join(format!("{}.jsonl", name(job)?));
+    let path = path(job, json!([VERSION, job.model.digest()]), json!(job.framing))?;
     let mut journal = Journal::open(&path, || {
         terminal::status(format_args!(
             "Waiting for another run that is writing to {}",
@@ -41,16 +45,15 @@ pub fn build(job: &Job, questions: &[Question]) -> Result<Vec<Answers>> {
         Ok(())
     })
     .context(advice)?;
-    // A damaged line is as good as none: its question is asked again.
-    let mut known: HashMap<_, _> = (journal::lines(&file::read(&path)?))
-        .filter_map(|line| serde_json::from_slice::<Answers>(line).ok())
-        .map(|answers| (answers.question.clone(), answers))
-        .collect();
+    let mut known = read(&path)?;
     let mut seen = HashSet::new();
     let mut missing: Vec<_> =
         questions.iter().rev().filter(|question| seen.insert(hash(question))).collect();
-    missing
-        .retain(|question| known.get(&hash(question)).is_none_or(|answers| !answers.fit(question)));
+    missing.retain(|question| find(&known, question).is_none());
+    let adopted = adopt_version_1(job, &missing)?;
+    journal.append(&adopted)?;
+    known.extend(adopted.into_iter().map(Answers::keyed));
+    missing.retain(|question| find(&known, question).is_none());
     if missing.len() < seen.len() && job.events != Events::Silent {
         let cached = seen.len() - missing.len();
         terminal::status(format_args!(
@@ -60,28 +63,61 @@ pub fn build(job: &Job, questions: &[Question]) -> Result<Vec<Answers>> {
         ));
     }
 
-    let prompter = job.prompter(Method::Standard)?;
     let mut progress = Progress::new("Asking in every order", missing.len());
     while !missing.is_empty() {
-        let (mut asked, mut prompts, mut tokens) = (Vec::new(), Vec::<Prompt>::new(), 0);
-        while let Some(question) = missing.pop_if(|_| tokens < job.device.tokens_at_once()) {
-            for order in Permutation::all(question.options().len()) {
-                prompts.push(prompter.prompt(&question.reordered(&order))?);
-                tokens += prompts[prompts.len() - 1].token_count();
-            }
-            asked.push(question);
-        }
-        let mut results = pollster::block_on(job.model.score(&prompts, |_| ()))?.into_iter();
-        let new: Vec<_> =
-            asked.iter().map(|question| Answers::take(question, &mut results)).collect();
+        let new = ask_some(job, &mut missing)?;
         journal.append(&new)?;
-        known.extend(new.into_iter().map(|answers| (answers.question.clone(), answers)));
-        progress.advance(asked.len());
+        progress.advance(new.len());
+        known.extend(new.into_iter().map(Answers::keyed));
     }
     Ok(questions.iter().map(|question| known[&hash(question)].clone()).collect())
 }
 
+/// Takes as many questions from the end as fill the device's passes.
+fn ask_some(job: &Job, questions: &mut Vec<&Question>) -> Result<Vec<Answers>> {
+    let prompter = job.prompter(Method::Standard)?;
+    let (mut asked, mut prompts, mut tokens) = (Vec::new(), Vec::<Prompt>::new(), 0);
+    while let Some(question) = questions.pop_if(|_| tokens < job.device.tokens_at_once()) {
+        for order in Permutation::all(question.options().len()) {
+            tokens += prompts.push_mut(prompter.prompt(&question.reordered(&order))?).token_count();
+        }
+        asked.push(question);
+    }
+    let mut results = pollster::block_on(job.model.score(&prompts, |_| ()))?.into_iter();
+    Ok(asked.iter().map(|question| Answers::take(question, &mut results)).collect())
+}
+
+/// A table of format version 1 knows its model by a few weights only, and has the old tokenising
+/// rule. Its answers are taken over if a sample of them comes out the same.
+fn adopt_version_1(job: &Job, wanted: &[&Question]) -> Result<Vec<Answers>> {
+    const CHECKED: usize = 4;
+    let old = read(&path(job, json!(1), same_run::as_version_1(&json!(job.framing)))?)?;
+    let held = || wanted.iter().copied().filter(|question| find(&old, question).is_some());
+    let (mut sample, tolerance) =
+        (held().take(CHECKED).collect(), rounding_of(&job.device.to_string()));
+    let agrees = ask_some(job, &mut sample)?.iter().all(|now| {
+        let [now, then] = [now, &old[&now.question]].map(|own| own.probabilities.concat());
+        now.iter().zip(then).all(|(now, then)| f64::from(now - then).abs() <= tolerance)
+    });
+    Ok(held().filter(|_| agrees).map(|question| old[&hash(question)].clone()).collect())
+}
+
+/// A damaged line is as good as none: its question is asked again.
+fn read(path: &Path) -> Result<Table> {
+    let bytes = file::read_if_there(path)?.unwrap_or_default();
+    let lines = journal::lines(&bytes).filter_map(|line| serde_json::from_slice(line).ok());
+    Ok(lines.map(Answers::keyed).collect())
+}
+
+fn find<'a>(table: &'a Table, question: &Question) -> Option<&'a Answers> {
+    table.get(&hash(question)).filter(|answers| answers.fit(question))
+}
+
 impl Answers {
+    fn keyed(self) -> (String, Self) {
+        (self.question.clone(), self)
+    }
+
     /// Takes a result for each order.
     fn take(question: &Question, results: &mut impl Iterator<Item = Scores>) -> Self {
         let by_option = |(order, by_slot): (Permutation, Scores)| {
@@ -104,16 +140,18 @@ impl Answers {
     }
 }
 
-fn name(job: &Job) -> Result<String> {
-    Ok(hash(&json!([
-        VERSION,
+/// `format` and `framing` are what the format versions differ in.
+fn path(job: &Job, format: Value, framing: Value) -> Result<PathBuf> {
+    let name = hash(&json!([
+        format,
         job.model.fingerprint(),
         job.files.config_and_tokenizer_sha256()?,
         job.device.precision(),
         job.adapter.map(AdapterFiles::sha256),
         job.template,
-        job.framing,
-    ])))
+        framing,
+    ]));
+    Ok(job.cache.join(format!("{name}.jsonl")))
 }
 
 fn hash(content: &impl Serialize) -> String {

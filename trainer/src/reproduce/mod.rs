@@ -20,7 +20,7 @@ use crate::store::questions::Questions;
 use crate::store::same_run;
 use crate::terminal;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Size {
@@ -48,6 +48,7 @@ fn claim_folder(out: &Path, files: &ModelFiles, base: &Model, own: Value) -> Res
         "version": VERSION,
         "model": files.origin(),
         "fingerprint": base.fingerprint(),
+        "digest": base.digest(),
         "config_and_tokenizer_sha256": files.config_and_tokenizer_sha256()?,
     });
     for (name, value) in own.as_object().into_iter().flatten() {

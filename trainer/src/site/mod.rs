@@ -6,14 +6,16 @@ mod files;
 mod model;
 mod recording;
 mod results;
+pub mod server;
 
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use anyorder_shared::site::{Answerer, Setting, Site, SiteAdapter, SiteFitted};
-use anyorder_shared::{Example, Fitted, Manifest};
+use anyorder_shared::{Example, Fitted, Manifest, Model, Prompting};
 
+use crate::old_rule;
 use crate::store::adapter::AdapterFiles;
 use crate::store::fitted::FittedFiles;
 use crate::store::model::ModelFiles;
@@ -36,7 +38,8 @@ pub struct Contents<'a> {
 
 struct Builder<'a> {
     model: &'a ModelFiles,
-    fingerprint: String,
+    /// Without an adapter.
+    base: Model,
     site: Site,
     files: SiteFiles,
     /// Over the very weights that are shipped.
@@ -56,7 +59,7 @@ impl Contents<'_> {
         let tokenizer = self.model.tokenizer.clone();
         let mut builder = Builder {
             model: &self.model,
-            fingerprint: base.fingerprint().into(),
+            base: base.clone(),
             site: Site::new(model, self.hub),
             files,
             answerer: Answerer::new(self.model.config.clone(), tokenizer, base),
@@ -93,6 +96,9 @@ impl Builder<'_> {
         // The record of its training has paths of this machine, and the page has no use for it.
         let without_record = |mut manifest: Manifest| {
             manifest.training.take();
+            if let Ok(prompting) = Prompting::new(manifest.method, manifest.template) {
+                old_rule::settle(self.model, prompting, &mut manifest.framing);
+            }
             manifest
         };
         let shipped = SiteAdapter {
@@ -114,6 +120,7 @@ impl Builder<'_> {
         let mut fitted = source.fitted.clone();
         fitted.fitting.take();
         let method = fitted.method();
+        old_rule::settle(self.model, Prompting::new(method, fitted.template)?, &mut fitted.framing);
         let namesakes = self.site.fitted.iter().filter(|own| own.setting.method == method);
         let taken = Vec::from_iter(namesakes.filter_map(|own| own.setting.fitted.clone()));
         let setting = Setting {

@@ -53,9 +53,12 @@ impl Builder<'_> {
         for setting in settings {
             match pollster::block_on(self.answerer.answer(&setting, &questions)) {
                 Ok((own, _)) => outcomes.push((setting, own)),
-                Err(refusal @ (Error::TooLong { .. } | Error::Question(_))) => terminal::notice(
-                    format_args!("\"{title}\" is not recorded under {}: {refusal}", setting.method),
-                ),
+                Err(
+                    refusal @ (Error::TooLong { .. } | Error::TooLarge { .. } | Error::Question(_)),
+                ) => terminal::notice(format_args!(
+                    "\"{title}\" is not recorded under {}: {refusal}",
+                    setting.method
+                )),
                 Err(error) => return Err(error.into()),
             }
         }

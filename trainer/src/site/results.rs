@@ -3,16 +3,17 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use anyorder_shared::Prompting;
 use anyorder_shared::site::{Published, PublishedRow, Setting, SiteResults};
 
 use super::Builder;
-use crate::eval::{Described, Folder, Record};
-use crate::report;
+use crate::eval::{Described, Folder, Record, Setup};
 use crate::store::adapter::AdapterFiles;
 use crate::store::file;
 use crate::store::fitted::FittedFiles;
 use crate::store::questions::split_off_sample;
 use crate::terminal::{self, Progress, count};
+use crate::{old_rule, report};
 
 /// A visitor downloads them all.
 const MOST_ROWS: usize = 2000;
@@ -25,12 +26,12 @@ impl Builder<'_> {
         let run = &folder.setup;
         ensure!(path.join(report::SUMMARY).exists(), "the evaluation is not finished");
         ensure!(
-            run.fingerprint == self.fingerprint
+            run.is_of(&self.base)
                 && run.config_and_tokenizer_sha256 == self.model.config_and_tokenizer_sha256()?,
             "they are of another model; give `--model {}`",
             run.model.name
         );
-        let entry = |entry: &Described| Ok((entry.key.clone(), self.setting(entry, run.seed)?));
+        let entry = |entry: &Described| Ok((entry.key.clone(), self.setting(entry, run)?));
         let entries: Vec<_> = run.entries.iter().map(entry).collect::<Result<_>>()?;
         let mut records = folder.records()?;
         records.retain(|record| record.skipped.is_none());
@@ -72,7 +73,7 @@ impl Builder<'_> {
     }
 
     /// What is bundled joins the site by itself.
-    fn setting(&mut self, entry: &Described, seed: u64) -> Result<Setting> {
+    fn setting(&mut self, entry: &Described, run: &Setup) -> Result<Setting> {
         let bundled = AdapterFiles::bundled()?;
         if entry.adapter_sha256 == Some(bundled.sha256()) {
             self.add_adapter(&bundled)?;
@@ -94,14 +95,17 @@ impl Builder<'_> {
         });
         let fitted = (entry.fitted_sha256.as_ref())
             .map(|sha256| self.fitted_name(sha256).with_context(|| lack("fitted", &entry.fitted)));
+        let mut framing = entry.framing.clone();
+        framing.migrate(run.version);
+        old_rule::settle(self.model, Prompting::new(entry.method, entry.template)?, &mut framing);
         Ok(Setting {
             method: entry.method,
             fitted: fitted.transpose()?,
             adapter: adapter.transpose()?,
             template: entry.template,
-            framing: entry.framing.clone(),
+            framing,
             keep_order: entry.keep_order,
-            seed,
+            seed: run.seed,
         })
     }
 

@@ -1,4 +1,4 @@
-//! Adapters: PEFT folders, and the one that is compiled in.
+//! Adapters: PEFT folders, repositories of the hub, and the one that is compiled in.
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -7,7 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use anyorder_shared::site::SiteModel;
 use anyorder_shared::{Adapter, Manifest, Model};
 
+use super::chat::{self, ChatFiles};
 use super::file;
+use super::hub::{Kind, Repository};
 use super::model::ModelFiles;
 use super::questions::{Row, Seen};
 
@@ -21,6 +23,9 @@ pub struct AdapterFiles {
     /// Only adapters that anyorder trained have one.
     pub manifest: Option<Manifest>,
     pub seen: Option<Seen>,
+    pub chat: ChatFiles,
+    /// The hub's commit.
+    pub revision: Option<String>,
 }
 
 impl AdapterFiles {
@@ -37,6 +42,8 @@ impl AdapterFiles {
                 "../../../static/adapter/anyorder.json"
             ))?),
             seen: Some(Seen::parse(include_bytes!("../../../static/adapter/trained-on.json"))?),
+            chat: ChatFiles::default(),
+            revision: None,
         })
     }
 
@@ -45,8 +52,34 @@ impl AdapterFiles {
         match name.to_str() {
             Some("none") => Ok(None),
             Some("bundled") => Self::bundled().map(Some),
+            Some(text)
+                if !name.exists()
+                    && let Some((id, revision)) = hub_address(text) =>
+            {
+                let adapter = Self::download(id, revision).with_context(|| {
+                    format!("cannot open the adapter {text}: there is no such folder")
+                })?;
+                Ok(Some(Self {
+                    name: text.into(),
+                    short_name: file::last_part(text).into(),
+                    ..adapter
+                }))
+            }
             _ => Self::read(name).map(Some),
         }
+    }
+
+    fn download(id: &str, revision: Option<&str>) -> Result<Self> {
+        let mut repository = Repository::open(Kind::Adapter, id, revision)?;
+        let config =
+            repository.fetch(Adapter::CONFIG_FILE)?.context("the hub has no such adapter")?;
+        repository.fetch(Adapter::WEIGHTS_FILE)?.with_context(|| {
+            format!("the hub's has no {}; only safetensors are read", Adapter::WEIGHTS_FILE)
+        })?;
+        for name in [Manifest::FILE, Seen::FILE].into_iter().chain(chat::FILES) {
+            repository.fetch_optional(name)?;
+        }
+        Ok(Self { revision: repository.commit, ..Self::read(config.parent().unwrap_or(&config))? })
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
@@ -68,6 +101,10 @@ impl AdapterFiles {
                 weights: weights?.into(),
                 manifest: manifest.as_deref().map(Manifest::parse).transpose()?,
                 seen: Seen::read_if_in(folder)?,
+                chat: ChatFiles::read(|name| {
+                    Ok(Some(folder.join(name)).filter(|path| path.is_file()))
+                })?,
+                revision: None,
             })
         };
         read().with_context(|| format!("cannot open the adapter {}", folder.display()))
@@ -79,6 +116,7 @@ impl AdapterFiles {
         file::write_atomically(&folder.join(Adapter::CONFIG_FILE), &self.config)?;
         file::write_atomically(&folder.join(Adapter::WEIGHTS_FILE), &self.weights)?;
         self.seen.iter().try_for_each(|seen| seen.write(folder))?;
+        self.chat.copy_to(folder)?;
         self.manifest.iter().try_for_each(|own| file::write_json(&folder.join(Manifest::FILE), own))
     }
 
@@ -119,13 +157,26 @@ impl AdapterFiles {
     }
 }
 
+/// `OWNER/NAME`, and perhaps `@REVISION`.
+fn hub_address(text: &str) -> Option<(&str, Option<&str>)> {
+    let (id, revision) = text.split_once('@').map_or((text, None), |(id, at)| (id, Some(at)));
+    (id.contains('/') && SiteModel::is_hub_id(id)).then_some((id, revision))
+}
+
 /// Without a fingerprint, only the name tells two models of one shape apart.
 fn check_base_name(adapter: &Adapter, model: &ModelFiles) -> Result<()> {
     let Some(base) = adapter.other_base_than(&model.name) else { return Ok(()) };
+    if adapter.names_a_repackaged_base() {
+        crate::terminal::notice_once(format_args!(
+            "the adapter was made for {base}, a repackaged model, and fits {} by its shapes; make sure that this is the original",
+            model.name
+        ));
+        return Ok(());
+    }
     if model.is_from_hub && SiteModel::is_hub_id(base) {
         bail!("it was made for {base}, not for {}; give `--model {base}`", model.name);
     }
-    crate::terminal::notice(format_args!(
+    crate::terminal::notice_once(format_args!(
         "the adapter was made for {base}; make sure that {} is that model",
         model.name
     ));

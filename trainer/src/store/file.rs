@@ -90,12 +90,27 @@ pub fn write_folder(out: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Resul
     // A link to an empty folder stands for that folder.
     let out = out.canonicalize().or_else(|_| std::path::absolute(out))?;
     let out: PathBuf = out.components().collect();
+    remove_abandoned(&out);
     let partial =
         Unfinished::new(out.with_added_extension(format!("partial-{}", std::process::id())));
-    create_folder(partial.path())
+    let _lock = claim_folder(partial.path())
         .context("`--out` is written beside its place, and then moved there")?;
     fill(partial.path())?;
     partial.rename(&out).with_context(|| format!("cannot write {}", out.display()))
+}
+
+/// A killed run cannot remove its unfinished folder, but the system does release its lock.
+fn remove_abandoned(out: &Path) {
+    let start = out.with_added_extension("partial-");
+    for path in out.parent().and_then(|parent| list(parent).ok()).unwrap_or_default() {
+        let rest =
+            path.as_os_str().as_encoded_bytes().strip_prefix(start.as_os_str().as_encoded_bytes());
+        let is_partial = rest.is_some_and(|id| !id.is_empty() && id.iter().all(u8::is_ascii_digit));
+        if is_partial && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
+            // What cannot be removed is in nobody's way.
+            let _ = fs::remove_dir_all(&path);
+        }
+    }
 }
 
 pub fn write_json(path: &Path, content: &impl serde::Serialize) -> Result<()> {

@@ -94,6 +94,12 @@ impl FittedFiles {
         let fitted = Fitted::parse(manifest, weights)?;
         let mut content = serde_json::to_value(&fitted)?;
         content["fitting"].take();
+        if content["version"] == 1
+            && let Some(framing) = content["framing"].as_object_mut()
+        {
+            // Stored evaluations name it by the hash that it had before it was migrated.
+            framing.shift_remove("tokenising");
+        }
         let sha256 =
             file::sha256(&[content.to_string().as_bytes(), weights.unwrap_or_default()].concat());
         Ok(Self { name, fitted, adapter: None, sha256, seen: None })
@@ -121,7 +127,7 @@ impl FittedFiles {
         framing: &Framing,
     ) -> Result<()> {
         self.check_model(model)?;
-        let Fitted { template, adapter_sha256, .. } = &self.fitted;
+        let Fitted { template, adapter_sha256, framing: then, .. } = &self.fitted;
         let condition = match &self.adapter {
             _ if self.is_transferred() || prompting.method() == Method::Direct => return Ok(()),
             None if adapter.is_some() => "without an adapter".into(),
@@ -129,7 +135,9 @@ impl FittedFiles {
                 format!("with the adapter {}", own.short_name)
             }
             _ if prompting.template() != *template => format!("with the {template} template"),
-            _ if *framing != self.fitted.framing => "with other `--shots` or `--chat`".into(),
+            _ if framing.shots != then.shots || framing.chat != then.chat => {
+                "with other `--shots` or `--chat`".into()
+            }
             _ => return Ok(()),
         };
         bail!(self.refusal(format_args!("it was fitted {condition}")))

@@ -8,36 +8,50 @@ use anyhow::{Context, Result, ensure};
 
 use super::download::{Client, Remote};
 use super::file;
+use crate::terminal;
 
 #[derive(Clone, Copy)]
 pub enum Kind {
     Model,
+    Adapter,
     DataSet,
 }
 
-/// One model or data set of the hub. A file that is cached is used without asking the network.
+/// One model, adapter or data set of the hub. A file that is cached is used without asking the network.
 pub struct Repository {
     /// As addresses on the hub have it.
     id: String,
+    /// A branch, a tag or a commit.
+    revision: String,
     folder: PathBuf,
     locks: PathBuf,
-    /// All files come from one commit: the cached one, or else the one that `main` is at.
+    /// All files come from one commit: the cached one, or else the one that the revision is at.
     pub commit: Option<String>,
     /// `None` in offline mode.
     client: Option<Client>,
 }
 
 impl Repository {
-    pub fn open(kind: Kind, id: &str) -> Result<Self> {
+    /// Without a revision, it is at `main`.
+    pub fn open(kind: Kind, id: &str, revision: Option<&str>) -> Result<Self> {
+        let revision = revision.unwrap_or("main");
+        // It becomes a path within the cache.
+        let is_plain = |part: &str| {
+            !part.is_empty()
+                && !part.starts_with('.')
+                && !part.contains(|letter: char| letter.is_control() || " \\:".contains(letter))
+        };
+        ensure!(revision.split('/').all(is_plain), "`{revision}` is no branch, tag or commit");
         let home = variable("HF_HOME").map(PathBuf::from).or_else(|| {
             let cache = variable("XDG_CACHE_HOME").map(PathBuf::from);
             Some(cache.or_else(|| Some(dirs::home_dir()?.join(".cache")))?.join("huggingface"))
         });
         let home =
             home.context("there is no home folder for the Hugging Face cache; set HF_HOME")?;
-        let cache = variable("HF_HUB_CACHE").map_or_else(|| home.join("hub"), PathBuf::from);
+        let cache = variable("HF_HUB_CACHE").or_else(|| variable("HUGGINGFACE_HUB_CACHE"));
+        let cache = cache.map_or_else(|| home.join("hub"), PathBuf::from);
         let (name, id) = match kind {
-            Kind::Model => (format!("models/{id}"), id.into()),
+            Kind::Model | Kind::Adapter => (format!("models/{id}"), id.into()),
             Kind::DataSet => (format!("datasets/{id}"), format!("datasets/{id}")),
         };
         let name = name.replace('/', "--");
@@ -50,19 +64,26 @@ impl Repository {
         let client = (!is_on("HF_HUB_OFFLINE") && !is_on("TRANSFORMERS_OFFLINE")).then(|| {
             let token_file =
                 variable("HF_TOKEN_PATH").map_or_else(|| home.join("token"), PathBuf::from);
-            let token = variable("HF_TOKEN").or_else(|| first_line(&token_file));
+            let token = (variable("HF_TOKEN").or_else(|| variable("HUGGING_FACE_HUB_TOKEN")))
+                .or_else(|| first_line(&token_file));
             Client::new(
                 kind,
                 &variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
                 token,
             )
         });
+        let is_commit =
+            revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
         Ok(Self {
             id,
-            commit: first_line(&folder.join("refs/main")),
+            revision: revision.into(),
+            commit: match is_commit {
+                true => Some(revision.to_lowercase()),
+                false => first_line(&folder.join("refs").join(revision)),
+            },
             locks: cache.join(".locks").join(name),
             folder,
-            client,
+            client: client.transpose()?,
         })
     }
 
@@ -79,15 +100,18 @@ impl Repository {
             format!("{name} is not in the cache, and offline mode is on; unset HF_HUB_OFFLINE to download it")
         })?;
         let Some(remote) =
-            client.locate(&self.id, self.commit.as_deref().unwrap_or("main"), name)?
+            client.locate(&self.id, self.commit.as_deref().unwrap_or(&self.revision), name)?
         else {
             return Ok(None);
         };
         let path = self.snapshot(&remote.commit).join(name);
         self.store(client, &remote, name, &path)?;
         if self.commit.is_none() {
-            file::create_folder(&self.folder.join("refs"))?;
-            file::write_atomically(&self.folder.join("refs/main"), &remote.commit)?;
+            let reference = self.folder.join("refs").join(&self.revision);
+            file::create_folder(reference.parent().unwrap_or(&self.folder))?;
+            // Every job of a cluster gets here at once.
+            let _turn = self.wait_for_turn("refs", || ())?;
+            file::write_atomically(&reference, &remote.commit)?;
         }
         ensure!(
             *self.commit.get_or_insert(remote.commit.clone()) == remote.commit,
@@ -115,20 +139,28 @@ impl Repository {
         self.folder.join("snapshots").join(commit)
     }
 
+    fn wait_for_turn(&self, name: &str, when_busy: impl FnOnce()) -> Result<File> {
+        file::create_folder(&self.locks)?;
+        let path = self.locks.join(format!("{name}.lock"));
+        let lock =
+            File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
+            when_busy();
+            lock.lock().with_context(|| format!("cannot lock {}", path.display()))?;
+        }
+        Ok(lock)
+    }
+
     fn store(&self, client: &Client, remote: &Remote, name: &str, path: &Path) -> Result<()> {
         let blobs = self.folder.join("blobs");
-        for folder in [&self.locks, &blobs, path.parent().unwrap_or(&blobs)] {
+        for folder in [&blobs, path.parent().unwrap_or(&blobs)] {
             file::create_folder(folder)?;
         }
-        let lock_path = self.locks.join(format!("{}.lock", remote.etag));
-        let lock = File::create(&lock_path)
-            .with_context(|| format!("cannot write {}", lock_path.display()))?;
-        if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
-            crate::terminal::notice(
-                "waiting for another program that is downloading the same file",
-            );
-            lock.lock().with_context(|| format!("cannot lock {}", lock_path.display()))?;
-        }
+        let _turn = self.wait_for_turn(&remote.etag, || {
+            terminal::notice(format_args!(
+                "waiting for another program that is downloading {name}"
+            ));
+        })?;
         if path.is_file() {
             return Ok(());
         }
@@ -148,7 +180,7 @@ impl Repository {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 

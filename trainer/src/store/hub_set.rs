@@ -73,7 +73,7 @@ pub fn fetch(name: &str, content: Content) -> Result<Option<PathBuf>> {
         }
     );
     let file = format!("{}/{}-00000-of-00001.parquet", set.folder, set.split(split)?);
-    let path = Repository::open(Kind::DataSet, set.repository)?.fetch(&file)?;
+    let path = Repository::open(Kind::DataSet, set.repository, None)?.fetch(&file)?;
     let absent = || {
         format!("the hub has no {file} in {}; download the set, and name its file", set.repository)
     };

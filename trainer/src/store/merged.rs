@@ -17,12 +17,22 @@ use super::model::{GENERATION_CONFIG, INDEX, ModelFiles, SINGLE_FILE};
 use super::{chat, file};
 use crate::device::Device;
 
-const EXTRAS: [&str; 4] =
-    [chat::TOKENIZER_CONFIG, chat::TEMPLATE, GENERATION_CONFIG, "special_tokens_map.json"];
+const EXTRAS: [&str; 4] = [
+    GENERATION_CONFIG,
+    "special_tokens_map.json",
+    "preprocessor_config.json",
+    "processor_config.json",
+];
 
 pub fn write(model: &ModelFiles, adapter: &AdapterFiles, out: &Path) -> Result<()> {
     model.load_model(&Device::CPU, Some(adapter))?;
-    file::write_folder(out, |folder| fill(model, &adapter.parse(model)?, folder))
+    file::write_folder(out, |folder| {
+        fill(model, &adapter.parse(model)?, folder)?;
+        let Some(template) = adapter.chat.template()? else { return Ok(()) };
+        adapter.chat.copy_to(folder)?;
+        // transformers prefers this file, so the model's own must not stay.
+        file::write_atomically(&folder.join(chat::TEMPLATE), template)
+    })
 }
 
 fn fill(model: &ModelFiles, adapter: &Adapter, folder: &Path) -> Result<()> {
@@ -47,7 +57,7 @@ fn fill(model: &ModelFiles, adapter: &Adapter, folder: &Path) -> Result<()> {
     config.extend(["dtype", "torch_dtype"].map(|field| (field.into(), "float32".into())));
     file::write_json(&folder.join("config.json"), &config)?;
     file::write_atomically(&folder.join("tokenizer.json"), file::read(&model.tokenizer_path)?)?;
-    for name in EXTRAS {
+    for name in EXTRAS.into_iter().chain(chat::FILES) {
         if let Some(path) = model.extra_file(name)? {
             file::write_atomically(&folder.join(name), file::read(&path)?)?;
         }

@@ -1,11 +1,13 @@
 //! Everything that touches the disk or the network.
 
 pub mod adapter;
-mod chat;
+pub mod begun;
+pub mod chat;
 pub mod data_file;
 mod download;
 pub mod file;
 pub mod fitted;
+mod http;
 mod hub;
 mod hub_set;
 pub mod journal;

@@ -46,22 +46,30 @@ enum Source {
 
 impl ModelFiles {
     /// `name` is a folder if one exists there, and otherwise a hub id.
-    pub fn open(name: &str) -> Result<Self> {
-        Self::gather(name).with_context(|| format!("cannot open the model {name}"))
+    pub fn open(name: &str, revision: Option<&str>) -> Result<Self> {
+        Self::gather(name, revision).with_context(|| format!("cannot open the model {name}"))
     }
 
-    fn gather(name: &str) -> Result<Self> {
+    fn gather(name: &str, revision: Option<&str>) -> Result<Self> {
         let mut source = match Path::new(name) {
+            path if path.is_dir() && revision.is_some() => {
+                bail!("it is a folder, and `--revision` is for a model of the hub")
+            }
             path if path.is_dir() => Source::Folder(path.into()),
             path if path.is_file() => {
                 bail!("it is a file; give the folder that holds config.json and the weights")
             }
-            _ if SiteModel::is_hub_id(name) => Source::Hub(Repository::open(Kind::Model, name)?),
+            _ if SiteModel::is_hub_id(name) => {
+                Source::Hub(Repository::open(Kind::Model, name, revision)?)
+            }
             _ => bail!("there is no such folder"),
         };
         // The small files come first, so that an unsupported model is refused before its download.
         let config_path = source.fetch("config.json")?.context(match source {
             Source::Folder(_) => "the folder has no config.json",
+            Source::Hub(_) if revision.is_some() => {
+                "the hub has no such model, or no such revision of it"
+            }
             Source::Hub(_) => "there is no such folder, and the hub has no such model",
         })?;
         let config = ModelConfig::parse(&file::read(&config_path)?)?;
@@ -85,7 +93,7 @@ impl ModelFiles {
         Origin { name: self.name.clone(), revision: self.revision.clone() }
     }
 
-    /// With the weights' fingerprint, this tells one model from another.
+    /// With the weights' digest, this tells one model from another.
     pub fn config_and_tokenizer_sha256(&self) -> Result<String> {
         let files = [file::read(&self.config_path)?, file::read(&self.tokenizer_path)?];
         Ok(file::sha256(&files.concat()))
@@ -94,7 +102,8 @@ impl ModelFiles {
     /// A file that scoring does without, if the model has it.
     pub fn extra_file(&self, name: &str) -> Result<Option<PathBuf>> {
         match self.is_from_hub {
-            true => Repository::open(Kind::Model, &self.name)?.fetch_optional(name),
+            true => Repository::open(Kind::Model, &self.name, self.revision.as_deref())?
+                .fetch_optional(name),
             false => Ok(Source::Folder(self.name.clone().into()).at_hand(name)),
         }
     }
@@ -107,9 +116,10 @@ impl ModelFiles {
         {
             let config: serde_json::Value = serde_json::from_slice(&file::read(&path)?)
                 .with_context(|| path.display().to_string())?;
-            let field = &config["eos_token_id"];
-            let ids = field.as_array().map_or(std::slice::from_ref(field), Vec::as_slice);
-            tokens.extend(ids.iter().filter_map(|id| u32::deserialize(id).ok()));
+            for field in [&config["eos_token_id"], &config["text_config"]["eos_token_id"]] {
+                let ids = field.as_array().map_or(std::slice::from_ref(field), Vec::as_slice);
+                tokens.extend(ids.iter().filter_map(|id| u32::deserialize(id).ok()));
+            }
         }
         Ok(tokens)
     }

@@ -29,18 +29,48 @@ pub fn claim<T: Serialize + DeserializeOwned>(
     }
     let saved = parse_versioned::<Value>(&file::read(&path)?, version).and_then(|saved| {
         now["model"] = saved["model"].clone();
-        check(&saved, &now)?;
+        check_stored(&saved, &now)?;
         Ok(T::deserialize(saved)?)
     });
     saved.with_context(|| format!("{} holds another run; choose another `--out`", folder.display()))
 }
 
-/// Checks the `version` field first, since another version may have other fields.
+/// Checks the `version` field first, since another version may have other fields. Every
+/// version up to the given one is taken.
 pub fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], version: u32) -> Result<T> {
     let content: Value = serde_json::from_slice(bytes)?;
     let found = content["version"].as_u64().context("anyorder did not write it")?;
-    ensure!(found == u64::from(version), "format version {found} needs a newer anyorder");
+    ensure!((1..=version.into()).contains(&found), "format version {found} needs a newer anyorder");
     Ok(T::deserialize(content)?)
+}
+
+/// [`check`], but a record of format version 1 is compared on the fields that it had.
+pub fn check_stored(then: &Value, now: &Value) -> Result<()> {
+    if then["version"] == 1 {
+        check(&as_version_1(then), &as_version_1(now))
+    } else {
+        check(then, now)
+    }
+}
+
+/// Without the version, and without what later ones added.
+pub fn as_version_1(record: &Value) -> Value {
+    const LATER: [&str; 6] = [
+        "version",
+        "base_digest",
+        "digest",
+        "tokenising",
+        "bare_after_special",
+        "adapter_revision",
+    ];
+    match record {
+        Value::Object(fields) => (fields.iter())
+            .filter(|(name, _)| !LATER.contains(&name.as_str()))
+            .map(|(name, value)| (name.clone(), as_version_1(value)))
+            .collect(),
+        Value::Array(items) => items.iter().map(as_version_1).collect(),
+        _ => record.clone(),
+    }
 }
 
 /// Fails on the first field that differs, and names it.

@@ -46,10 +46,14 @@ impl<'a> Checkpoint<'a> {
         let (_, metadata) = SafeTensors::read_metadata(bytes).context("it is damaged")?;
         let header = metadata.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY));
         let header = header.context("anyorder did not write it")?;
-        Ok(Self {
-            header: same_run::parse_versioned(header.as_bytes(), VERSION)?,
-            tensors: SafeTensors::deserialize(bytes)?,
-        })
+        let header: Header = same_run::parse_versioned(header.as_bytes(), VERSION)?;
+        let History { steps, validations } = &header.history;
+        ensure!(
+            steps.iter().zip(1..).all(|(own, number)| own.step == number)
+                && validations.iter().all(|own| own.step <= steps.len()),
+            "its history is damaged"
+        );
+        Ok(Self { header, tensors: SafeTensors::deserialize(bytes)? })
     }
 
     /// Describes the run that this checkpoint belongs to.
@@ -72,6 +76,7 @@ impl<'a> Checkpoint<'a> {
                 *value = f32::from_le_bytes(bytes);
             }
         }
+        ensure!(state.learned.values().iter().all(|value| value.is_finite()), "it is damaged");
         state.history = self.header.history;
         Ok(())
     }

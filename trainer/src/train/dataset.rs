@@ -44,6 +44,14 @@ impl Dataset {
         Ok(Self { training, validation })
     }
 
+    /// The prompts of the largest batch that there could be.
+    pub fn longest(&self, count: usize) -> Vec<&Prompt> {
+        let mut prompts: Vec<_> = self.training.iter().map(|item| &item.prompt).collect();
+        prompts.sort_by_key(|prompt| std::cmp::Reverse(prompt.token_count()));
+        prompts.truncate(count);
+        prompts
+    }
+
     pub fn tokens(&self) -> usize {
         self.training.iter().map(|item| item.prompt.token_count()).sum()
     }
@@ -59,6 +67,17 @@ pub struct Sieve<'a> {
 }
 
 impl Sieve<'_> {
+    /// Why the question is skipped, if `error` is only about its size.
+    pub fn objection_to(error: &Error) -> Option<&'static str> {
+        match error {
+            Error::TooLong { .. } => Some("longer than the model's context"),
+            Error::TooLarge { .. } => {
+                Some("more tokens, with all options, than anyorder takes at once")
+            }
+            _ => None,
+        }
+    }
+
     /// The inner error is why the row is skipped.
     pub fn item(&self, Row { example, origin }: &Row) -> Result<Result<Item, &'static str>> {
         let right = example.answer().with_context(|| {
@@ -68,7 +87,9 @@ impl Sieve<'_> {
         let wrong: Vec<_> =
             options.filter(|&option| example.is_right(option) == Some(false)).collect();
         let prompt = match self.prompter.prompt(example.question()) {
-            Err(Error::TooLong { .. }) => return Ok(Err("longer than the model's context")),
+            Err(error) if let Some(objection) = Self::objection_to(&error) => {
+                return Ok(Err(objection));
+            }
             prompt => prompt.context(origin.clone())?,
         };
         if is_among(example.question(), self.shots) {

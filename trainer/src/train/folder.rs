@@ -10,6 +10,7 @@ use serde_json::json;
 use super::card::{CARD, card};
 use super::checkpoint::Checkpoint;
 use super::{Job, State};
+use crate::store::begun::Begun;
 use crate::store::questions::Seen;
 use crate::store::{file, same_run};
 use crate::terminal;
@@ -30,6 +31,15 @@ pub enum Found {
     Nothing,
     Checkpoint,
     Adapter,
+}
+
+/// Of the run in `folder`, finished or not.
+pub fn begun(folder: &Path) -> Begun {
+    let checkpoint = file::map(&folder.join(CHECKPOINT)).ok();
+    match checkpoint.as_deref().and_then(|bytes| Checkpoint::parse(bytes).ok()) {
+        Some(checkpoint) => Begun::of(&json!(checkpoint.manifest())),
+        None => Begun::in_file(&folder.join(Manifest::FILE)),
+    }
 }
 
 impl Folder {
@@ -108,6 +118,7 @@ impl Folder {
             state.learned.peft_config(&job.files.name, job.settings.dropout),
         )?;
         self.write(CARD, card(&manifest, job.files.is_from_hub)?)?;
+        job.start.iter().try_for_each(|start| start.chat.copy_to(&self.path))?;
         let inherited = job.start.and_then(|start| start.seen.as_ref());
         Seen::of(job.data, job.validation).and(inherited).write(&self.path)?;
         file::write_json(&self.path.join(Manifest::FILE), &manifest)?;
@@ -146,7 +157,7 @@ impl Folder {
             record.retain(|field, _| !["base_model", "results"].contains(&field.as_str()));
             record.remove("resources")
         });
-        same_run::check(&then, &now).map_err(|difference| {
+        same_run::check_stored(&then, &now).map_err(|difference| {
             anyhow!("{difference}; give the options that the run began with")
         })?;
         if let Err(difference) = same_run::check(&json!(before), &json!(after)) {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use anyorder_shared::{Adapter, Framing, Manifest, Prompter, Prompting};
+use anyorder_shared::{Adapter, Framing, Manifest, Model, Prompter, Prompting};
 use serde_json::{Value, json};
 
 use super::folder::{Folder, Found};
@@ -61,6 +61,12 @@ impl Job<'_> {
         let Self { files, device, ref settings, resources, seed, .. } = *self;
         let count = resources.replicas.into();
         device.check_replicas(count)?;
+        let width = files.config.width();
+        ensure!(
+            self.start.is_some() || settings.lora.rank <= width.max(256),
+            "a rank of {} is more than the model's width of {width} can use; lower `--rank`",
+            settings.lora.rank
+        );
         let adapter = match self.start {
             Some(start) => start.parse(files)?,
             None => Adapter::untrained(&files.config, settings.lora, seed),
@@ -78,16 +84,18 @@ impl Job<'_> {
         let load = |index| {
             let learner = files
                 .load(|config, weights| device.load_learner(config, weights, [index, count]))?;
-            Ok(learner
+            let learner = learner
                 .pass_tokens(resources.pass_tokens.map(Into::into))
-                .recompute(resources.recompute))
+                .recompute(resources.recompute);
+            learner.check_memory(&adapter, &dataset.longest(settings.batch.div_ceil(count)))?;
+            Ok(learner)
         };
         Replicas::with(count, Objective { dataset: &dataset, settings }, load, |replicas| {
             if let Some(start) = self.start {
                 start.apply(&adapter, replicas.model())?;
             }
-            let folder = Folder::claim(out, self.manifest(replicas.model().fingerprint())?)?;
-            let mut state = State::new(adapter.values().len(), adapter);
+            let folder = Folder::claim(out, self.manifest(replicas.model())?)?;
+            let mut state = State::new(adapter.values().len(), adapter.clone());
             if folder.restore(resume, &mut state)? == Found::Adapter {
                 terminal::status(format_args!("{} is finished already.", out.display()));
                 return Ok(());
@@ -122,6 +130,7 @@ impl Job<'_> {
             };
             let factors = state.learned.factor_ranges().collect();
             let reporter = Reporter::new(state.step(), run.steps(), events, factors);
+            ensure!(state.step() <= run.steps(), "the checkpoint has more steps than its run");
             let questions = dataset.training.len();
             match run.train(&mut state, reporter) {
                 Ok(()) => folder.finish(state, self, questions),
@@ -139,7 +148,7 @@ impl Job<'_> {
         })
     }
 
-    fn manifest(&self, fingerprint: &str) -> Result<Manifest> {
+    fn manifest(&self, base: &Model) -> Result<Manifest> {
         let mut record = json!({
             "data": self.data.sources,
             "validation": self.validation.sources,
@@ -162,7 +171,8 @@ impl Job<'_> {
             record["settings"]["lora"] = Value::Null;
         }
         let (method, template) = (self.prompting.method(), self.prompting.template());
-        let mut manifest = Manifest::new(fingerprint, method, template, record);
+        let mut manifest = Manifest::new(base.fingerprint(), method, template, record);
+        manifest.base_digest = base.digest().map(Into::into);
         manifest.framing = self.framing.clone();
         Ok(manifest)
     }

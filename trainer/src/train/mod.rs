@@ -25,7 +25,7 @@ use anyorder_shared::Error;
 pub use dataset::Sieve;
 use dataset::{Dataset, Item};
 use folder::Folder;
-pub use folder::{CHECKPOINT, CURVES};
+pub use folder::{CHECKPOINT, CURVES, begun};
 pub use history::{History, Keep};
 use history::{Step, Validation};
 pub use job::{Job, Resources};

@@ -23,10 +23,13 @@ pub struct Objective<'a> {
     pub settings: &'a Settings,
 }
 
-/// Shares go out. Back comes a loss for each, after a first reply that the model is loaded.
+/// A share's part of the batch's loss, and of its gradient.
+type Part = (f64, Vec<f32>);
+
+/// Shares go out. Back comes a part for each, after a first reply that the model is loaded.
 struct Link {
     shares: Sender<(Arc<Adapter>, Share)>,
-    losses: Receiver<Result<f64>>,
+    parts: Receiver<Result<Part>>,
 }
 
 /// One replica's part of a batch.
@@ -49,7 +52,7 @@ impl<'a> Replicas<'a> {
         std::thread::scope(|scope| {
             let load = &load;
             let start = |index| {
-                let ((shares, inbox), (outbox, losses)) = (channel(), channel());
+                let ((shares, inbox), (outbox, parts)) = (channel(), channel());
                 scope.spawn(move || {
                     // The global pool counts the first replica's thread, which may be waiting for this one.
                     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
@@ -58,14 +61,14 @@ impl<'a> Replicas<'a> {
                         pool.install(move || objective.serve(&load(index)?, inbox, outbox))
                     });
                     // If this cannot be sent, the run has ended for a reason of its own.
-                    let _ = outbox.send(served.map(|()| 0.0));
+                    let _ = outbox.send(served.map(|()| Part::default()));
                 });
-                Link { shares, losses }
+                Link { shares, parts }
             };
             let others: Vec<Link> = (1..count).map(start).collect();
             let first = load(0)?;
             for link in &others {
-                link.losses.recv().context(GONE)??;
+                link.parts.recv().context(GONE)??;
             }
             work(&Self { objective, first, others })
         })
@@ -93,9 +96,12 @@ impl<'a> Replicas<'a> {
             let copy = copy.get_or_insert_with(|| Arc::new(adapter.clone()));
             link.shares.send((copy.clone(), share(index))).ok().context(GONE)?;
         }
-        let (mut loss, gradient) = self.objective.gradient(&self.first, adapter, &share(0))?;
+        let (mut loss, mut gradient) = self.objective.gradient(&self.first, adapter, &share(0))?;
+        // They are added on the host and in the replicas' order, so a run repeats to the bit.
         for link in &self.others {
-            loss += link.losses.recv().context(GONE)??;
+            let (own_loss, own) = link.parts.recv().context(GONE)??;
+            loss += own_loss;
+            gradient.iter_mut().zip(own).for_each(|(total, part)| *total += part);
         }
         Ok((loss, gradient))
     }
@@ -106,22 +112,16 @@ impl Objective<'_> {
         self,
         learner: &Learner,
         shares: Receiver<(Arc<Adapter>, Share)>,
-        losses: &Sender<Result<f64>>,
+        parts: &Sender<Result<Part>>,
     ) -> Result<()> {
-        losses.send(Ok(0.0))?;
+        parts.send(Ok(Part::default()))?;
         for (adapter, share) in shares {
-            losses.send(Ok(self.gradient(learner, &adapter, &share)?.0))?;
+            parts.send(Ok(self.gradient(learner, &adapter, &share)?))?;
         }
         Ok(())
     }
 
-    /// The share's part of the loss, and the gradient of all shares together.
-    fn gradient(
-        self,
-        learner: &Learner,
-        adapter: &Adapter,
-        share: &Share,
-    ) -> Result<(f64, Vec<f32>)> {
+    fn gradient(self, learner: &Learner, adapter: &Adapter, share: &Share) -> Result<Part> {
         let items: Vec<_> =
             share.questions.iter().map(|&index| &self.dataset.training[index]).collect();
         let prompts: Vec<_> = items.iter().map(|item| &item.prompt).collect();

@@ -126,12 +126,21 @@ fn add_adapter(
     let is_unchecked = source.manifest.is_none() && source.weights.parts[0].sha256.is_none();
     let model = &site.model.name;
     if let Some(base) = adapter.other_base_than(model).filter(|_| is_unchecked) {
-        if site.model.is_from_hub && SiteModel::is_hub_id(base) {
+        if site.model.is_from_hub
+            && SiteModel::is_hub_id(base)
+            && !adapter.names_a_repackaged_base()
+        {
             return Err(format!("it was made for {base}, not for {model}"));
         }
         let name = &source.name;
         post(&Reply::Notice(format!(
             "{name} was made for {base}; make sure that {model} is that model."
+        )));
+    }
+    if answerer.keeps_old_rule(source) {
+        post(&Reply::Notice(format!(
+            "{} was trained under the first release's tokenising rule, and is scored under it.",
+            source.name
         )));
     }
     answerer.add_adapter(source, adapter).map_err(text)

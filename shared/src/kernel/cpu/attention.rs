@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use super::matrix::View;
 use super::product::pieces;
-use super::simd::{LANES, dot, softmax};
+use super::simd::{LANES, dot, softmax, tanh};
 use super::{Matrix, threads};
-use crate::kernel::Sequence;
+use crate::kernel::{Heads, Sequence};
 
 const QUERIES_PER_TILE: usize = 16;
 
@@ -19,7 +19,7 @@ pub struct Attention {
     pub query: Matrix,
     pub key: Matrix,
     pub value: Matrix,
-    pub head_dim: usize,
+    pub heads: Heads,
     pub sequences: Arc<[Sequence]>,
 }
 
@@ -36,7 +36,9 @@ impl Attention {
         let results = threads::map(
             self.tasks(),
             #[inline(always)]
-            |task| (task.forward(), task),
+            |task| {
+                (if self.query.rows == 1 { task.forward_in_place() } else { task.forward() }, task)
+            },
         );
         for (mixed, task) in results {
             task.scatter(&mixed, &mut output, task.query_rows());
@@ -62,7 +64,7 @@ impl Attention {
     }
 
     fn key_heads(&self) -> usize {
-        self.key.columns / self.head_dim
+        self.key.columns / self.heads.dim
     }
 
     fn tasks(&self) -> Vec<Task<'_>> {
@@ -77,7 +79,8 @@ impl Attention {
 impl Task<'_> {
     #[inline(always)]
     fn forward(&self) -> Vec<f32> {
-        let Attention { query, key, value, head_dim, .. } = self.attention;
+        let Attention { query, key, value, heads: Heads { dim: head_dim, .. }, .. } =
+            self.attention;
         let queries = self.gather(query, self.query_rows());
         let keys = self.flipped(&self.gather(key, self.key_rows()));
         let values = self.gather(value, self.key_rows());
@@ -85,7 +88,7 @@ impl Task<'_> {
         let mut mixed = vec![0.0; queries.len()];
         for tile in pieces(0..self.sequence.queries.len(), QUERIES_PER_TILE) {
             let (own, seen) = self.spans(&tile);
-            let weights = self.weights(tile, &queries[own.clone()], &keys);
+            let weights = self.weights(&tile, self.scores(&tile, &queries[own.clone()], &keys));
             let values = View::new(&values[seen], *head_dim);
             let weights = weights.view().block(0..weights.rows, 0..values.shape()[0]);
             weights.times(values).add_to(&mut mixed[own]);
@@ -93,9 +96,38 @@ impl Task<'_> {
         mixed
     }
 
+    /// A new token's one query cannot repay laying out the cached keys and values, so they are
+    /// read where they lie.
+    #[inline(always)]
+    fn forward_in_place(&self) -> Vec<f32> {
+        let Attention { query, key, value, heads, .. } = self.attention;
+        let (Sequence { rows, positions, queries }, columns) = (self.sequence, self.columns(key));
+        let seen: Vec<_> = (queries[0].sight.clone().into_iter().flatten())
+            .filter(|&token| heads.reaches(queries[0].position, positions[token]))
+            .map(|token| rows[token] * key.columns + columns.start)
+            .collect();
+        let (keys, values) = (key.values(), value.values());
+        let queries = &query.row(0)[self.columns(query)];
+        let (mut mixed, mut weights) = (vec![0.0; queries.len()], vec![0.0; seen.len()]);
+        for (query, mixed) in queries.chunks(heads.dim).zip(mixed.chunks_mut(heads.dim)) {
+            for (weight, &start) in weights.iter_mut().zip(&seen) {
+                *weight = dot(query, &keys[start..][..heads.dim]) * heads.scale;
+            }
+            self.cap(&mut weights);
+            softmax(&mut weights);
+            for (weight, &start) in weights.iter().zip(&seen) {
+                for (sum, value) in mixed.iter_mut().zip(&values[start..]) {
+                    *sum += weight * value;
+                }
+            }
+        }
+        mixed
+    }
+
     #[inline(always)]
     fn backward(&self, slope: &Matrix) -> [Vec<f32>; 3] {
-        let Attention { query, key, value, head_dim, .. } = self.attention;
+        let Attention { query, key, value, .. } = self.attention;
+        let Heads { dim: head_dim, scale, softcap, .. } = &self.attention.heads;
         let [queries, slopes] = [query, slope].map(|matrix| self.gather(matrix, self.query_rows()));
         let [keys, values] = [key, value].map(|matrix| self.gather(matrix, self.key_rows()));
         let [flipped_keys, flipped_values] = [&keys, &values].map(|rows| self.flipped(rows));
@@ -106,14 +138,21 @@ impl Task<'_> {
         for tile in pieces(0..self.sequence.queries.len(), QUERIES_PER_TILE) {
             let (own, seen) = self.spans(&tile);
             let (queries, slopes) = (&queries[own.clone()], heads(&slopes[own.clone()]));
-            let weights = self.weights(tile, queries, &flipped_keys);
+            let scores = self.scores(&tile, queries, &flipped_keys);
+            let capped = softcap.map(|cap| (cap, scores.values().to_vec()));
+            let weights = self.weights(&tile, scores);
             let values = flipped_values.view().block(0..*head_dim, 0..weights.columns);
             let mut score_slope = slopes.times(values).to_matrix();
             let rows = score_slope.values_mut().chunks_mut(weights.columns);
             for (slopes, weights) in rows.zip(weights.values().chunks(weights.columns)) {
                 let mean = dot(slopes, weights);
                 for (slope, weight) in slopes.iter_mut().zip(weights) {
-                    *slope = weight * (*slope - mean) * self.scale();
+                    *slope = weight * (*slope - mean) * scale;
+                }
+            }
+            if let Some((cap, scores)) = capped {
+                for (slope, score) in score_slope.values_mut().iter_mut().zip(scores) {
+                    *slope *= 1.0 - (score / cap).powi(2);
                 }
             }
 
@@ -126,17 +165,42 @@ impl Task<'_> {
         [query_slope, key_slope, value_slope]
     }
 
-    /// The attention weights of a tile's queries, over the keys that it sees and some padding.
+    /// The scores of a tile's queries, against the keys that it sees and some padding.
     #[inline(always)]
-    fn weights(&self, tile: Range<usize>, queries: &[f32], flipped_keys: &Matrix) -> Matrix {
-        let head_dim = self.attention.head_dim;
-        let width = self.keys_seen(&tile).next_multiple_of(LANES);
-        let keys = flipped_keys.view().block(0..head_dim, 0..width);
-        let mut weights = View::new(queries, head_dim).times(keys).scaled(self.scale()).to_matrix();
+    fn scores(&self, tile: &Range<usize>, queries: &[f32], flipped_keys: &Matrix) -> Matrix {
+        let Heads { dim, scale, .. } = self.attention.heads;
+        let width = self.keys_seen(tile).next_multiple_of(LANES);
+        let keys = flipped_keys.view().block(0..dim, 0..width);
+        let mut scores = View::new(queries, dim).times(keys).scaled(scale).to_matrix();
+        self.cap(scores.values_mut());
+        scores
+    }
+
+    #[inline(always)]
+    fn cap(&self, scores: &mut [f32]) {
+        if let Some(cap) = self.attention.heads.softcap {
+            for score in scores {
+                *score = cap * tanh(*score / cap);
+            }
+        }
+    }
+
+    /// Turns a tile's scores into weights, which are 0 for the keys that a query does not see.
+    #[inline(always)]
+    fn weights(&self, tile: &Range<usize>, mut weights: Matrix) -> Matrix {
+        let (heads, width) = (self.attention.heads, weights.columns);
         let group = weights.rows / tile.len();
         for (index, row) in weights.values_mut().chunks_mut(width).enumerate() {
+            let query = &self.sequence.queries[tile.start + index / group];
+            if heads.window.is_some() {
+                for (score, &position) in row.iter_mut().zip(&self.sequence.positions) {
+                    if !heads.reaches(query.position, position) {
+                        *score = f32::NEG_INFINITY;
+                    }
+                }
+            }
             // With the gap closed, the sum rounds alike wherever the branch lies in its layout.
-            let [earlier, own] = &self.sequence.queries[tile.start + index / group].sight;
+            let [earlier, own] = &query.sight;
             let (seen, has_gap) = (earlier.end + own.len(), earlier.end < own.start);
             if has_gap {
                 row.copy_within(own.clone(), earlier.end);
@@ -152,10 +216,6 @@ impl Task<'_> {
         weights
     }
 
-    fn scale(&self) -> f32 {
-        1.0 / (self.attention.head_dim as f32).sqrt()
-    }
-
     fn keys_seen(&self, tile: &Range<usize>) -> usize {
         self.sequence.queries[tile.end - 1].sight[1].end
     }
@@ -163,7 +223,7 @@ impl Task<'_> {
     /// Where a tile's queries lie among the gathered ones, and where the keys that it sees do.
     fn spans(&self, tile: &Range<usize>) -> (Range<usize>, Range<usize>) {
         let width = self.columns(&self.attention.query).len();
-        (tile.start * width..tile.end * width, 0..self.keys_seen(tile) * self.attention.head_dim)
+        (tile.start * width..tile.end * width, 0..self.keys_seen(tile) * self.attention.heads.dim)
     }
 
     fn query_rows(&self) -> impl ExactSizeIterator<Item = usize> {
@@ -189,7 +249,7 @@ impl Task<'_> {
 
     /// `[seq, head_dim]` to `[head_dim, seq]`, padded to whole vectors.
     fn flipped(&self, rows: &[f32]) -> Matrix {
-        let head_dim = self.attention.head_dim;
+        let head_dim = self.attention.heads.dim;
         let width = self.sequence.rows.len().next_multiple_of(LANES);
         let mut flipped = Matrix::zeros(head_dim, width);
         View::new(rows, head_dim).transposed().copy_into(flipped.values_mut(), width);

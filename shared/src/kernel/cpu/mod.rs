@@ -21,11 +21,13 @@ use std::sync::Arc;
 use burn::tensor::Tensor;
 
 use super::{
-    Adaptation, Cpu, Frozen, Kernels, Packing, Rotation, Sequence, Stored, Targets, Traced,
+    Adaptation, Cpu, Element, Frozen, Gate, Heads, Kernels, Packing, Rotation, Sequence, Stored,
+    Targets, Traced,
 };
 use crate::{Precision, Result};
 use matrix::Matrix;
 use project::{Factors, Projection, Weight};
+pub(crate) use threads::map as in_parallel;
 
 type Activation = Tensor<Cpu, 2>;
 
@@ -41,8 +43,21 @@ impl Kernels for Cpu {
         Ok(Arc::new(Weight::new(stored)))
     }
 
+    fn bytes_per_weight(stored: Element, precision: Precision, trains: bool) -> u64 {
+        let is_narrow = stored == Element::Bf16 || precision == Precision::Int8;
+        (if is_narrow { 2 } else { 4 }) * (1 + u64::from(trains))
+    }
+
     fn visibility(sequences: &[Sequence], _: &Self::Device) -> Self::Visibility {
         sequences.into()
+    }
+
+    /// The backend's own `slice_assign` always copies.
+    fn write_rows(target: Activation, first: usize, rows: Activation) -> Activation {
+        let [mut target, rows] = [target, rows].map(Matrix::from);
+        let values = rows.values();
+        target.values_mut()[first * rows.columns..][..values.len()].copy_from_slice(values);
+        target.into()
     }
 
     fn embed(table: &Self::Weight, indices: &[usize]) -> Activation {
@@ -77,28 +92,29 @@ impl Kernels for Cpu {
 
     fn rotate(input: Activation, rotation: &Rotation<Self>) -> Traced<Self, 1> {
         let [cos, sin] = [rotation.cos.clone(), rotation.sin.clone()].map(Matrix::from);
-        Traced::new(rotary::turn(&input.into(), &cos, &sin, 1.0), move |slope| {
-            [rotary::turn(&slope.into(), &cos, &sin, -1.0).into()]
+        let head_dim = rotation.head_dim;
+        Traced::new(rotary::turn(&input.into(), &cos, &sin, head_dim, 1.0), move |slope| {
+            [rotary::turn(&slope.into(), &cos, &sin, head_dim, -1.0).into()]
         })
     }
 
     fn attend(
         inputs: [Activation; 3],
-        head_dim: usize,
+        heads: Heads,
         visibility: &Self::Visibility,
     ) -> Traced<Self, 3> {
         let [query, key, value] = inputs.map(Matrix::from);
         let attention =
-            attention::Attention { query, key, value, head_dim, sequences: visibility.clone() };
+            attention::Attention { query, key, value, heads, sequences: visibility.clone() };
         Traced::new(attention.forward(), move |slope| {
             attention.backward(&slope.into()).map(Into::into)
         })
     }
 
-    fn swiglu(inputs: [Activation; 2]) -> Traced<Self, 2> {
+    fn gate(inputs: [Activation; 2], activation: Gate) -> Traced<Self, 2> {
         let [gate, up] = inputs.map(Matrix::from);
-        Traced::new(gate::forward(&gate, &up), move |slope| {
-            gate::backward(&gate, &up, &slope.into()).map(Into::into)
+        Traced::new(gate::forward(&gate, &up, activation), move |slope| {
+            gate::backward(&gate, &up, activation, &slope.into()).map(Into::into)
         })
     }
 

@@ -3,7 +3,7 @@
 use super::Matrix;
 
 /// `direction` is 1 for the forward pass. The backward pass is the opposite turn, -1.
-pub fn turn(input: &Matrix, cos: &Matrix, sin: &Matrix, direction: f32) -> Matrix {
+pub fn turn(input: &Matrix, cos: &Matrix, sin: &Matrix, head_dim: usize, direction: f32) -> Matrix {
     let half = cos.columns;
     Matrix::from_rows(
         input.rows,
@@ -12,7 +12,7 @@ pub fn turn(input: &Matrix, cos: &Matrix, sin: &Matrix, direction: f32) -> Matri
         |row, output| {
             let (cos, sin) = (cos.row(row), sin.row(row));
             output.copy_from_slice(input.row(row));
-            for head in output.chunks_exact_mut(2 * half) {
+            for head in output.chunks_exact_mut(head_dim) {
                 let (first, second) = head.split_at_mut(half);
                 for (((x, y), cos), sin) in first.iter_mut().zip(second).zip(cos).zip(sin) {
                     let sin = sin * direction;

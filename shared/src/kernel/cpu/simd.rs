@@ -33,6 +33,17 @@ pub fn exp(x: f32) -> f32 {
     if x < -87.0 { 0.0 } else { series * two_to_power }
 }
 
+/// Near zero the closed form cancels, and a soft cap multiplies that error, so a series takes over.
+#[inline(always)]
+pub fn tanh(x: f32) -> f32 {
+    let square = x * x;
+    let mut series = 62.0 / 2835.0;
+    for coefficient in [-17.0 / 315.0, 2.0 / 15.0, -1.0 / 3.0, 1.0] {
+        series = series * square + coefficient;
+    }
+    if square < 0.0625 { x * series } else { 1.0 - 2.0 / (1.0 + exp(2.0 * x)) }
+}
+
 /// Folds `term(a[i], b[i])` over two slices of one length.
 #[inline(always)]
 fn reduce(
@@ -107,6 +118,14 @@ mod tests {
             let x = step as f32 / 1000.0;
             let exact = f64::from(x).exp() as f32;
             assert!(exp(x).to_bits().abs_diff(exact.to_bits()) <= 2, "at {x}");
+        }
+    }
+
+    #[test]
+    fn tanh_is_right_to_six_digits() {
+        for x in (-100_000..100_000).map(|step| step as f32 / 1000.0) {
+            let exact = f64::from(x).tanh();
+            assert!((f64::from(tanh(x)) - exact).abs() <= 1e-6 * exact.abs(), "at {x}");
         }
     }
 

@@ -12,6 +12,7 @@ use cubecl::prelude::*;
 use super::launch::{CUBE, Matrix, get, set};
 use super::registers::{blend, dot, load, store, zeros};
 use super::visibility::Visibility;
+use crate::kernel;
 
 /// Small, since each unit needs many registers.
 const HEAD_CUBE: CubeDim = CubeDim::new_1d(64);
@@ -25,27 +26,50 @@ pub struct Attention<R: CubeRuntime> {
     visibility: Visibility<R>,
 }
 
+/// What the kernels are compiled for. Its numbers are bits, because it must hash.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Heads {
     dim: usize,
     /// Query heads per key and value head.
     group: usize,
+    scale: u32,
+    softcap: Option<u32>,
+    window: Option<u32>,
 }
 
 impl Heads {
+    fn new(heads: kernel::Heads, group: usize) -> Self {
+        Self {
+            dim: heads.dim,
+            group,
+            scale: heads.scale.to_bits(),
+            softcap: heads.softcap.map(f32::to_bits),
+            window: heads.window.map(|window| window as u32),
+        }
+    }
+
     fn scale(self) -> f32 {
-        1.0 / (self.dim as f32).sqrt()
+        f32::from_bits(self.scale)
+    }
+
+    fn cap(self) -> f32 {
+        self.softcap.map_or(0.0, f32::from_bits)
     }
 }
 
 impl<R: CubeRuntime> Attention<R> {
-    pub fn new(query_key_value: [Matrix<R>; 3], dim: usize, visibility: Visibility<R>) -> Self {
+    pub fn new(
+        query_key_value: [Matrix<R>; 3],
+        heads: kernel::Heads,
+        visibility: Visibility<R>,
+    ) -> Self {
         let query_key_value = query_key_value.map(Matrix::with_adjacent_columns);
         let [query, key, _] = &query_key_value;
         let [rows, width] = query.shape();
         assert_eq!(rows, visibility.row_count);
-        let heads = Heads { dim, group: width / key.shape()[1] };
-        let [output, log_sums] = [width, width / dim].map(|columns| query.blank([rows, columns]));
+        let heads = Heads::new(heads, width / key.shape()[1]);
+        let [output, log_sums] =
+            [width, width / heads.dim].map(|columns| query.blank([rows, columns]));
         // SAFETY: see the head of this file.
         unsafe {
             mix_values::launch_unchecked(
@@ -143,6 +167,39 @@ impl Inputs {
     }
 }
 
+/// From the product of a query and a key.
+#[cube]
+fn score_of(product: f32, #[comptime] heads: Heads) -> f32 {
+    let mut score = comptime![heads.scale()].runtime() * product;
+    if comptime![heads.softcap.is_some()] {
+        let cap = comptime![heads.cap()].runtime();
+        // Some GPUs take the tanh as a ratio of exponentials, which overflow.
+        score = cap * f32::tanh(max(min(score / cap, 15.0), -15.0));
+    }
+    score
+}
+
+/// The derivative of the soft cap where it gave `score`.
+#[cube]
+fn steepness(score: f32, #[comptime] heads: Heads) -> f32 {
+    let mut steepness = 1.0f32;
+    if comptime![heads.softcap.is_some()] {
+        let share = score / comptime![heads.cap()].runtime();
+        steepness -= share * share;
+    }
+    steepness
+}
+
+#[cube]
+fn is_in_window(inputs: &Inputs, row: usize, token: usize, #[comptime] heads: Heads) -> bool {
+    let mut is_in = true;
+    if comptime![heads.window.is_some()] {
+        let (query, key) = (inputs.sights[5 * row + 4], inputs.rows[2 * token + 1]);
+        is_in = max(query, key) - min(query, key) < comptime![heads.window.unwrap_or(0)];
+    }
+    is_in
+}
+
 #[cube(launch_unchecked)]
 fn mix_values(
     inputs: &Inputs,
@@ -154,22 +211,23 @@ fn mix_values(
     if head >= log_sums.shape(1) {
         terminate!();
     }
-    let (dim, scale) = (comptime![heads.dim], comptime![heads.scale()].runtime());
-    let key_head = head / comptime![heads.group];
+    let (dim, key_head) = (comptime![heads.dim], head / comptime![heads.group]);
     let query = load(&inputs.query, row, head, dim);
     let mut mixed = zeros(dim);
     // Finite, because shader compilers may assume that there are no infinities.
     let mut largest = f32::new(-1e30f32);
     let mut total = 0.0f32;
-    for range in 2 * row..2 * row + 2 {
-        for token in inputs.sights[2 * range]..inputs.sights[2 * range + 1] {
-            let seen = inputs.rows[token as usize] as usize;
-            let score = scale * dot(&query, &inputs.key, seen, key_head, dim);
-            let raised = max(largest, score);
-            let (kept, weight) = (f32::exp(largest - raised), f32::exp(score - raised));
-            blend(&mut mixed, kept, weight, &inputs.value, seen, key_head, dim);
-            total = total * kept + weight;
-            largest = raised;
+    for range in range_stepped(5 * row, 5 * row + 4, 2usize) {
+        for token in inputs.sights[range] as usize..inputs.sights[range + 1] as usize {
+            if is_in_window(inputs, row, token, heads) {
+                let seen = inputs.rows[2 * token] as usize;
+                let score = score_of(dot(&query, &inputs.key, seen, key_head, dim), heads);
+                let raised = max(largest, score);
+                let (kept, weight) = (f32::exp(largest - raised), f32::exp(score - raised));
+                blend(&mut mixed, kept, weight, &inputs.value, seen, key_head, dim);
+                total = total * kept + weight;
+                largest = raised;
+            }
         }
     }
     store(&mixed, 1.0 / total, output, row, head, dim);
@@ -197,12 +255,15 @@ fn query_slopes(
     let own_slope = load(slope, row, head, dim);
     let (log_sum, mean) = (get(log_sums, row, head), dot(&own_slope, output, row, head, dim));
     let mut sum = zeros(dim);
-    for range in 2 * row..2 * row + 2 {
-        for token in inputs.sights[2 * range]..inputs.sights[2 * range + 1] {
-            let seen = inputs.rows[token as usize] as usize;
-            let weight = f32::exp(scale * dot(&query, &inputs.key, seen, key_head, dim) - log_sum);
-            let pull = weight * (dot(&own_slope, &inputs.value, seen, key_head, dim) - mean);
-            blend(&mut sum, 1.0, pull, &inputs.key, seen, key_head, dim);
+    for range in range_stepped(5 * row, 5 * row + 4, 2usize) {
+        for token in inputs.sights[range] as usize..inputs.sights[range + 1] as usize {
+            if is_in_window(inputs, row, token, heads) {
+                let seen = inputs.rows[2 * token] as usize;
+                let score = score_of(dot(&query, &inputs.key, seen, key_head, dim), heads);
+                let weight = f32::exp(score - log_sum) * steepness(score, heads);
+                let pull = weight * (dot(&own_slope, &inputs.value, seen, key_head, dim) - mean);
+                blend(&mut sum, 1.0, pull, &inputs.key, seen, key_head, dim);
+            }
         }
     }
     store(&sum, scale, query_slope, row, head, dim);
@@ -226,19 +287,20 @@ fn key_slopes(
         terminate!();
     }
     let (dim, scale) = (comptime![heads.dim], comptime![heads.scale()].runtime());
-    let (own, key_head) = (inputs.rows[token] as usize, head / comptime![heads.group]);
+    let (own, key_head) = (inputs.rows[2 * token] as usize, head / comptime![heads.group]);
     let key = load(&inputs.key, own, key_head, dim);
     let value = load(&inputs.value, own, key_head, dim);
     let mut key_sum = zeros(dim);
     let mut value_sum = zeros(dim);
     for row in seers[2 * token] as usize..seers[2 * token + 1] as usize {
-        let (at, sight) = (token as u32, 4 * row);
+        let (at, sight) = (token as u32, 5 * row);
         let is_earlier = at < inputs.sights[sight + 1];
-        if is_earlier || (inputs.sights[sight + 2] <= at && at < inputs.sights[sight + 3]) {
-            let score = scale * dot(&key, &inputs.query, row, head, dim);
+        let is_own = inputs.sights[sight + 2] <= at && at < inputs.sights[sight + 3];
+        if (is_earlier || is_own) && is_in_window(inputs, row, token, heads) {
+            let score = score_of(dot(&key, &inputs.query, row, head, dim), heads);
             let weight = f32::exp(score - get(log_sums, row, head));
             let pull = weight * (dot(&value, slope, row, head, dim) - get(means, row, head));
-            blend(&mut key_sum, 1.0, pull, &inputs.query, row, head, dim);
+            blend(&mut key_sum, 1.0, pull * steepness(score, heads), &inputs.query, row, head, dim);
             blend(&mut value_sum, 1.0, weight, slope, row, head, dim);
         }
     }

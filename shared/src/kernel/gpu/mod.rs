@@ -21,7 +21,10 @@ use burn::tensor::backend::Backend;
 use burn::tensor::{DType, Tensor, TensorPrimitive};
 use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime};
 
-use super::{Adaptation, Frozen, Kernels, Packing, Rotation, Sequence, Stored, Targets, Traced};
+use super::{
+    Adaptation, Element, Frozen, Gate, Heads, Kernels, Packing, Rotation, Sequence, Stored,
+    Targets, Traced,
+};
 use crate::{Error, Precision, Result};
 use launch::Matrix;
 use project::{Factors, Projection};
@@ -59,12 +62,34 @@ impl<R: CubeRuntime, Bool: BoolElement> Kernels for Gpu<R, Bool> {
         precision.require_f32("this GPU").map(|()| weight)
     }
 
+    fn bytes_per_weight(_: Element, precision: Precision, _: bool) -> u64 {
+        if precision == Precision::Bf16 { 2 } else { 4 }
+    }
+
     fn visibility(sequences: &[Sequence], device: &Self::Device) -> Self::Visibility {
         Visibility::new(sequences, device)
     }
 
     fn check_launches(device: &Self::Device) -> Result<()> {
-        R::client(device).flush().map_err(|error| Error::Device(error.to_string()))
+        R::client(device).flush().map_err(|error| Error::device(&error))
+    }
+
+    /// CubeCL hands each launch to a thread of the device's own, and both sides spin while they
+    /// wait for each other. On that thread a launch is a plain call, and the caller sleeps.
+    #[cfg(not(target_family = "wasm"))]
+    fn launching<'a>(
+        device: &'a Self::Device,
+        work: crate::scorer::Pending<'a, Vec<f32>>,
+    ) -> crate::scorer::Pending<'a, Vec<f32>> {
+        struct Lent<T>(T);
+        // SAFETY: this thread is blocked for as long as the other has the work, so no `Rc` or
+        // `RefCell` in it is touched by both at once, and a pass uses no thread-local value.
+        unsafe impl<T> Send for Lent<T> {}
+        Box::pin(async move {
+            let work = Lent(work);
+            let done = R::client(device).exclusive(move || cubecl::future::block_on({ work }.0));
+            done.map_err(|error| Error::device(&error))?
+        })
     }
 
     fn embed(table: &Self::Weight, rows: &[usize]) -> Tensor<Self, 2> {
@@ -99,27 +124,28 @@ impl<R: CubeRuntime, Bool: BoolElement> Kernels for Gpu<R, Bool> {
 
     fn rotate(input: Tensor<Self, 2>, rotation: &Rotation<Self>) -> Traced<Self, 1> {
         let [cos, sin] = [rotation.cos.clone(), rotation.sin.clone()].map(Matrix::from);
-        Traced::new(rotary::turn(&input.into(), &cos, &sin, 1.0), move |slope| {
-            [rotary::turn(&slope.into(), &cos, &sin, -1.0).into()]
+        let head_dim = rotation.head_dim;
+        Traced::new(rotary::turn(&input.into(), &cos, &sin, head_dim, 1.0), move |slope| {
+            [rotary::turn(&slope.into(), &cos, &sin, head_dim, -1.0).into()]
         })
     }
 
     fn attend(
         inputs: [Tensor<Self, 2>; 3],
-        head_dim: usize,
+        heads: Heads,
         visibility: &Self::Visibility,
     ) -> Traced<Self, 3> {
         let attention =
-            attention::Attention::new(inputs.map(Matrix::from), head_dim, visibility.clone());
+            attention::Attention::new(inputs.map(Matrix::from), heads, visibility.clone());
         Traced::new(attention.output.clone(), move |slope| {
             attention.backward(&slope.into()).map(Into::into)
         })
     }
 
-    fn swiglu(inputs: [Tensor<Self, 2>; 2]) -> Traced<Self, 2> {
+    fn gate(inputs: [Tensor<Self, 2>; 2], activation: Gate) -> Traced<Self, 2> {
         let [gate, up] = inputs.map(Matrix::from);
-        Traced::new(gate::forward(&gate, &up), move |slope| {
-            gate::backward(&gate, &up, &slope.into()).map(Into::into)
+        Traced::new(gate::forward(&gate, &up, activation), move |slope| {
+            gate::backward(&gate, &up, activation, &slope.into()).map(Into::into)
         })
     }
 

@@ -10,6 +10,7 @@ pub fn turn<R: CubeRuntime>(
     input: &Matrix<R>,
     cos: &Matrix<R>,
     sin: &Matrix<R>,
+    head_dim: usize,
     direction: f32,
 ) -> Matrix<R> {
     let output = input.blank(input.shape());
@@ -21,6 +22,7 @@ pub fn turn<R: CubeRuntime>(
         cos.argument(),
         sin.argument(),
         output.argument(),
+        head_dim,
         direction,
     );
     output
@@ -32,15 +34,19 @@ fn rotate_heads(
     cos: &Tensor<f32>,
     sin: &Tensor<f32>,
     output: &mut Tensor<f32>,
+    head_dim: usize,
     direction: f32,
 ) {
     let (row, column) = (ABSOLUTE_POS / input.shape(1), ABSOLUTE_POS % input.shape(1));
     if row < input.shape(0) {
-        let half = cos.shape(1);
-        let is_first = column % (2 * half) < half;
-        let partner = get(input, row, select(is_first, column + half, column - half));
-        let turned =
-            partner * get(sin, row, column % half) * select(is_first, -direction, direction);
-        set(output, row, column, get(input, row, column) * get(cos, row, column % half) + turned);
+        let (pairs, channel) = (cos.shape(1), column % head_dim);
+        let mut value = get(input, row, column);
+        if channel < 2 * pairs {
+            let (is_first, pair) = (channel < pairs, channel % pairs);
+            let partner = get(input, row, select(is_first, column + pairs, column - pairs));
+            let turned = partner * get(sin, row, pair) * select(is_first, -direction, direction);
+            value = value * get(cos, row, pair) + turned;
+        }
+        set(output, row, column, value);
     }
 }

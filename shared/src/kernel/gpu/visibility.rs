@@ -9,9 +9,9 @@ use crate::kernel::Sequence;
 pub struct Visibility<R: CubeRuntime> {
     pub(super) tokens: usize,
     pub(super) row_count: usize,
-    /// By token, its row.
+    /// By token, its row and its position. They share a list, since WebGPU binds only eight.
     pub(super) rows: List<R>,
-    /// By row, the start and end of the two ranges of tokens that it sees.
+    /// By row, the start and end of the two ranges of tokens that it sees, and its position.
     pub(super) sights: List<R>,
     /// By token, the start and end of the rows that may see it.
     pub(super) seers: List<R>,
@@ -26,8 +26,10 @@ impl<R: CubeRuntime> Visibility<R> {
         let (mut rows, mut sights, mut seers) = (Vec::new(), Vec::new(), Vec::new());
         let mut row_count = 0;
         for sequence in sequences {
-            let ranges = sequence.queries.iter().flat_map(|query| &query.sight);
-            sights.extend(ranges.flat_map(|seen| [seen.start, seen.end].map(|at| rows.len() + at)));
+            for query in &sequence.queries {
+                let bounds = query.sight.iter().flat_map(|seen| [seen.start, seen.end]);
+                sights.extend(bounds.map(|at| rows.len() + at).chain([query.position]));
+            }
             let first = row_count;
             row_count += sequence.queries.len();
             seers.extend([first, row_count].repeat(sequence.rows.len()));
@@ -38,6 +40,8 @@ impl<R: CubeRuntime> Visibility<R> {
         let copy_bounds: Vec<_> =
             (0..=row_count).map(|row| copies.partition_point(|&token| rows[token] < row)).collect();
         let tokens = rows.len();
+        let positions = sequences.iter().flat_map(|sequence| &sequence.positions);
+        let rows = rows.into_iter().zip(positions).flat_map(|(row, &at)| [row, at]).collect();
         let [rows, sights, seers, copies, copy_bounds] =
             [rows, sights, seers, copies, copy_bounds].map(|list| List::new(&list, device));
         Self { tokens, row_count, rows, sights, seers, copies, copy_bounds }

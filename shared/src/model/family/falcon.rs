@@ -2,10 +2,8 @@
 
 use serde::Deserialize;
 
-use super::{Count, Size, count, head_dim, size, unsupported};
-use crate::model::config::{
-    AttentionInput, Biases, Gelu, MlpInput, Names, NormKind, Positions, from_json,
-};
+use super::{Count, Fields, Size, count, head_dim, size, unsupported};
+use crate::model::config::{AttentionInput, Biases, Gelu, MlpInput, Names, NormKind, Positions};
 use crate::model::rotary::RopeFields;
 use crate::{Error, ModelConfig, Result};
 
@@ -14,19 +12,21 @@ const ONE_NORM: Names = Names {
     body: "transformer",
     token_embeddings: "word_embeddings",
     blocks: "h",
-    attention_norm: "input_layernorm",
+    attention_norm: Some("input_layernorm"),
     attention_input: AttentionInput::Fused("self_attention.query_key_value"),
-    head_norms: None,
+    query_key_norms: None,
     attention_output: "self_attention.dense",
     mlp_norm: None,
     mlp_input: MlpInput::Gelu("mlp.dense_h_to_4h", Gelu::Exact),
     mlp_output: "mlp.dense_4h_to_h",
+    output_norms: None,
     final_norm: "ln_f",
     transposed_weights: false,
 };
 
 /// As in Falcon-40B.
-const TWO_NORMS: Names = Names { attention_norm: "ln_attn", mlp_norm: Some("ln_mlp"), ..ONE_NORM };
+const TWO_NORMS: Names =
+    Names { attention_norm: Some("ln_attn"), mlp_norm: Some("ln_mlp"), ..ONE_NORM };
 
 const IN_SERIES: Names = Names { mlp_norm: Some("post_attention_layernorm"), ..ONE_NORM };
 
@@ -43,8 +43,6 @@ struct Config {
     max_position_embeddings: Option<Size>,
     activation: Option<String>,
     layer_norm_epsilon: Option<f32>,
-    #[serde(flatten)]
-    rope: RopeFields,
     #[serde(default)]
     alibi: bool,
     #[serde(default)]
@@ -56,8 +54,8 @@ struct Config {
     tie_word_embeddings: Option<bool>,
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
-    let config: Config = from_json(bytes)?;
+pub(super) fn parse(fields: Fields) -> Result<ModelConfig> {
+    let config: Config = fields.read()?;
     if config.alibi {
         return Err(unsupported("alibi", true));
     }
@@ -81,10 +79,13 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
         (false, Some(false)) => heads,
         (false, _) => 1,
     };
+    let context = config.max_position_embeddings.map_or(2048, size);
+    let layers = count(config.num_hidden_layers);
+    let rotary = fields.read::<RopeFields>()?.parameters().rotary(head_dim, head_dim, context)?;
     Ok(ModelConfig {
         vocabulary: size(config.vocab_size),
-        context: config.max_position_embeddings.map_or(2048, size),
-        layers: count(config.num_hidden_layers),
+        context,
+        layers,
         hidden,
         intermediate: config.ffn_hidden_size.map_or(4 * hidden, size),
         heads,
@@ -94,10 +95,14 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
         parallel,
         norm: NormKind::Layer,
         norm_epsilon: config.layer_norm_epsilon.unwrap_or(1e-5),
-        positions: Positions::Rotary { frequencies: config.rope.frequencies(head_dim)? },
+        positions: Positions::alike(rotary, layers),
+        windows: vec![None; layers],
+        scaling: Default::default(),
         biases: Biases::everywhere(config.bias),
         tied_head: config.tie_word_embeddings.unwrap_or(true),
         names,
+        nested_body: None,
         precision: Default::default(),
+        memory: None,
     })
 }

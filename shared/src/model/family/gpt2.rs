@@ -2,23 +2,22 @@
 
 use serde::Deserialize;
 
-use super::{Count, Size, count, head_dim, size, unsupported};
-use crate::model::config::{
-    AttentionInput, Biases, Gelu, MlpInput, Names, NormKind, Positions, from_json,
-};
+use super::{Count, Fields, Size, count, head_dim, size, unsupported};
+use crate::model::config::{AttentionInput, Biases, Gelu, MlpInput, Names, NormKind, Positions};
 use crate::{ModelConfig, Result};
 
 const NAMES: Names = Names {
     body: "transformer",
     token_embeddings: "wte",
     blocks: "h",
-    attention_norm: "ln_1",
+    attention_norm: Some("ln_1"),
     attention_input: AttentionInput::Fused("attn.c_attn"),
-    head_norms: None,
+    query_key_norms: None,
     attention_output: "attn.c_proj",
     mlp_norm: Some("ln_2"),
     mlp_input: MlpInput::Gelu("mlp.c_fc", Gelu::Tanh),
     mlp_output: "mlp.c_proj",
+    output_norms: None,
     final_norm: "ln_f",
     transposed_weights: true,
 };
@@ -40,8 +39,8 @@ struct Config {
     tie_word_embeddings: Option<bool>,
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
-    let config: Config = from_json(bytes)?;
+pub(super) fn parse(fields: Fields) -> Result<ModelConfig> {
+    let config: Config = fields.read()?;
     let is_tanh_gelu = |name: &String| name == "gelu_new" || name == "gelu_pytorch_tanh";
     if let Some(activation) = config.activation_function.filter(|name| !is_tanh_gelu(name)) {
         return Err(unsupported("activation_function", activation));
@@ -67,9 +66,13 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
         norm: NormKind::Layer,
         norm_epsilon: config.layer_norm_epsilon.unwrap_or(1e-5),
         positions: Positions::Learned { table: "wpe" },
+        windows: vec![None; count(config.n_layer)],
+        scaling: Default::default(),
         biases: Biases::everywhere(true),
         tied_head: config.tie_word_embeddings.unwrap_or(true),
         names: &NAMES,
+        nested_body: None,
         precision: Default::default(),
+        memory: None,
     })
 }

@@ -1,12 +1,15 @@
 //! Qwen3: Qwen2 with a norm on each head's query and key, and with Llama's biases.
 
-use super::{llama, qwen2};
-use crate::model::config::Names;
+use serde_json::json;
+
+use super::{Fields, llama, qwen2};
+use crate::model::config::{Names, NormSpan};
 use crate::{ModelConfig, Result};
 
 const NAMES: Names =
-    Names { head_norms: Some(["self_attn.q_norm", "self_attn.k_norm"]), ..llama::NAMES };
+    Names { query_key_norms: Some((llama::QUERY_KEY_NORMS, NormSpan::EachHead)), ..llama::NAMES };
 
-pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
-    Ok(ModelConfig { names: &NAMES, biases: llama::parse(bytes)?.biases, ..qwen2::parse(bytes)? })
+pub(super) fn parse(fields: Fields) -> Result<ModelConfig> {
+    let fields = fields.with_defaults(json!({"head_dim": 128}));
+    Ok(ModelConfig { names: &NAMES, ..qwen2::with_windows(fields)? })
 }

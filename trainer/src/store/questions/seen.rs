@@ -10,7 +10,6 @@ use super::{Questions, Row, identity};
 use crate::store::{file, same_run};
 use crate::terminal;
 
-const FILE: &str = "trained-on.json";
 const VERSION: u32 = 1;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -20,6 +19,8 @@ pub struct Seen {
 }
 
 impl Seen {
+    pub const FILE: &str = "trained-on.json";
+
     /// Validation counts too, since it decides what is kept.
     pub fn of(data: &Questions, validation: &Questions) -> Self {
         Self {
@@ -34,15 +35,15 @@ impl Seen {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        same_run::parse_versioned(bytes, VERSION).context(FILE)
+        same_run::parse_versioned(bytes, VERSION).context(Self::FILE)
     }
 
     pub fn read_if_in(folder: &Path) -> Result<Option<Self>> {
-        file::read_if_there(&folder.join(FILE))?.as_deref().map(Self::parse).transpose()
+        file::read_if_there(&folder.join(Self::FILE))?.as_deref().map(Self::parse).transpose()
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
-        file::write_atomically(&folder.join(FILE), serde_json::to_string(self)? + "\n")
+        file::write_atomically(&folder.join(Self::FILE), serde_json::to_string(self)? + "\n")
     }
 
     pub fn has(&self, row: &Row) -> bool {

@@ -65,7 +65,7 @@ fn BaseModel(state: State) -> impl IntoView {
                 </div>
             </form>
             <p id="model-outcome" role="status">{outcome}</p>
-            <p class="source">"Llama, Qwen, Falcon or GPT-2, in safetensors. Only its name is sent to the hub, and the download waits for you."</p>
+            <p class="source">"Llama, Mistral, Qwen, Gemma, Phi-3, OLMo 2, SmolLM3, Falcon or GPT-2, in safetensors. Only its name is sent to the hub, and the download waits for you."</p>
         </section>
     }
 }

@@ -1,0 +1,64 @@
+//! Gemma 2: norms on both sides of attention and the MLP, a GELU gate, soft caps, and a sliding
+//! window in every other layer.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Fields, llama, unsupported};
+use crate::kernel::Gate;
+use crate::model::config::{Names, NormKind, Scaling};
+use crate::{ModelConfig, Result};
+
+pub(super) const NAMES: Names = Names {
+    mlp_norm: Some("pre_feedforward_layernorm"),
+    mlp_input: llama::gated(Gate::GELU_TANH),
+    output_norms: Some(llama::OUTPUT_NORMS),
+    ..llama::NAMES
+};
+
+#[derive(Deserialize)]
+struct Config {
+    hidden_activation: Option<String>,
+    query_pre_attn_scalar: f32,
+    attn_logit_softcapping: Option<f32>,
+    final_logit_softcapping: Option<f32>,
+    use_bidirectional_attention: Option<bool>,
+}
+
+pub(super) fn parse(fields: Fields) -> Result<ModelConfig> {
+    let fields = with_defaults(fields).with_defaults(json!({
+        "vocab_size": 256000, "max_position_embeddings": 8192,
+        "attn_logit_softcapping": 50.0, "final_logit_softcapping": 30.0,
+    }));
+    let config = from_llama(llama::parse(fields.clone())?, &fields)?;
+    Ok(ModelConfig { windows: fields.windows(config.layers, |layer| layer % 2 == 0)?, ..config })
+}
+
+/// Those that Gemma 3 shares.
+pub(super) fn with_defaults(mut fields: Fields) -> Fields {
+    // Published files still have it, but transformers reads `hidden_activation` alone.
+    fields.0.remove("hidden_act");
+    fields.with_defaults(json!({
+        "hidden_size": 2304, "intermediate_size": 9216, "num_hidden_layers": 26,
+        "num_attention_heads": 8, "num_key_value_heads": 4, "head_dim": 256,
+        "query_pre_attn_scalar": 256, "sliding_window": 4096, "tie_word_embeddings": true,
+    }))
+}
+
+pub(super) fn from_llama(llama: ModelConfig, fields: &Fields) -> Result<ModelConfig> {
+    let config: Config = fields.read()?;
+    let is_tanh_gelu = |name: &String| name == "gelu_pytorch_tanh" || name == "gelu_new";
+    if let Some(activation) = config.hidden_activation.filter(|name| !is_tanh_gelu(name)) {
+        return Err(unsupported("hidden_activation", activation));
+    }
+    if config.use_bidirectional_attention == Some(true) {
+        return Err(unsupported("use_bidirectional_attention", true));
+    }
+    let scaling = Scaling {
+        embeddings: Some((llama.hidden as f32).sqrt()),
+        attention: Some(1.0 / config.query_pre_attn_scalar.sqrt()),
+        attention_softcap: config.attn_logit_softcapping,
+        logit_softcap: config.final_logit_softcapping,
+    };
+    Ok(ModelConfig { names: &NAMES, norm: NormKind::ZeroCentred, scaling, ..llama })
+}

@@ -1,0 +1,114 @@
+//! What tells one model's weights from another's. Neither sharding nor a wider storage type
+//! changes it. Users' files store it, so how it is computed must never change.
+
+use twox_hash::XxHash3_128;
+
+use crate::kernel::{Element, Stored, in_parallel};
+
+/// Small enough to be widened within the second-level cache.
+const BLOCK_VALUES: usize = 1 << 16;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Identity {
+    /// Of the first values of each tensor. Files of format version 1 have this alone.
+    pub fingerprint: String,
+    /// Of every value. An 8-bit export of format version 1 does not know its original's.
+    pub digest: Option<String>,
+}
+
+impl Identity {
+    /// Compares all that both know.
+    pub fn admits(&self, other: &Self) -> bool {
+        let digests = self.digest.as_ref().zip(other.digest.as_ref());
+        self.fingerprint == other.fingerprint && digests.is_none_or(|(own, other)| own == other)
+    }
+}
+
+/// Takes a model's tensors in the order in which they load.
+pub(super) struct Hasher {
+    /// FNV-1a.
+    fingerprint: u64,
+    /// The XXH3 of each block of values.
+    blocks: Vec<u8>,
+}
+
+impl Hasher {
+    pub fn new() -> Self {
+        Self { fingerprint: 0xcbf2_9ce4_8422_2325, blocks: Vec::new() }
+    }
+
+    pub fn add(&mut self, stored: Stored) {
+        for byte in stored.values().take(64).flat_map(f32::to_le_bytes) {
+            self.fingerprint = (self.fingerprint ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        }
+        let blocks = stored.bytes.chunks(BLOCK_VALUES * stored.element.size()).collect();
+        let hashes = in_parallel(
+            blocks,
+            #[inline(always)]
+            |block| hash(stored.element, block),
+        );
+        self.blocks.extend(hashes.into_iter().flat_map(u128::to_le_bytes));
+    }
+
+    pub fn finish(self) -> Identity {
+        Identity {
+            fingerprint: format!("{:016x}", self.fingerprint),
+            digest: Some(format!("{:032x}", XxHash3_128::oneshot(&self.blocks))),
+        }
+    }
+}
+
+/// A block is hashed as bf16 if that holds all its values, and else as f32. So the two common
+/// storage types are hashed where they lie, at the speed of memory.
+#[inline(always)]
+fn hash(element: Element, block: &[u8]) -> u128 {
+    let widened: Vec<[u8; 4]>;
+    let values = match element {
+        Element::Bf16 => return XxHash3_128::oneshot(block),
+        Element::F32 => block.as_chunks().0,
+        Element::F16 => {
+            widened =
+                (0..block.len() / 2).map(|at| element.read(block, at).to_le_bytes()).collect();
+            &widened[..]
+        }
+    };
+    if values.iter().all(|value| value[..2] == [0, 0]) {
+        let narrowed: Vec<_> = values.iter().map(|value| [value[2], value[3]]).collect();
+        return XxHash3_128::oneshot(narrowed.as_flattened());
+    }
+    XxHash3_128::oneshot(values.as_flattened())
+}
+
+#[cfg(test)]
+mod tests {
+    use half::{bf16, f16};
+
+    use super::*;
+
+    fn identity(element: Element, values: &[f32]) -> Identity {
+        let encode = |&value: &f32| match element {
+            Element::F32 => value.to_le_bytes().to_vec(),
+            Element::F16 => f16::from_f32(value).to_le_bytes().to_vec(),
+            Element::Bf16 => bf16::from_f32(value).to_le_bytes().to_vec(),
+        };
+        let (bytes, mut hasher) = (Vec::from_iter(values.iter().flat_map(encode)), Hasher::new());
+        hasher.add(Stored::new(element, &bytes, [1, values.len()]));
+        hasher.finish()
+    }
+
+    #[test]
+    fn every_value_counts_and_the_storage_type_does_not() {
+        let values: Vec<f32> = (0..2 * BLOCK_VALUES + 5).map(|at| (at % 97) as f32).collect();
+        let original = identity(Element::Bf16, &values);
+        for element in [Element::F16, Element::F32] {
+            assert!(original.admits(&identity(element, &values)));
+        }
+        for at in [64, BLOCK_VALUES, values.len() - 1] {
+            let mut changed = values.clone();
+            changed[at] = changed[at].next_up();
+            let changed = identity(Element::F32, &changed);
+            assert!(!original.admits(&changed));
+            assert!(Identity { digest: None, ..original.clone() }.admits(&changed));
+        }
+    }
+}

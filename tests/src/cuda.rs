@@ -1,0 +1,209 @@
+//! The CUDA path from start to finish, under a stand-in driver. The real NVRTC compiles every
+//! kernel, but none runs, so no number is checked here.
+
+#![cfg(target_os = "linux")]
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::support::mock_hub::MockHub;
+use crate::support::*;
+
+const SKIP: &str = "ANYORDER_SKIP_DEVICE_CHECK";
+
+struct Recorder {
+    run: PathBuf,
+    /// The folder of NVIDIA's Python packages.
+    packages: PathBuf,
+    cache: TempDir,
+}
+
+impl Recorder {
+    fn find() -> Option<Self> {
+        let run = reference_material()?.join("tools/cuda-recorder/run");
+        let Some(packages) = std::env::var_os("ANYORDER_NVRTC").map(PathBuf::from) else {
+            skip(
+                "it needs ANYORDER_NVRTC, a folder with NVIDIA's packages; scripts/test sets that up",
+            );
+            return None;
+        };
+        if anyorder("devices").succeeds().stdout.contains("without the `cuda` feature") {
+            skip("this anyorder was built without the `cuda` feature");
+            return None;
+        }
+        Some(Self { run, packages, cache: scratch() })
+    }
+
+    /// With a driver, and with no toolkit but those that the test names.
+    fn driver_only(&self, command: Anyorder) -> Anyorder {
+        let cleared = [
+            "CUDA_PATH",
+            "CUDA_HOME",
+            "VIRTUAL_ENV",
+            "CONDA_PREFIX",
+            "LD_LIBRARY_PATH",
+            "PYTHONPATH",
+        ];
+        (cleared.iter().fold(command, |command, name| command.variable(name, "")))
+            .variable("XDG_CACHE_HOME", self.cache.path())
+            .variable("RECORDER", &self.run)
+            .variable(SKIP, "1")
+            .in_shell(r#"exec "$RECORDER" "$@""#)
+    }
+
+    /// As after the `pip install` of the manual.
+    fn with_pip(&self, command: Anyorder) -> Anyorder {
+        self.driver_only(command).variable("PYTHONPATH", &self.packages)
+    }
+
+    /// A toolkit's layout, with only some of its headers.
+    fn toolkit(&self, has_header: impl Fn(&Path) -> bool) -> TempDir {
+        let (root, source) = (scratch(), self.packages.join("nvidia/cu13"));
+        symlink(source.join("lib"), root.path().join("lib64")).unwrap();
+        fs::create_dir(root.path().join("include")).unwrap();
+        for entry in fs::read_dir(source.join("include")).unwrap().flatten() {
+            if has_header(&entry.path()) {
+                symlink(entry.path(), root.path().join("include").join(entry.file_name())).unwrap();
+            }
+        }
+        root
+    }
+}
+
+fn on_cuda(words: &str, model: &str) -> Anyorder {
+    anyorder(words).words("--device cuda").path("--model", tiny(model))
+}
+
+/// Returns how many kernels it launched.
+#[track_caller]
+fn launches(command: Anyorder) -> u64 {
+    let summary = command.succeeds().stdout.lines().last().unwrap().to_owned();
+    json_lines(&summary)[0]["launches"].as_u64().unwrap()
+}
+
+#[track_caller]
+fn fails_briefly(command: Anyorder, causes: &[&str]) {
+    let message = command.finish().err().expect("it should have failed");
+    assert!(causes.iter().all(|cause| message.contains(cause)), "{message}");
+    assert!(message.len() < 1000 && !message.contains("panicked"), "{message}");
+}
+
+#[test]
+fn every_command_runs_to_its_end() {
+    let Some(recorder) = Recorder::find() else { return };
+    let listed = recorder.with_pip(anyorder("devices --json")).succeeds().stdout;
+    let cuda = &json_lines(&listed)[2];
+    assert!(
+        cuda["auto"] == true && cuda["detail"].as_str().unwrap().contains("NVRTC 13"),
+        "{cuda}"
+    );
+
+    for model in ["llama", "gemma2", "phi3"] {
+        assert!(launches(recorder.with_pip(on_cuda("score q a b", model))) > 0);
+    }
+    assert!(launches(recorder.with_pip(on_cuda("generate q --max-tokens 3", "llama"))) > 0);
+    let (cache, data) = (scratch(), file_of(&sums(4)));
+    let learn = |words: &str, model| {
+        let out = scratch();
+        let command =
+            on_cuda(words, model).words("--epochs 1").path("--data", &data).path("--out", &out);
+        launches(recorder.with_pip(command).variable("RECORDER_DEVICES", "2"))
+    };
+    for precision in ["f32", "bf16"] {
+        let [one, two] = [1, 2].map(|count| {
+            learn(&format!("train --precision {precision} --replicas {count}"), "llama")
+        });
+        assert!(one > 0 && two > one, "{one} and {two} launches");
+    }
+    assert!(learn("train", "gemma2") > 0);
+    assert!(learn(&format!("fit ember --width 8 --cache {}", cache.path().display()), "llama") > 0);
+}
+
+#[test]
+fn a_toolkit_is_found_under_cuda_path() {
+    let Some(recorder) = Recorder::find() else { return };
+    let toolkit = recorder.toolkit(|_| true);
+    let score = recorder.driver_only(on_cuda("score q a b", "llama"));
+    assert!(launches(score.variable("CUDA_PATH", toolkit.path())) > 0);
+}
+
+#[test]
+fn a_broken_set_up_is_named_with_its_remedy_before_any_download() {
+    let Some(recorder) = Recorder::find() else { return };
+    if !recorder.driver_only(anyorder("devices")).succeeds().stdout.contains("cuda  not available")
+    {
+        return skip("this machine has a CUDA toolkit of its own");
+    }
+    let (hub, home) = (MockHub::serving(tiny("llama")), scratch());
+    let score = |words| hub.point(anyorder("score q a b --model test/tiny").words(words), &home);
+    fails_briefly(
+        recorder.driver_only(score("--device cuda")),
+        &["NVRTC, which was not found", "pip install"],
+    );
+    let toolkit = recorder.toolkit(|header| !header.ends_with("crt"));
+    let without_headers =
+        recorder.driver_only(score("--device cuda")).variable("CUDA_PATH", toolkit.path());
+    fails_briefly(without_headers, &["crt/mma.h was not found", "pip install"]);
+    let on_a = |capability, words| {
+        recorder.with_pip(score(words)).variable("RECORDER_CAPABILITY", capability)
+    };
+    fails_briefly(on_a("7.5", "--device cuda --precision bf16"), &["has 7.5", "--precision f32"]);
+    fails_briefly(on_a("6.1", "--device cuda"), &["cannot compile for", "CUDA 12"]);
+    assert_eq!(hub.take_log(), [""; 0]);
+
+    let fallen_back = recorder.driver_only(score("--device auto")).succeeds();
+    assert!(
+        fallen_back.stderr.contains("passing over cuda: CUDA's kernels"),
+        "{}",
+        fallen_back.stderr
+    );
+    assert!(fallen_back.stdout.contains("· cpu"), "{}", fallen_back.stdout);
+}
+
+#[test]
+fn too_little_memory_or_too_few_gpus_are_named() {
+    let Some(recorder) = Recorder::find() else { return };
+    let (model, out) = (scratch(), scratch());
+    write_llama(model.path(), [2, 2048, 8192, 320]);
+    let train = |words| {
+        let command = anyorder("train --device cuda").words(words).path("--model", &model);
+        recorder.with_pip(command.path("--data", questions()).path("--out", &out))
+    };
+    fails_briefly(train("--replicas 2"), &["need a GPU each"]);
+    fails_briefly(
+        train("").variable("RECORDER_GIB", "0.25"),
+        &["the model needs at least", "bf16"],
+    );
+    // This passes the estimate, which does not know how CubeCL pools its memory.
+    fails_briefly(
+        train("").variable("RECORDER_GIB", "0.75"),
+        &["ran out of memory", "--recompute"],
+    );
+}
+
+/// The stand-in computes nothing, which is how a broken GPU looks.
+#[test]
+fn a_gpu_that_disagrees_with_the_cpu_is_refused_and_remembered() {
+    let Some(recorder) = Recorder::find() else { return };
+    let checked = |command| recorder.with_pip(command).variable(SKIP, "");
+    fails_briefly(
+        checked(on_cuda("score q a b", "llama")),
+        &["Checking cuda (", "disagrees with the CPU"],
+    );
+
+    let auto =
+        checked(anyorder("score q a b --device auto").path("--model", tiny("llama"))).succeeds();
+    assert!(
+        auto.stderr.contains("passing over cuda") && !auto.stderr.contains("Checking cuda"),
+        "{}",
+        auto.stderr
+    );
+    assert!(checked(anyorder("devices")).succeeds().stdout.contains("disagrees with the CPU"));
+    fails_briefly(
+        checked(anyorder("devices --check")),
+        &["Checking cuda (", "cuda failed the check"],
+    );
+}

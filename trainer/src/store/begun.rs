@@ -1,0 +1,46 @@
+//! What a run that goes on must take over from its start, since no option states it.
+
+use std::path::Path;
+
+use anyorder_shared::{Framing, Tokenising};
+use serde_json::Value;
+
+/// The default is a run that has not begun.
+#[derive(Default)]
+pub struct Begun {
+    has_old_rule: bool,
+    chat_date: Option<String>,
+}
+
+impl Begun {
+    /// From a run's `run.json` or manifest. One that cannot be read is reported by the run itself.
+    pub fn in_file(path: &Path) -> Self {
+        let record = std::fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        record.as_ref().map(Self::of).unwrap_or_default()
+    }
+
+    pub fn of(record: &Value) -> Self {
+        let entries = record["entries"].as_array().into_iter().flatten();
+        // An entry with an adapter may have that adapter's date.
+        let (adapted, plain): (Vec<_>, Vec<_>) = entries.partition(|own| !own["adapter"].is_null());
+        let mut framings =
+            [record].into_iter().chain(plain).chain(adapted).map(|own| &own["framing"]);
+        Self {
+            has_old_rule: record["version"] == 1 || record["framing"]["tokenising"] == "isolated",
+            chat_date: framings.find_map(|own| own["chat_date"].as_str()).map(str::to_owned),
+        }
+    }
+
+    pub fn has_old_rule(&self) -> bool {
+        self.has_old_rule
+    }
+
+    pub fn hand_down(&self, framing: &mut Framing) {
+        if self.has_old_rule {
+            framing.tokenising = Tokenising::Isolated;
+        }
+        if framing.chat_date.is_none() {
+            framing.chat_date.clone_from(&self.chat_date);
+        }
+    }
+}
