@@ -1,0 +1,1 @@
+"""scripts/gpu-check. It needs only the standard library."""
