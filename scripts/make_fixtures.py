@@ -9,6 +9,7 @@ Without names, it writes that and all the models in fixture_list.py.
 import json
 import shutil
 import sys
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 
@@ -74,6 +75,8 @@ def write_expected(fixture: Fixture, questions: list[Question], folder: Path) ->
 
 
 def main() -> None:
+    # Expected ids must be those of the whole text.
+    warnings.filterwarnings("error", "a token spans two pieces")
     names = sys.argv[1:]
     if unknown := set(names) - {"tokenizers", *(fixture.name for fixture in fixtures())}:
         sys.exit(f"no such fixture: {', '.join(sorted(unknown))}")

@@ -11,6 +11,7 @@ prints each question's SBP scores as a line of JSON. MODEL is a folder; ADAPTER 
 
 import json
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -92,7 +93,10 @@ def cut(encoder: Callable[[str], Tokens], texts: list[str]) -> list[Tokens]:
     for text in accumulate(texts):
         tokens = encoder(text)
         if tokens != whole[: len(tokens)]:
-            raise ValueError(f"a merge crosses the edge of a piece, after {text!r}")
+            # The whole text then has no ids for the pieces, so each is read after a plain word.
+            warnings.warn("a token spans two pieces, so they are read apart", stacklevel=1)
+            skipped = len(encoder("word"))
+            return [encoder(texts[0]), *(encoder(f"word{own}")[skipped:] for own in texts[1:])]
         edges.append(len(tokens))
     return [whole[start:end] for start, end in pairwise(edges)]
 
