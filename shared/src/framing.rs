@@ -18,10 +18,10 @@ pub struct Framing {
     /// The day that the chat template wrote into the prompt, as `2026-12-29`, if it asked for one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chat_date: Option<String>,
-    /// Has text that follows a special token of the chat get no leading `▁`, whatever
-    /// `tokenizer.json` says. transformers does that for a `LlamaTokenizer` that is not `legacy`.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub bare_after_special: bool,
+    /// Whether text that follows a special token of the chat gets SentencePiece's leading `▁`.
+    /// `None` leaves that to `tokenizer.json`, which transformers overrides for a `LlamaTokenizer`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub space_after_special: Option<bool>,
     /// Files of format version 1 are read with the rule that they were made under.
     #[serde(default, skip_serializing_if = "Tokenising::is_running")]
     pub tokenising: Tokenising,
@@ -53,7 +53,7 @@ impl Framing {
             shots: Vec::new(),
             chat: None,
             chat_date: None,
-            bare_after_special: false,
+            space_after_special: None,
             tokenising,
         }
     }

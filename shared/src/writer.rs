@@ -92,9 +92,9 @@ impl<'a> Writer<'a> {
     }
 
     fn marked_up(&self, markup: &str, text: &str, place: Place) -> Result<Vec<u32>> {
-        let is_bare =
-            self.framing.bare_after_special && self.framing.tokenising == Tokenising::Running;
-        let after_special = is_bare.then_some(Place::Middle);
+        let after_special = (self.framing.space_after_special)
+            .filter(|_| self.framing.tokenising == Tokenising::Running)
+            .map(|has_space| if has_space { Place::Start } else { Place::Middle });
         let ids = |text| self.tokenizer.marked_up([markup, text], place, after_special);
         match self.place {
             Place::Middle => ids(text),

@@ -91,3 +91,44 @@ fn a_template_that_was_saved_on_windows_reads_the_same() {
         .map(|text| framing(eval(&with_template(&text), scratch().path())));
     assert_eq!(saved, clean);
 }
+
+#[test]
+fn a_start_token_is_found_wherever_transformers_finds_it() {
+    let template = "{% if tools is iterable and tools|length > 0 %}!{% endif %}{{ bos_token }}{{ messages[0].content }}";
+    let places = [
+        ("special_tokens_map.json", json!({"bos_token": {"content": "<s>"}})),
+        ("tokenizer_config.json", json!({"tokenizer_class": "LlamaTokenizerFast"})),
+    ];
+    for (name, content) in places {
+        let model = with_template(template);
+        fs::remove_file(model.path().join("tokenizer_config.json")).unwrap();
+        fs::write(model.path().join(name), content.to_string()).unwrap();
+        assert_eq!(framing(eval(&model, scratch().path()))["chat"]["before"], "<s>", "{name}");
+    }
+}
+
+#[test]
+fn a_marker_that_only_the_adapters_tokenizer_has_is_refused_until_it_is_merged() {
+    let (model, merged) = (with_template("{{ messages[0].content }}<|endoftext|>"), scratch());
+    let adapter = model.path().join("adapter");
+    let score = |model: &TempDir| anyorder("score q a b --chat").path("--model", model);
+    let unrenamed = score(&model).path("--adapter", &adapter).json();
+    for name in [TEMPLATE, "tokenizer.json"] {
+        let text = fs::read_to_string(model.path().join(name)).unwrap();
+        fs::write(adapter.join(name), text.replace("<|endoftext|>", "<|im_end|>")).unwrap();
+    }
+    score(&model)
+        .path("--adapter", &adapter)
+        .fails_with("<|im_end|> is a token of the adapter's own");
+    anyorder("merge")
+        .path("--model", &model)
+        .path("--adapter", &adapter)
+        .path("--out", &merged)
+        .succeeds();
+    assert_close(
+        &column(&score(&merged).json(), "scores"),
+        &column(&unrenamed, "scores"),
+        1e-4,
+        "merged",
+    );
+}

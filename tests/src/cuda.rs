@@ -179,7 +179,7 @@ fn too_little_memory_or_too_few_gpus_are_named() {
     );
     // This passes the estimate, which does not know how CubeCL pools its memory.
     fails_briefly(
-        train("").variable("RECORDER_GIB", "0.75"),
+        train("").variable("RECORDER_GIB", "0.66"),
         &["ran out of memory", "--recompute"],
     );
 }

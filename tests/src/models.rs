@@ -104,6 +104,19 @@ fn a_multimodal_checkpoint_loads_under_either_of_its_namings() {
     assert_eq!(score(&model).json(), score(tiny("gemma3-vision")).json());
 }
 
+/// transformers takes a Mistral that lists its layers for a Ministral.
+#[test]
+fn only_the_listed_layers_of_a_mistral_slide() {
+    let with = |change| {
+        let model = copy_of(&tiny("mistral"));
+        edit_json(&model.path().join("config.json"), change);
+        score(&model).json()
+    };
+    let unwindowed = with(json!({"sliding_window": null}));
+    assert_eq!(with(json!({"layer_types": ["full_attention", "full_attention"]})), unwindowed);
+    assert_ne!(with(json!({})), unwindowed);
+}
+
 #[test]
 fn a_folders_name_reaches_the_terminal_inert() {
     let (folder, model) = (scratch(), copy_of(&tiny("llama")));

@@ -76,3 +76,16 @@ fn an_evaluation_is_finished_and_shared_under_its_rule() {
     let published = read_json(&site.path().join("results/1/scores.json"));
     assert_eq!(published["entries"][0][1]["framing"]["tokenising"], "isolated");
 }
+
+/// The first release gave templates no date, and left thinking open.
+#[test]
+fn a_stored_chat_turn_is_kept_though_the_template_now_renders_otherwise() {
+    let (model, out) = (copy_of(&tiny("llama2")), copy_of(&sample("chat")));
+    std::fs::write(model.path().join("chat_template.jinja"), "{{ messages[0].content }}<think>")
+        .unwrap();
+    let on_it =
+        |words: &str| anyorder(words).path("--model", &model).path("--data", stored("data.jsonl"));
+    assert_scores_as_then(on_it("score --chat").path("--adapter", sample("chat")), "chat", 1e-4);
+    let train = on_it(TRAIN).path("--resume --chat --shots 1 --shots-from", tiny("shot.jsonl"));
+    assert!(train.path("--out", &out).succeeds().stderr.contains("is finished already"));
+}

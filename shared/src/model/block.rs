@@ -6,9 +6,9 @@ use burn::tensor::activation::gelu_approximate;
 use burn::tensor::{Tensor, backend::Backend};
 
 use super::Lora;
-use super::config::{AttentionInput, Gelu, MlpInput};
 use super::decoder::{Attention, Pass};
 use super::linear::Linear;
+use super::modules::{AttentionInput, Gelu, MlpInput};
 use super::seam::Site;
 use crate::ModelConfig;
 use crate::kernel::{Gate, Graph, Kernels};

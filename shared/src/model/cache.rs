@@ -9,9 +9,11 @@ use crate::kernel::Kernels;
 
 #[derive(Default)]
 pub(crate) struct Cache<K: Kernels> {
-    /// The keys and values, and how many of their rows are in use.
-    by_layer: RefCell<HashMap<usize, ([Tensor<K, 2>; 2], usize)>>,
+    by_layer: RefCell<HashMap<usize, Kept<K>>>,
 }
+
+/// A layer's keys and values, and how many of their rows are in use.
+type Kept<K> = ([Tensor<K, 2>; 2], usize);
 
 impl<K: Kernels> Cache<K> {
     /// Appends a pass's keys and values to the layer's, and returns all of them with spare rows

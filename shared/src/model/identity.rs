@@ -1,11 +1,12 @@
 //! What tells one model's weights from another's. Neither sharding nor a wider storage type
 //! changes it. Users' files store it, so how it is computed must never change.
 
+use half::f16;
 use twox_hash::XxHash3_128;
 
 use crate::kernel::{Element, Stored, in_parallel};
 
-/// Small enough to be widened within the second-level cache.
+/// Blocks are hashed apart, so that threads can share a tensor.
 const BLOCK_VALUES: usize = 1 << 16;
 
 #[derive(Debug, Clone)]
@@ -58,30 +59,31 @@ impl Hasher {
     }
 }
 
-/// A block is hashed as bf16 if that holds all its values, and else as f32. So the two common
-/// storage types are hashed where they lie, at the speed of memory.
+/// A block is hashed as the first of bf16, f16 and f32 that holds all its values. That is nearly
+/// always the type that it is stored in, so it is hashed where it lies, at the speed of memory.
 #[inline(always)]
 fn hash(element: Element, block: &[u8]) -> u128 {
-    let widened: Vec<[u8; 4]>;
-    let values = match element {
-        Element::Bf16 => return XxHash3_128::oneshot(block),
-        Element::F32 => block.as_chunks().0,
-        Element::F16 => {
-            widened =
-                (0..block.len() / 2).map(|at| element.read(block, at).to_le_bytes()).collect();
-            &widened[..]
+    let values = || (0..block.len() / element.size()).map(|at| element.read(block, at));
+    let as_bf16 = |value: f32| {
+        let [low, middle, high, top] = value.to_le_bytes();
+        (low | middle == 0).then_some([high, top])
+    };
+    let as_f16 = |value: f32| {
+        Some(f16::from_f32(value)).filter(|narrow| narrow.to_f32() == value).map(f16::to_le_bytes)
+    };
+    let narrowed: Option<Vec<_>> = match element {
+        Element::Bf16 => None,
+        Element::F16 => values().map(as_bf16).collect(),
+        Element::F32 => {
+            values().map(as_bf16).collect::<Option<_>>().or_else(|| values().map(as_f16).collect())
         }
     };
-    if values.iter().all(|value| value[..2] == [0, 0]) {
-        let narrowed: Vec<_> = values.iter().map(|value| [value[2], value[3]]).collect();
-        return XxHash3_128::oneshot(narrowed.as_flattened());
-    }
-    XxHash3_128::oneshot(values.as_flattened())
+    XxHash3_128::oneshot(narrowed.as_ref().map_or(block, |values| values.as_flattened()))
 }
 
 #[cfg(test)]
 mod tests {
-    use half::{bf16, f16};
+    use half::bf16;
 
     use super::*;
 
@@ -103,6 +105,8 @@ mod tests {
         for element in [Element::F16, Element::F32] {
             assert!(original.admits(&identity(element, &values)));
         }
+        let finer = Vec::from_iter(values.iter().map(|value| value + 0.0625));
+        assert!(identity(Element::F16, &finer).admits(&identity(Element::F32, &finer)));
         for at in [64, BLOCK_VALUES, values.len() - 1] {
             let mut changed = values.clone();
             changed[at] = changed[at].next_up();

@@ -3,9 +3,10 @@
 use burn::tensor::Tensor;
 
 use super::block::{Block, Norm};
-use super::config::{AttentionInput, MlpInput, NormKind, NormSpan, Positions};
+use super::config::{NormKind, Positions};
 use super::identity::Hasher;
 use super::linear::Linear;
+use super::modules::{AttentionInput, MlpInput, NormSpan};
 use super::weights::Matrix;
 use super::{Decoder, Projection};
 use crate::kernel::{Frozen, Kernels, upload};

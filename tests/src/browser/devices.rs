@@ -33,7 +33,7 @@ async fn a_refused_shader_sends_the_page_to_the_cpu() {
     const SABOTAGE: &str = "
         const create = GPUDevice.prototype.createShaderModule;
         GPUDevice.prototype.createShaderModule = function (module) {
-          return create.call(this, {code: module.code.replace('fn swiglu', 'broken')});
+          return create.call(this, {code: module.code.replace('fn gated', 'broken')});
         };";
     check_fallback(SABOTAGE, "WebGPU failed").await;
 }

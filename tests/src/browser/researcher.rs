@@ -131,3 +131,23 @@ async fn a_hub_model_is_named_and_one_too_large_is_refused_before_its_download()
     page.wait_for_text("#status", "tiny is running").await;
     check_panel(&page, 2, on("gpt2", "score"), 1e-4).await;
 }
+
+#[tokio::test]
+async fn a_hub_model_that_cannot_be_run_is_refused_before_its_download() {
+    let model = copy_of(&tiny("llama"));
+    let (hub, config) = (MockHub::serving(model.path().into()), model.path().join("config.json"));
+    let host = Host::of(on("gpt2", "share").path("--hub", &hub.endpoint));
+    let page = Page::open(&(host.url.clone() + "#view=models")).await;
+    page.type_in("#hub-model", "test/tiny").await;
+    edit_json(&config, json!({"model_type": "mamba"}));
+    page.click("#look-up").await;
+    page.wait_for_text("#model-outcome", "`mamba` is not supported").await;
+
+    edit_json(&config, json!({"model_type": "llama", "hidden_act": "relu"}));
+    page.devtools("Network.clearBrowserCache", json!({}));
+    page.click("#look-up").await;
+    page.wait_for_text("#model", "test/tiny").await;
+    page.click("#run").await;
+    page.wait_for_text("#engine", "hidden_act `relu`").await;
+    assert!(hub.take_log().iter().all(|request| !request.contains("safetensors")));
+}

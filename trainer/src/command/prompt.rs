@@ -173,14 +173,32 @@ impl AskedFraming<'_> {
         if let Some(shots) = &self.shots {
             framing.shots = shots.clone();
         }
-        if *chat {
-            framing.chat_date = chat_date.map(|date| date.to_string()).or(framing.chat_date);
-            files.frame_as_chat(adapter, &mut framing)?;
-            framing.chat.iter_mut().for_each(chat::close_thinking);
-        } else if *no_chat || framing.chat.is_none() {
-            (framing.chat, framing.chat_date, framing.bare_after_special) = (None, None, false);
+        // A template rendered anew could differ from what a run began with, or an adapter learned.
+        let trained = adapter.and_then(|own| own.manifest.as_ref()).map(|own| &own.framing);
+        let trained = trained.filter(|own| own.chat.is_some() && own.chat == framing.chat);
+        let kept = self.begun.in_chat().or(trained).filter(|_| chat_date.is_none());
+        match kept {
+            Some(kept) if *chat => take_chat(&mut framing, kept),
+            None if *chat => {
+                framing.chat_date = chat_date.map(|date| date.to_string()).or(framing.chat_date);
+                files.frame_as_chat(adapter, &mut framing)?;
+                framing.chat.iter_mut().for_each(chat::close_thinking);
+            }
+            _ if *no_chat || framing.chat.is_none() => take_chat(&mut framing, &Framing::default()),
+            _ => {}
+        }
+        if framing.chat.as_ref().is_some_and(chat::leaves_thinking_open) {
+            terminal::notice_once(
+                "the stored chat turn leaves <think> open, so answers are scored inside the model's thoughts; a new run closes it",
+            );
         }
         old_rule::settle(files, prompting, &mut framing);
         Ok(framing)
     }
+}
+
+fn take_chat(framing: &mut Framing, from: &Framing) {
+    framing.chat.clone_from(&from.chat);
+    framing.chat_date.clone_from(&from.chat_date);
+    framing.space_after_special = from.space_after_special;
 }

@@ -144,6 +144,7 @@ impl Device {
     }
 
     /// Each replica has a GPU of its own.
+    #[cfg_attr(not(any(feature = "wgpu", feature = "cuda")), expect(unused_variables))]
     pub fn load_learner(
         &self,
         config: &ModelConfig,

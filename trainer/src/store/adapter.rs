@@ -10,7 +10,7 @@ use anyorder_shared::{Adapter, Manifest, Model};
 use super::chat::{self, ChatFiles};
 use super::file;
 use super::hub::{Kind, Repository};
-use super::model::ModelFiles;
+use super::model::{ModelFiles, TOKENIZER};
 use super::questions::{Row, Seen};
 
 pub struct AdapterFiles {
@@ -76,7 +76,7 @@ impl AdapterFiles {
         repository.fetch(Adapter::WEIGHTS_FILE)?.with_context(|| {
             format!("the hub's has no {}; only safetensors are read", Adapter::WEIGHTS_FILE)
         })?;
-        for name in [Manifest::FILE, Seen::FILE].into_iter().chain(chat::FILES) {
+        for name in [Manifest::FILE, Seen::FILE, TOKENIZER].into_iter().chain(chat::FILES) {
             repository.fetch_optional(name)?;
         }
         Ok(Self { revision: repository.commit, ..Self::read(config.parent().unwrap_or(&config))? })

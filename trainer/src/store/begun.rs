@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyorder_shared::{Framing, Tokenising};
+use serde::Deserialize;
 use serde_json::Value;
 
 /// The default is a run that has not begun.
@@ -10,6 +11,8 @@ use serde_json::Value;
 pub struct Begun {
     has_old_rule: bool,
     chat_date: Option<String>,
+    /// The framing, if the whole run has one chat turn.
+    in_chat: Option<Framing>,
 }
 
 impl Begun {
@@ -25,7 +28,11 @@ impl Begun {
         let (adapted, plain): (Vec<_>, Vec<_>) = entries.partition(|own| !own["adapter"].is_null());
         let mut framings =
             [record].into_iter().chain(plain).chain(adapted).map(|own| &own["framing"]);
+        // In version 1, every entry of an evaluation had the model's template.
+        let is_common = |own: &&Value| record["version"] == 1 || **own == record["framing"];
+        let in_chat = framings.clone().filter(is_common).find(|own| own["chat"].is_object());
         Self {
+            in_chat: in_chat.and_then(|own| Framing::deserialize(own).ok()),
             has_old_rule: record["version"] == 1 || record["framing"]["tokenising"] == "isolated",
             chat_date: framings.find_map(|own| own["chat_date"].as_str()).map(str::to_owned),
         }
@@ -33,6 +40,10 @@ impl Begun {
 
     pub fn has_old_rule(&self) -> bool {
         self.has_old_rule
+    }
+
+    pub fn in_chat(&self) -> Option<&Framing> {
+        self.in_chat.as_ref()
     }
 
     pub fn hand_down(&self, framing: &mut Framing) {

@@ -13,16 +13,11 @@ use safetensors::{Dtype, SafeTensors, View, tensor::TensorView};
 use serde_json::{Map, Value, json};
 
 use super::adapter::AdapterFiles;
-use super::model::{GENERATION_CONFIG, INDEX, ModelFiles, SINGLE_FILE};
+use super::model::{GENERATION_CONFIG, INDEX, ModelFiles, SINGLE_FILE, TOKENIZER};
 use super::{chat, file};
 use crate::device::Device;
 
-const EXTRAS: [&str; 4] = [
-    GENERATION_CONFIG,
-    "special_tokens_map.json",
-    "preprocessor_config.json",
-    "processor_config.json",
-];
+const EXTRAS: [&str; 3] = [GENERATION_CONFIG, "preprocessor_config.json", "processor_config.json"];
 
 pub fn write(model: &ModelFiles, adapter: &AdapterFiles, out: &Path) -> Result<()> {
     model.load_model(&Device::CPU, Some(adapter))?;
@@ -56,7 +51,7 @@ fn fill(model: &ModelFiles, adapter: &Adapter, folder: &Path) -> Result<()> {
     // transformers loads every tensor as this type; the second name is its older one.
     config.extend(["dtype", "torch_dtype"].map(|field| (field.into(), "float32".into())));
     file::write_json(&folder.join("config.json"), &config)?;
-    file::write_atomically(&folder.join("tokenizer.json"), file::read(&model.tokenizer_path)?)?;
+    file::write_atomically(&folder.join(TOKENIZER), file::read(&model.tokenizer_path)?)?;
     for name in EXTRAS.into_iter().chain(chat::FILES) {
         if let Some(path) = model.extra_file(name)? {
             file::write_atomically(&folder.join(name), file::read(&path)?)?;

@@ -10,6 +10,7 @@ pub mod fitted;
 mod http;
 mod hub;
 mod hub_set;
+mod jinja;
 pub mod journal;
 pub mod merged;
 pub mod model;

@@ -15,6 +15,7 @@ use crate::device::Device;
 
 pub const DEFAULT: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
+pub const TOKENIZER: &str = "tokenizer.json";
 pub const SINGLE_FILE: &str = "model.safetensors";
 pub const GENERATION_CONFIG: &str = "generation_config.json";
 pub const INDEX: &str = "model.safetensors.index.json";
@@ -41,7 +42,7 @@ pub struct Origin {
 
 enum Source {
     Folder(PathBuf),
-    Hub(Repository),
+    Hub(Box<Repository>),
 }
 
 impl ModelFiles {
@@ -60,7 +61,7 @@ impl ModelFiles {
                 bail!("it is a file; give the folder that holds config.json and the weights")
             }
             _ if SiteModel::is_hub_id(name) => {
-                Source::Hub(Repository::open(Kind::Model, name, revision)?)
+                Source::Hub(Repository::open(Kind::Model, name, revision)?.into())
             }
             _ => bail!("there is no such folder"),
         };
@@ -73,7 +74,7 @@ impl ModelFiles {
             Source::Hub(_) => "there is no such folder, and the hub has no such model",
         })?;
         let config = ModelConfig::parse(&file::read(&config_path)?)?;
-        let tokenizer_path = source.fetch("tokenizer.json")?.context("it has no tokenizer.json")?;
+        let tokenizer_path = source.fetch(TOKENIZER)?.context("it has no tokenizer.json")?;
         Ok(Self {
             name: name.into(),
             is_from_hub: matches!(source, Source::Hub(_)),

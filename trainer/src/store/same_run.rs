@@ -60,7 +60,7 @@ pub fn as_version_1(record: &Value) -> Value {
         "base_digest",
         "digest",
         "tokenising",
-        "bare_after_special",
+        "space_after_special",
         "adapter_revision",
     ];
     match record {

@@ -27,6 +27,11 @@ impl Session {
         site.model.refusal().map_or(Ok(()), Err)?;
         let mut wanted: Vec<(&str, &SiteFile)> = Vec::new();
         if self.loaded.is_none() {
+            if site.model.known_answer.is_none() {
+                // A model that the visitor named is refused for a setting before its weights are fetched.
+                self.files.fetch(&[(&site.model.name, &site.model.config)]).await?;
+                ModelConfig::parse(&self.files.bytes(&site.model.config)?).map_err(text)?;
+            }
             wanted.extend(site.model.files().map(|file| (site.model.name.as_str(), file)));
             let fitted = site.fitted.iter().flat_map(|fitted| fitted.files());
             wanted.extend(fitted.map(|file| ("Selectors and priors", file)));

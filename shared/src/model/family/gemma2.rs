@@ -6,7 +6,8 @@ use serde_json::json;
 
 use super::{Fields, llama, unsupported};
 use crate::kernel::Gate;
-use crate::model::config::{Names, NormKind, Scaling};
+use crate::model::config::{NormKind, Scaling};
+use crate::model::modules::Names;
 use crate::{ModelConfig, Result};
 
 pub(super) const NAMES: Names = Names {

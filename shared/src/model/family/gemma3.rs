@@ -5,7 +5,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Count, Fields, count, gemma2, llama};
-use crate::model::config::{Names, NormSpan, Positions};
+use crate::model::config::Positions;
+use crate::model::modules::{Names, NormSpan};
 use crate::model::rotary::RopeParameters;
 use crate::{ModelConfig, Result};
 

@@ -3,7 +3,8 @@
 use serde::Deserialize;
 
 use super::{Count, Fields, Size, count, head_dim, size, unsupported};
-use crate::model::config::{AttentionInput, Biases, Gelu, MlpInput, Names, NormKind, Positions};
+use crate::model::config::{Biases, NormKind, Positions};
+use crate::model::modules::{AttentionInput, Gelu, MlpInput, Names};
 use crate::{ModelConfig, Result};
 
 const NAMES: Names = Names {

@@ -4,7 +4,8 @@ use serde::Deserialize;
 
 use super::{Count, Fields, Size, count, size, unsupported};
 use crate::kernel::Gate;
-use crate::model::config::{AttentionInput, Biases, MlpInput, Names, NormKind, Positions};
+use crate::model::config::{Biases, NormKind, Positions};
+use crate::model::modules::{AttentionInput, MlpInput, Names};
 use crate::model::rotary::{RopeFields, Rotary};
 use crate::{ModelConfig, Result};
 

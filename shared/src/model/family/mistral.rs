@@ -1,4 +1,4 @@
-//! Mistral: Llama with a sliding window in every layer. Ministral lists the layers that have one.
+//! Mistral: Llama with a sliding window in every layer, or in those that Ministral lists.
 
 use serde_json::json;
 
@@ -6,13 +6,7 @@ use super::{Fields, llama};
 use crate::model::config::Biases;
 use crate::{ModelConfig, Result};
 
-pub(super) fn parse(mut fields: Fields) -> Result<ModelConfig> {
-    // transformers' Mistral ignores the list.
-    fields.0.remove("layer_types");
-    parse_with_layer_types(fields)
-}
-
-pub(super) fn parse_with_layer_types(fields: Fields) -> Result<ModelConfig> {
+pub(super) fn parse(fields: Fields) -> Result<ModelConfig> {
     let fields = fields.with_defaults(json!({
         "vocab_size": 32000, "hidden_size": 4096, "intermediate_size": 14336,
         "num_hidden_layers": 32, "num_attention_heads": 32, "num_key_value_heads": 8,

@@ -16,6 +16,8 @@ mod smollm3;
 
 use std::num::{NonZeroU16, NonZeroU32};
 
+use serde_json::Value;
+
 use crate::{Error, ModelConfig, Result};
 use fields::Fields;
 
@@ -25,7 +27,7 @@ type Parser = fn(Fields) -> Result<ModelConfig>;
 const FAMILIES: &[(&str, Parser)] = &[
     ("llama", llama::parse),
     ("mistral", mistral::parse),
-    ("ministral", mistral::parse_with_layer_types),
+    ("ministral", mistral::parse),
     ("qwen2", qwen2::parse),
     ("qwen3", qwen3::parse),
     ("gemma2", gemma2::parse),
@@ -37,24 +39,44 @@ const FAMILIES: &[(&str, Parser)] = &[
     ("gpt2", gpt2::parse),
 ];
 
-pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
-    let fields = Fields::parse(bytes)?;
-    if fields.get::<serde_json::Value>("quantization_config")?.is_some() {
+/// Taken at compile time, so that the page can have the names without the parsers.
+const MODEL_TYPES: [&str; FAMILIES.len()] = {
+    let (mut names, mut index) = ([""; FAMILIES.len()], 0);
+    while index < names.len() {
+        names[index] = FAMILIES[index].0;
+        index += 1;
+    }
+    names
+};
+
+/// Refuses what no family can run, without reading any of a family's own fields.
+pub(super) fn check_kind(config: &Value) -> Result<()> {
+    if !config["quantization_config"].is_null() {
         return Err(Error::Config("quantised models are not supported; use the original".into()));
     }
+    match config["model_type"].as_str() {
+        Some(name) if !MODEL_TYPES.contains(&name) && !multimodal::is_wrapper(name) => {
+            Err(unknown(name))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn parse(bytes: &[u8]) -> Result<ModelConfig> {
+    let fields = Fields::parse(bytes)?;
+    check_kind(&Value::Object(fields.0.clone()))?;
     multimodal::parse(&fields)?.map_or_else(|| parse_text_model(fields), Ok)
 }
 
 fn parse_text_model(fields: Fields) -> Result<ModelConfig> {
     let model_type = fields.model_type()?;
-    let Some((_, parse)) = FAMILIES.iter().find(|(name, _)| *name == model_type) else {
-        let known: Vec<_> = FAMILIES.iter().map(|(name, _)| *name).collect();
-        return Err(Error::Config(format!(
-            "model_type `{model_type}` is not supported; these are: {}",
-            known.join(", ")
-        )));
-    };
-    parse(fields)
+    let family = FAMILIES.iter().find(|(name, _)| *name == model_type);
+    family.ok_or_else(|| unknown(&model_type))?.1(fields)
+}
+
+fn unknown(model_type: &str) -> Error {
+    let known = MODEL_TYPES.join(", ");
+    Error::Config(format!("model_type `{model_type}` is not supported; these are: {known}"))
 }
 
 // Narrow types keep a damaged file from dividing by zero or asking for absurd allocations.

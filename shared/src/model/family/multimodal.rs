@@ -21,6 +21,10 @@ const WRAPPERS: &[(&str, &str, &str)] = &[
     ("smolvlm", TEXT_MODEL, "llama"),
 ];
 
+pub(super) fn is_wrapper(model_type: &str) -> bool {
+    WRAPPERS.iter().any(|(name, ..)| *name == model_type)
+}
+
 /// `None` unless the checkpoint is one of them.
 pub(super) fn parse(outer: &Fields) -> Result<Option<ModelConfig>> {
     let model_type = outer.model_type()?;

@@ -4,7 +4,8 @@
 use serde_json::json;
 
 use super::{Fields, llama};
-use crate::model::config::{AttentionInput, Biases, MlpInput, Names};
+use crate::model::config::Biases;
+use crate::model::modules::{AttentionInput, MlpInput, Names};
 use crate::model::rotary::RopeFields;
 use crate::{ModelConfig, Result};
 

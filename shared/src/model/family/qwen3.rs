@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Fields, llama, qwen2};
-use crate::model::config::{Names, NormSpan};
+use crate::model::modules::{Names, NormSpan};
 use crate::{ModelConfig, Result};
 
 const NAMES: Names =

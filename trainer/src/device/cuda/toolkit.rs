@@ -173,7 +173,7 @@ impl Toolkit {
         crate::store::file::create_folder(&gathered)?;
         for entry in self.includes.iter().flat_map(|folder| matching(folder, &["*"])) {
             // The first package's entry of a name stands, as does one that another run has made.
-            let _ = link(&entry, &gathered.join(entry.file_name().unwrap_or_default()));
+            let _ = link(&entry, gathered.join(entry.file_name().unwrap_or_default()));
         }
         match missing_header(&[gathered]) {
             Some(header) => {
@@ -193,7 +193,7 @@ fn missing_header(includes: &[PathBuf]) -> Option<&'static str> {
 use std::os::unix::fs::symlink as link;
 
 #[cfg(not(unix))]
-fn link(_: &Path, _: &Path) -> std::io::Result<()> {
+fn link(_: &Path, _: PathBuf) -> std::io::Result<()> {
     Err(std::io::ErrorKind::Unsupported.into())
 }
 

@@ -55,8 +55,10 @@ impl Experiment<'_> {
     pub fn run(&self, inputs: &Inputs) -> Result<Summary> {
         let Self { files, amounts, seed, .. } = *self;
         let prompting = Prompting::new(Method::Standard, Template::Letters)?;
-        // Without the framing, so that it has no say in which questions are used.
-        let prompter = Prompter::new(&files.config, &files.tokenizer, prompting);
+        // Examples and a chat have no say in which questions are used. The tokenising rule does.
+        let mut unframed = Framing::default();
+        unframed.tokenising = self.framing.tokenising;
+        let prompter = Prompter::new(&files.config, &files.tokenizer, prompting).framed(&unframed);
         let sets = Splitter { prompter, amounts, seed }.split(inputs)?;
         let model = AdapterFiles::over(self.adapter.as_deref(), files, self.base)?;
         let setup = claim_folder(self.out, files, self.base, self.setup(&sets))?;

@@ -40,8 +40,7 @@ pub async fn look_up(hub: &str, id: &str) -> Result<SiteModel> {
     };
     let (config, tokenizer) = (file("config.json")?, file("tokenizer.json")?);
     let description: serde_json::Value = fetch_json(&config.parts[0].url).await?;
-    anyorder_shared::ModelConfig::parse(description.to_string().as_bytes())
-        .map_err(|error| error.to_string())?;
+    anyorder_shared::ModelConfig::check_kind(&description).map_err(|error| error.to_string())?;
 
     let shards = match (file("model.safetensors"), file("model.safetensors.index.json")) {
         (Err(_), Ok(index)) => {
