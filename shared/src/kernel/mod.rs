@@ -131,6 +131,25 @@ pub trait Kernels: Backend {
     #[doc(hidden)]
     fn gate(gate_up: [Tensor<Self, 2>; 2], activation: Gate) -> Traced<Self, 2>;
 
+    /// For each value, the summed `lengths` of the columns that rank below it in its row. Of equal
+    /// values, the earlier one ranks below.
+    ///
+    /// # Shapes
+    /// `[rows, options]`, and a length for each option
+    #[doc(hidden)]
+    fn lengths_below(values: Tensor<Self, 2>, lengths: &[usize]) -> Tensor<Self, 2> {
+        // One rival at a time, since all pairs at once would take gigabytes for many options.
+        let (mut sums, options) = (values.zeros_like(), lengths.len());
+        for (rival, &length) in lengths.iter().enumerate() {
+            let is_later = (0..options).map(|own| f32::from(rival < own)).collect();
+            let is_later = upload::<Self>(is_later, [1, options], &values.device());
+            let lead = values.clone() - values.clone().narrow(1, rival, 1);
+            let wins_tie = lead.clone().equal_elem(0.0).float() * is_later;
+            sums = sums + (lead.greater_elem(0.0).float() + wins_tie) * length as f32;
+        }
+        sums
+    }
+
     /// The log-softmax of each row, at that row's targets only.
     ///
     /// # Shapes

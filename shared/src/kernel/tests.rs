@@ -138,6 +138,11 @@ fn gates<K: Kernels>() {
     }
 }
 
+fn ranking<K: Kernels>() {
+    let rows = super::upload(vec![0.5, 0.1, 0.5, 0.0, 0.0, 0.0], [2, 3], &Default::default());
+    assert_eq!(values(K::lengths_below(rows, &[1, 10, 100])), [10.0, 0.0, 11.0, 0.0, 1.0, 11.0]);
+}
+
 fn log_probs<K: Kernels>() {
     let targets = Targets::new(&[vec![0, 7, 300], vec![], vec![7], vec![12]]);
     assert_agree(
@@ -197,6 +202,6 @@ macro_rules! on_each_device {
 }
 
 on_each_device! {
-    embedding frozen_projection adapted_projection rms_norm rotation gates log_probs
+    embedding frozen_projection adapted_projection rms_norm rotation gates ranking log_probs
     grouped_attention_over_shared_rows attention_of_one_new_token
 }

@@ -90,8 +90,6 @@ struct Member<K: Kernels> {
     average: Tensor<K, 3>,
     /// `[seq, options]`, raising a query's own option above any importance.
     own: Tensor<K, 3>,
-    /// `[options, options]`, 1 where the first is placed before the second in a tie.
-    first_in_a_tie: Tensor<K, 3>,
     /// `[seq, 1]`, with a query's own option last.
     positions: Tensor<K, 3>,
     /// `[1, seq]`, as the layout has them.
@@ -176,7 +174,6 @@ impl<K: Kernels> Member<K> {
                 f32::from(is_in(key, option)) / length(option)
             }),
             own: table([seq, count], &|query, option| -hidden(is_in(query, option))),
-            first_in_a_tie: table([count, count], &|other, own| f32::from(other < own)),
             positions: table([seq, 1], &|query, _| {
                 let others = option_of[query].map_or(0, |own| total - options[own].len());
                 (positions[query] + others) as f32
@@ -194,16 +191,10 @@ impl<K: Kernels> Member<K> {
         let weights = softmax(soft_capped(scores, cap) + self.rivals.clone(), 2);
         let importance =
             self.together.clone().matmul(weights.matmul(self.average.clone())) + self.own.clone();
-        // One rival at a time, since all pairs at once would take gigabytes for many options.
-        let mut delays = importance.zeros_like();
-        for (other, tokens) in self.options.iter().enumerate() {
-            let lead = importance.clone() - importance.clone().narrow(2, other, 1);
-            let tied = lead.clone().equal_elem(0.0).float();
-            let is_before = lead.greater_elem(0.0).float()
-                + tied * self.first_in_a_tie.clone().narrow(1, other, 1);
-            delays = delays + is_before * tokens.len() as f32;
-        }
-        delays
+        let [heads, seq, count] = importance.dims();
+        let lengths: Vec<_> = self.options.iter().map(Range::len).collect();
+        K::lengths_below(importance.reshape([heads * seq, count]), &lengths)
+            .reshape([heads, seq, count])
     }
 
     /// # Shapes

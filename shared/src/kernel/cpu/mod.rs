@@ -118,6 +118,20 @@ impl Kernels for Cpu {
         })
     }
 
+    fn lengths_below(values: Activation, lengths: &[usize]) -> Activation {
+        let values = Matrix::from(values);
+        let sums = Matrix::from_rows(values.rows, values.columns, |index, sums| {
+            let (row, mut ranking) = (values.row(index), Vec::from_iter(0..lengths.len()));
+            ranking.sort_by(|&a, &b| row[a].total_cmp(&row[b]));
+            let mut below = 0;
+            for column in ranking {
+                sums[column] = below as f32;
+                below += lengths[column];
+            }
+        });
+        sums.into()
+    }
+
     fn log_probs(logits: Activation, targets: &Targets) -> Traced<Self, 1> {
         let head = head::Head::new(logits.into(), targets.clone());
         Traced::new(head.forward(), move |slope| [head.backward(&slope.into()).into()])
