@@ -75,3 +75,31 @@ fn runs_and_tables_of_version_1_notice_a_change_that_moves_scores() {
     let fit = on_it("fit ember --width 4 --epochs 1").path("--cache", &cache);
     assert!(!fit.path("--out", scratch().path()).succeeds().stderr.contains("in the table"));
 }
+
+#[test]
+#[cfg(unix)]
+fn a_remembered_digest_lasts_only_while_the_file_is_untouched() {
+    let (model, cache) = (copy_of(&tiny("llama")), scratch());
+    let digest = || {
+        let eval = anyorder("eval").path("--model", &model).rows("--data", &sums(1));
+        let eval = eval.variable("XDG_CACHE_HOME", cache.path()).variable("HOME", cache.path());
+        eval.path("--out", scratch().path()).json()[0]["run"]["digest"].take()
+    };
+    let settle = || std::thread::sleep(std::time::Duration::from_millis(3100));
+    settle();
+    let original = digest();
+    let [(memo, content)] = &files_in(cache.path())[..] else { panic!("there should be one file") };
+    assert_eq!(original.as_str().unwrap().as_bytes(), content);
+    fs::write(cache.path().join(memo), "0".repeat(32)).unwrap();
+    assert_eq!(digest(), "0".repeat(32));
+
+    // In place, and with the size and the modification time that it had.
+    let path = model.path().join("model.safetensors");
+    let modified = fs::metadata(&path).unwrap().modified().unwrap();
+    let other = changed("model.embed_tokens.weight");
+    fs::write(&path, fs::read(other.path().join("model.safetensors")).unwrap()).unwrap();
+    fs::File::open(&path).unwrap().set_modified(modified).unwrap();
+    let at_once = digest();
+    settle();
+    assert!(at_once != original && at_once != "0".repeat(32) && digest() == at_once);
+}

@@ -31,16 +31,21 @@ pub(super) struct Hasher {
     fingerprint: u64,
     /// The XXH3 of each block of values.
     blocks: Vec<u8>,
+    /// If the digest is known already, no block is hashed.
+    known: Option<String>,
 }
 
 impl Hasher {
-    pub fn new() -> Self {
-        Self { fingerprint: 0xcbf2_9ce4_8422_2325, blocks: Vec::new() }
+    pub fn new(known: Option<String>) -> Self {
+        Self { fingerprint: 0xcbf2_9ce4_8422_2325, blocks: Vec::new(), known }
     }
 
     pub fn add(&mut self, stored: Stored) {
         for byte in stored.values().take(64).flat_map(f32::to_le_bytes) {
             self.fingerprint = (self.fingerprint ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        }
+        if self.known.is_some() {
+            return;
         }
         let blocks = stored.bytes.chunks(BLOCK_VALUES * stored.element.size()).collect();
         let hashes = in_parallel(
@@ -54,7 +59,7 @@ impl Hasher {
     pub fn finish(self) -> Identity {
         Identity {
             fingerprint: format!("{:016x}", self.fingerprint),
-            digest: Some(format!("{:032x}", XxHash3_128::oneshot(&self.blocks))),
+            digest: self.known.or(Some(format!("{:032x}", XxHash3_128::oneshot(&self.blocks)))),
         }
     }
 }
@@ -93,7 +98,8 @@ mod tests {
             Element::F16 => f16::from_f32(value).to_le_bytes().to_vec(),
             Element::Bf16 => bf16::from_f32(value).to_le_bytes().to_vec(),
         };
-        let (bytes, mut hasher) = (Vec::from_iter(values.iter().flat_map(encode)), Hasher::new());
+        let (bytes, mut hasher) =
+            (Vec::from_iter(values.iter().flat_map(encode)), Hasher::new(None));
         hasher.add(Stored::new(element, &bytes, [1, values.len()]));
         hasher.finish()
     }

@@ -21,7 +21,8 @@ impl<K: Kernels> Decoder<K> {
         device: &K::Device,
         trains: bool,
     ) -> Result<Self> {
-        let mut loader = Loader::<K> { config, weights, device, hasher: Hasher::new() };
+        let hasher = Hasher::new(weights.known_digest.clone());
+        let mut loader = Loader::<K> { config, weights, device, hasher };
         let ModelConfig { names, vocabulary, context, hidden, .. } = *config;
         let in_body = |name| format!("{}.{name}", config.body());
 

@@ -20,6 +20,7 @@ pub struct Weights<'a> {
     tensors: BTreeMap<String, Entry<'a>>,
     /// The original, if these are an 8-bit export.
     pub(crate) rounded_from: Option<Identity>,
+    pub(super) known_digest: Option<String>,
 }
 
 /// A file outside this program's memory, of which only one tensor at a time is brought in.
@@ -73,6 +74,12 @@ impl<'a> Weights<'a> {
             weights.add(name, File::Distant(file), length, &header)?;
         }
         Ok(weights)
+    }
+
+    /// Spares a load the reading of every value for its [`Model::digest`].
+    #[doc(hidden)] // For the trainer only.
+    pub fn with_digest(self, known_digest: Option<String>) -> Self {
+        Self { known_digest, ..self }
     }
 
     fn add(&mut self, name: &str, file: File<'a>, length: u64, header: &Metadata) -> Result<()> {

@@ -37,7 +37,7 @@ pub fn ship(
         .transpose()?;
     let mut loaded = source.load_model(&Device::CPU, None)?;
     let rounded = (shipping == Shipping::Int8)
-        .then(|| source.load(|_, weights| weights.in_eight_bits(&loaded)))
+        .then(|| source.load(|_, weights| weights.in_eight_bits(&loaded), |_| None))
         .transpose()?;
     if let Some(bytes) = &rounded {
         loaded = Device::CPU

@@ -4,6 +4,7 @@ pub mod adapter;
 pub mod begun;
 pub mod chat;
 pub mod data_file;
+mod digest;
 mod download;
 pub mod file;
 pub mod fitted;

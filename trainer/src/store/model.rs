@@ -9,6 +9,7 @@ use anyorder_shared::{Model, ModelConfig, Tokenizer, Weights};
 use serde::{Deserialize, Serialize};
 
 use super::adapter::AdapterFiles;
+use super::digest::Memo;
 use super::file;
 use super::hub::{Kind, Repository};
 use crate::device::Device;
@@ -127,22 +128,27 @@ impl ModelFiles {
 
     pub fn load_model(&self, device: &Device, adapter: Option<&AdapterFiles>) -> Result<Model> {
         let parsed = adapter.map(|files| files.parse(self)).transpose()?;
-        let model = self.load(|config, weights| device.load_model(config, weights))?;
+        let model =
+            self.load(|config, weights| device.load_model(config, weights), Model::digest)?;
         match adapter.zip(parsed) {
             Some((files, parsed)) => files.apply(&parsed, &model),
             None => Ok(model),
         }
     }
 
-    /// Maps the weights for as long as `load` runs.
+    /// Maps the weights for as long as `load` runs. `digest` finds theirs in its result.
     pub fn load<T>(
         &self,
         load: impl FnOnce(&ModelConfig, &Weights) -> anyorder_shared::Result<T>,
+        digest: fn(&T) -> Option<&str>,
     ) -> Result<T> {
+        // The config decides which tensors count.
+        let memo = Memo::of(self.shards.iter().chain([&self.config_path]));
         let maps: Vec<_> = self.shards.iter().map(|path| file::map(path)).collect::<Result<_>>()?;
         let names: Vec<_> = self.shards.iter().map(|path| path.display().to_string()).collect();
         Weights::parse(names.iter().zip(&maps).map(|(name, map)| (name.as_str(), &map[..])))
-            .and_then(|weights| load(&self.config, &weights))
+            .and_then(|weights| load(&self.config, &weights.with_digest(memo.recall())))
+            .inspect(|loaded| memo.keep(digest(loaded)))
             .with_context(|| format!("cannot load the model {}", self.name))
     }
 }

@@ -82,8 +82,10 @@ impl Job<'_> {
         }
 
         let load = |index| {
-            let learner = files
-                .load(|config, weights| device.load_learner(config, weights, [index, count]))?;
+            let learner = files.load(
+                |config, weights| device.load_learner(config, weights, [index, count]),
+                |learner| learner.model().digest(),
+            )?;
             let learner = learner
                 .pass_tokens(resources.pass_tokens.map(Into::into))
                 .recompute(resources.recompute);
