@@ -95,5 +95,15 @@ pub enum Work {
     Fitting,
 }
 
+impl Work {
+    /// Fails with [`Error::Memory`] if less is known to be free than is needed.
+    pub fn check_memory(self, needed: u64, free: Option<u64>) -> Result<()> {
+        match free {
+            Some(free) if needed > free => Err(Error::Memory { work: self, needed, free }),
+            _ => Ok(()),
+        }
+    }
+}
+
 /// With this crate's [`Error`], unless another is named.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -60,6 +60,13 @@ impl Model {
         self.engine.identity().digest.as_deref()
     }
 
+    /// Whether these are the weights that a stored file names.
+    #[doc(hidden)] // For the trainer only.
+    pub fn is_named_by(&self, fingerprint: &str, digest: Option<&str>) -> bool {
+        Identity { fingerprint: fingerprint.into(), digest: digest.map(Into::into) }
+            .admits(self.engine.identity())
+    }
+
     /// Scores prompts in as few passes as fit the device. After each pass, `progress` is told the share
     /// of the work that is done. Dropping the future stops the work after the current layer.
     pub async fn score(

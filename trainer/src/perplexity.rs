@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use anyorder_shared::{Layout, Model, Prompter, Prompting, format};
+use anyorder_shared::{Model, Prompter, Prompting, format};
 
 use crate::store::data_file;
 use crate::store::model::ModelFiles;
@@ -41,18 +41,19 @@ impl Text {
         let mut progress = Progress::new("Reading lines", self.lines.len());
         let (mut losses, mut cut) = (Vec::new(), 0);
         for lines in self.lines.chunks(LINES_AT_ONCE) {
-            let layouts: Vec<Layout> = lines
-                .iter()
-                .filter_map(|line| prompter.line(line).transpose())
-                .collect::<Result<_, _>>()?;
+            let mut layouts = Vec::new();
+            for line in lines {
+                let Some(layout) = prompter.line(line)? else { continue };
+                // Only a line that fills the limit is tokenised again. Its last token is not fed.
+                let is_full = layout.tokens().len() + 1 == prompter.line_limit();
+                cut += usize::from(is_full && prompter.cuts(line)?);
+                layouts.push(layout);
+            }
             for log_probs in pollster::block_on(model.log_probs(&layouts))? {
                 losses.push((
                     -log_probs.iter().copied().map(f64::from).sum::<f64>(),
                     log_probs.len(),
                 ));
-            }
-            for line in lines {
-                cut += usize::from(prompter.cuts(line)?);
             }
             progress.advance(lines.len());
         }

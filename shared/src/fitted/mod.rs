@@ -12,7 +12,6 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::edits::Edits;
-use crate::model::Identity;
 use crate::prompt::Finish;
 use crate::scores::log_softmax;
 use crate::{
@@ -107,9 +106,8 @@ impl Fitted {
 
     /// Fails if it was fitted for other weights.
     pub fn check(&self, model: &Model) -> Result<()> {
-        let base = (self.base_fingerprint.clone())
-            .map(|fingerprint| Identity { fingerprint, digest: self.base_digest.clone() });
-        if base.is_none_or(|base| base.admits(model.engine.identity())) {
+        let digest = self.base_digest.as_deref();
+        if self.base_fingerprint.as_ref().is_none_or(|own| model.is_named_by(own, digest)) {
             return Ok(());
         }
         let made_for = self.fitting["base_model"]["name"].as_str().unwrap_or("another model");

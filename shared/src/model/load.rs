@@ -164,7 +164,10 @@ impl<'a, K: Kernels> Loader<'a, K> {
 
     fn read(&mut self, name: &str, shape: &[usize]) -> Result<Matrix<'a>> {
         let matrix = self.weights.matrix(&self.weights.stored_name(self.config, name), shape)?;
-        self.hasher.add(matrix.stored());
+        // An 8-bit export has its original's identity.
+        if self.weights.rounded_from.is_none() {
+            self.hasher.add(matrix.stored());
+        }
         let rounds = self.config.precision == Precision::Int8
             && shape.len() == 2
             && self.weights.rounded_from.is_none();

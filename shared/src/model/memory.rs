@@ -4,10 +4,11 @@
 
 use super::{Batch, Decoder};
 use crate::kernel::Kernels;
-use crate::{Error, ModelConfig, Result, Work};
+use crate::{ModelConfig, Result, Work};
 
 impl ModelConfig {
-    /// Has work that would need more than `bytes` on the device end with [`Error::Memory`].
+    /// Has work that would need more than `bytes` on the device end with
+    /// [`Error::Memory`](crate::Error::Memory).
     #[doc(hidden)] // For the trainer only.
     pub fn with_memory(self, bytes: Option<u64>) -> Self {
         Self { memory: bytes, ..self }
@@ -22,10 +23,7 @@ impl ModelConfig {
     }
 
     pub(super) fn check_memory(&self, work: Work, needed: u64) -> Result<()> {
-        match self.memory {
-            Some(free) if needed > free => Err(Error::Memory { work, needed, free }),
-            _ => Ok(()),
-        }
+        work.check_memory(needed, self.memory)
     }
 
     /// The activations that one block makes of one row, and keeps for a backward pass.

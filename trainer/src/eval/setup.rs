@@ -97,8 +97,7 @@ impl Setup {
     }
 
     pub fn is_of(&self, model: &Model) -> bool {
-        let digests = self.digest.as_deref().zip(model.digest());
-        self.fingerprint == model.fingerprint() && digests.is_none_or(|(then, now)| then == now)
+        model.is_named_by(&self.fingerprint, self.digest.as_deref())
     }
 
     /// The model may go by another name, as on another machine: its content decides.

@@ -96,10 +96,7 @@ fn check_memory(selector: &Selector, questions: &[Question], batch: usize) -> Re
     options.sort_unstable();
     let at_once = options.into_iter().rev().take(batch.min(rayon::current_num_threads()));
     let needed = at_once.map(|count| selector.gradient_bytes(count)).sum();
-    match memory::free() {
-        Some(free) if needed > free => Err(Error::Memory { work: Work::Fitting, needed, free }),
-        _ => Ok(()),
-    }
+    Work::Fitting.check_memory(needed, memory::free())
 }
 
 /// So that neither the table nor the result depends on the order in the file.

@@ -4,7 +4,7 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Fields, llama, unsupported};
+use super::{Fields, llama, require_tanh_gelu, unsupported};
 use crate::kernel::Gate;
 use crate::model::config::{NormKind, Scaling};
 use crate::model::modules::Names;
@@ -48,10 +48,7 @@ pub(super) fn with_defaults(mut fields: Fields) -> Fields {
 
 pub(super) fn from_llama(llama: ModelConfig, fields: &Fields) -> Result<ModelConfig> {
     let config: Config = fields.read()?;
-    let is_tanh_gelu = |name: &String| name == "gelu_pytorch_tanh" || name == "gelu_new";
-    if let Some(activation) = config.hidden_activation.filter(|name| !is_tanh_gelu(name)) {
-        return Err(unsupported("hidden_activation", activation));
-    }
+    require_tanh_gelu("hidden_activation", config.hidden_activation)?;
     if config.use_bidirectional_attention == Some(true) {
         return Err(unsupported("use_bidirectional_attention", true));
     }

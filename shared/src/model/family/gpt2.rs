@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Count, Fields, Size, count, head_dim, size, unsupported};
+use super::{Count, Fields, Size, count, head_dim, require_tanh_gelu, size, unsupported};
 use crate::model::config::{Biases, NormKind, Positions};
 use crate::model::modules::{AttentionInput, Gelu, MlpInput, Names};
 use crate::{ModelConfig, Result};
@@ -42,10 +42,7 @@ struct Config {
 
 pub(super) fn parse(fields: Fields) -> Result<ModelConfig> {
     let config: Config = fields.read()?;
-    let is_tanh_gelu = |name: &String| name == "gelu_new" || name == "gelu_pytorch_tanh";
-    if let Some(activation) = config.activation_function.filter(|name| !is_tanh_gelu(name)) {
-        return Err(unsupported("activation_function", activation));
-    }
+    require_tanh_gelu("activation_function", config.activation_function)?;
     if config.scale_attn_weights == Some(false) {
         return Err(unsupported("scale_attn_weights", false));
     }

@@ -98,6 +98,14 @@ fn head_dim(hidden: usize, heads: usize) -> Result<usize> {
     Ok(hidden / heads)
 }
 
+/// transformers has two names for GELU's tanh approximation.
+fn require_tanh_gelu(field: &str, activation: Option<String>) -> Result<()> {
+    match activation.as_deref() {
+        None | Some("gelu_new" | "gelu_pytorch_tanh") => Ok(()),
+        Some(other) => Err(unsupported(field, other)),
+    }
+}
+
 fn unsupported(field: &str, value: impl std::fmt::Display) -> Error {
     Error::Config(format!("{field} `{value}` is not supported"))
 }

@@ -23,8 +23,15 @@ struct Toolkit {
 /// Loads NVRTC for cudarc, and points CubeCL at the headers. Returns NVRTC's version.
 pub fn load(driver: Option<Version>) -> Result<Version> {
     let newest = driver.map_or(13, |Version(major, _)| major.min(13));
-    let toolkits = || roots().map(|root| Toolkit::in_folder(&root, newest));
-    let complete = toolkits().find(|own| own.library.is_some() && own.missing_header().is_none());
+    // Those that are passed over are kept, since looking again would start Python again.
+    let (mut complete, mut incomplete) = (None, Vec::new());
+    for toolkit in roots().map(|root| Toolkit::in_folder(&root, newest)) {
+        if toolkit.library.is_some() && toolkit.missing_header().is_none() {
+            complete = Some(toolkit);
+            break;
+        }
+        incomplete.push(toolkit);
+    }
     if let Some(library) = complete.as_ref().and_then(|own| own.library.as_ref()) {
         preload(library)?;
     }
@@ -32,10 +39,11 @@ pub fn load(driver: Option<Version>) -> Result<Version> {
         format!("run `{}`, or install the CUDA toolkit and set CUDA_PATH", pip_command(driver));
     // SAFETY: it only tries to load NVIDIA's own library, as burn is about to.
     let is_loadable = unsafe { nvrtc::is_culib_present() };
-    let usable =
-        complete.or_else(|| toolkits().find(|own| is_loadable && own.missing_header().is_none()));
+    let usable = complete
+        .as_ref()
+        .or_else(|| incomplete.iter().find(|own| is_loadable && own.missing_header().is_none()));
     let Some(toolkit) = usable else {
-        let partial = toolkits().find(|own| own.library.is_some());
+        let partial = incomplete.iter().find(|own| own.library.is_some());
         ensure!(
             is_loadable || partial.is_some(),
             "CUDA's kernels are compiled by NVRTC, which was not found; {remedy}"
