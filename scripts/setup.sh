@@ -15,9 +15,6 @@ say() {
 fail() { printf 'error: %s\n' "$*" >&2 && exit 1; }
 have() { command -v "$1" >/dev/null; }
 
-# trainer/build.rs sets this, since `cargo install` should install nothing else.
-may_install() { [[ -z ${ANYORDER_NO_INSTALL:-} ]] || fail "$1 is missing"; }
-
 have cargo || fail "Rust 1.95 or later is needed; install it with rustup"
 
 # Runs a command with a compiler that has the wasm target, and a target folder of its own.
@@ -29,7 +26,6 @@ need_wasm_target() {
   WASM_TOOLCHAIN=
   [[ -d $(rustc --print target-libdir --target $WASM) ]] && return
   if [[ ! -d $TOOLS/conda/lib/rustlib/$WASM ]]; then
-    may_install "Rust's $WASM target"
     say "Adding the $WASM target to your Rust toolchain"
     if have rustup && within_a_minute rustup target add $WASM; then
       return
@@ -48,10 +44,9 @@ within_a_minute() {
 
 # A registry mirror may lack a version that the tool's own lock file names.
 install_crate() {
-  may_install "$1 $2"
   say "Building $1 $2 into $TOOLS (a few minutes, once)"
   local install=(cargo install --debug --force --root "$TOOLS" --target-dir "$TOOLS/build" "$1" --version "$2" --bin "$3")
-  "${install[@]}" --locked || "${install[@]}"
+  CARGO_PROFILE_DEV_DEBUG=false "${install[@]}" --locked || "${install[@]}"
   rm -rf "$TOOLS/build"
 }
 
@@ -61,6 +56,25 @@ need_web_tools() {
   version=$(awk -F'"' '$0 == "name = \"wasm-bindgen\"" { getline; print $2 }' Cargo.lock)
   [[ $(wasm-bindgen --version 2>/dev/null) == "wasm-bindgen $version" ]] ||
     install_crate wasm-bindgen-cli "$version" wasm-bindgen
+  need_trunk
+}
+
+# conda-forge's build spares compiling it, which takes about ten minutes on two cores.
+need_trunk() {
+  local version=0.21.14
+  have trunk && return
+  if have micromamba && say "Installing trunk $version from conda-forge into $TOOLS/trunk" &&
+    micromamba create --yes --quiet --prefix "$TOOLS/trunk" --channel conda-forge trunk=$version >&2; then
+    mkdir -p "$TOOLS/bin" && ln -sf ../trunk/bin/trunk "$TOOLS/bin/trunk"
+  else
+    install_crate trunk $version trunk
+  fi
+}
+
+need_semver_checks() {
+  local version=0.51.0
+  [[ $(cargo semver-checks --version 2>/dev/null) == "cargo-semver-checks $version" ]] ||
+    install_crate cargo-semver-checks $version cargo-semver-checks
 }
 
 # A browser and a Vulkan driver have no private install, so these go into the system.

@@ -27,7 +27,7 @@ pub enum Error {
     },
     /// By an estimate, the work would not fit in the device's memory.
     #[error("{work} needs at least {} MB of memory, and {} MB are free", .needed / 1_000_000, .free / 1_000_000)]
-    #[doc(hidden)] // Only the trainer sets a limit.
+    #[doc(hidden)]
     Memory { work: Work, needed: u64, free: u64 },
     /// A method or template is unknown, or the two do not go together.
     #[error("{0}")]
@@ -70,7 +70,7 @@ pub enum Error {
 
 impl Error {
     /// A GPU runtime's report can hold the source of every kernel. Its first words name the cause.
-    #[doc(hidden)] // For the trainer only.
+    #[doc(hidden)]
     pub fn device(report: &dyn std::fmt::Display) -> Self {
         const MOST_WORDS: usize = 60;
         let report = report.to_string();
@@ -81,7 +81,7 @@ impl Error {
 
 /// What memory is needed for, which decides what would help.
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
-#[doc(hidden)] // For the trainer only.
+#[doc(hidden)]
 pub enum Work {
     #[error("the model")]
     Loading,

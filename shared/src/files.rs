@@ -1,4 +1,5 @@
-//! What the files of adapters and of fitted methods have in common. An error is the bare reason.
+//! What the files of adapters and of fitted methods have in common. Errors are plain strings, for
+//! the caller to wrap.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -7,18 +8,23 @@ use safetensors::{Dtype, tensor::TensorView};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-/// Checks the `version` field first, since another version may have other fields. Every
-/// version up to `known` is taken.
+/// Parses JSON of any format version up to `known`. The version is checked first, since a newer one
+/// may have other fields.
 pub fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], known: u32) -> Result<T, String> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
     let Versioned { version } = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
-    if !(1..=known).contains(&version) {
-        return Err(format!("format version {version} needs a newer anyorder"));
-    }
+    check_version(version, known)?;
     serde_json::from_slice(bytes).map_err(|error| error.to_string())
+}
+
+pub fn check_version(version: u32, known: u32) -> Result<(), String> {
+    match (1..=known).contains(&version) {
+        true => Ok(()),
+        false => Err(format!("format version {version} needs a newer anyorder")),
+    }
 }
 
 /// A safetensors file of matrices, each given by its name, its shape and its part of `values`.

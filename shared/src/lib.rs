@@ -30,6 +30,8 @@
 //! [`Adapter::from_peft`] and [`Model::with_adapter`] add a LoRA adapter, [`Prompting::new`]
 //! chooses another [`Method`], and [`Fitted`] makes the prompts of EMBER and its baselines.
 //!
+//! # Features
+//!
 //! | Feature | Adds |
 //! |---|---|
 //! | `threads` | All cores, through rayon |
@@ -37,61 +39,78 @@
 //! | `gpu` | [`Kernels`] for burn's `Wgpu` and `Cuda` backends |
 //! | `train` | Gradients, and the fitting of methods |
 //!
-//! What these pages leave out is for anyorder's own programs, and may change. So may the version
-//! of burn, whose types only [`Cpu`] and [`Kernels`] show.
+//! # Finding your way in the source
+//!
+//! A question passes through the modules in this order.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `format` | Reads question files, with a module for each format |
+//! | `question` | Questions, and the orders of their options |
+//! | `method` | A file for each method: which orders it shows, how, and what it makes of the replies |
+//! | `prompt` | Writes a question out as text, and tokenises that into a [`Layout`] |
+//! | `backend` | Whatever answers a prompt with log-probabilities |
+//! | `model`, `kernel` | The one decoder, and its arithmetic on each device |
+//! | `metrics` | Accuracy, flips and intervals, from the answers in many orders |
+//!
+//! # Stability
+//!
+//! What these pages show keeps working in every later release. What they leave out is for
+//! anyorder's own programs, and may change. So may the version of burn, whose types only [`Cpu`]
+//! and [`Kernels`] show.
 
 #![warn(missing_docs)]
 
-mod adapter;
-mod cross_reference;
-mod edits;
+#[doc(hidden)]
+pub mod backend;
 mod error;
 mod files;
-mod fitted;
 pub mod format;
-mod framing;
 mod kernel;
-mod layout;
-#[cfg(feature = "train")]
-mod learner;
 mod method;
+#[doc(hidden)]
+pub mod metrics;
 mod model;
-mod pause;
-mod permutation;
+#[doc(hidden)]
+pub mod progress;
 mod prompt;
 mod question;
-mod scorer;
-mod scores;
-mod selector;
-#[doc(hidden)] // Between the trainer and the web app only.
+#[doc(hidden)]
 pub mod site;
-mod template;
-mod text;
-mod tokenizer;
-mod writer;
+mod spec;
+#[doc(hidden)]
+pub mod text;
 
-pub use adapter::{Adapter, Manifest};
-#[doc(hidden)] // For the trainer only.
-pub use adapter::{LoraSettings, Targets};
-#[doc(hidden)] // For the trainer only.
-pub use error::Work;
+#[doc(inline)]
+pub use backend::scores::Scores;
 pub use error::{Error, Result};
-pub use fitted::Fitted;
-pub use framing::{Chat, Framing, Shot, Tokenising};
 pub use kernel::{Cpu, Kernels};
-pub use layout::{Layout, Token};
 #[cfg(feature = "train")]
-#[doc(hidden)] // For the trainer only.
-pub use learner::Learner;
-pub use method::{Method, Prompting};
-pub use model::{DistantFile, ModelConfig, Precision, Weights};
-pub use permutation::Permutation;
-pub use prompt::{Prompt, Prompter};
-pub use question::{Example, Question};
-pub use scorer::Model;
-pub use scores::Scores;
+pub use method::ember::Objective;
+pub use method::ember::{Difference, Selector, SelectorInput, SelectorSettings};
+pub use method::{Fitted, Method, Prompting};
+pub use model::{Adapter, LazyFile, Manifest, Model, ModelConfig, Precision, Weights};
+pub use prompt::{
+    Chat, Framing, Layout, Prompt, Prompter, Shot, Template, Token, Tokenising, Tokenizer,
+};
+pub use question::{Example, Permutation, Question};
+#[doc(hidden)]
+pub use {
+    error::Work,
+    method::{Estimator, Fitting, FittingData},
+    model::{Identity, LoraSettings, Targets},
+    question::split_off_sample,
+    spec::RunSpec,
+};
 #[cfg(feature = "train")]
-pub use selector::Objective;
-pub use selector::{Difference, Reading, Selector, SelectorSettings};
-pub use template::Template;
-pub use tokenizer::Tokenizer;
+#[doc(hidden)]
+pub use {method::FitInput, model::Learner};
+
+/// The first release's name for [`SelectorInput`].
+#[deprecated = "it is now called `SelectorInput`"]
+pub type Reading = SelectorInput;
+
+/// The first release's name for [`LazyFile`].
+#[deprecated = "it is now called `LazyFile`"]
+#[doc(inline)]
+pub use model::LazyFile as DistantFile;

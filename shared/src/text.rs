@@ -1,93 +1,55 @@
-//! Layouts of free text: tagged prompts to continue, and lines to predict.
+//! Putting counts and users' text into messages, commands and spreadsheets.
 
-use crate::method::Placement;
-use crate::writer::Writer;
-use crate::{Error, Layout, Method, Prompter, Result};
+use std::fmt::Display;
 
-const START: &str = "<|start_2d|>";
-const SPLIT: &str = "<|split_2d|>";
-const END: &str = "<|end_2d|>";
-
-/// The most tokens of a line that [`Prompter::line`] keeps.
-const LINE_TOKENS: usize = 1024;
-
-impl Prompter<'_> {
-    /// A prompt for [`Model::generate`](crate::Model::generate), in which
-    /// `<|start_2d|>a<|split_2d|>b<|end_2d|>` marks a set. Nothing is trimmed.
-    pub fn tagged(&self, text: &str) -> Result<Layout> {
-        let method = self.prompting.method();
-        if !matches!(method, Method::Standard | Method::Sbp | Method::Sorted | Method::SetLlm) {
-            return Err(Error::Prompting(format!(
-                "{method} has no layout for free text; use sbp, set-llm, standard or sorted"
-            )));
-        }
-        let mut writer = Writer::apart(self.tokenizer, self.framing);
-        let (first, rest) = split_at_tags(text)?;
-        let mut sets = vec![vec![writer.opening(first)?]];
-        for (mut branches, following) in rest {
-            if self.prompting.sorts() {
-                branches.sort_unstable();
-            }
-            let mut branches: Vec<_> =
-                branches.into_iter().map(|text| writer.piece(text)).collect::<Result<_>>()?;
-            if method.placement() == Placement::Sequence {
-                branches = vec![branches.concat()];
-            }
-            sets.extend([branches, vec![writer.piece(following)?]]);
-        }
-        sets.push(vec![writer.end_of_turn()?]);
-
-        sets.iter_mut().for_each(|set| set.retain(|branch| !branch.is_empty()));
-        sets.retain(|set| !set.is_empty());
-        match sets.last().map(Vec::len) {
-            None => Err(Error::Prompting("the prompt is empty".into())),
-            // Generation reads the whole vocabulary at this answer's readout, whatever its token.
-            Some(1) => self.bounded(Layout::flowing(method.flow(), &sets, &[vec![0]])),
-            Some(_) => Err(Error::Prompting(format!(
-                "the prompt needs text after its last {END}: what follows a set's end depends on the branch"
-            ))),
-        }
-    }
-
-    /// Reads every token of `text` but the first, up to 1,024 or the model's context. `None` if
-    /// that leaves nothing to read.
-    pub fn line(&self, text: &str) -> Result<Option<Layout>> {
-        let mut ids = self.tokenizer.whole(text)?;
-        ids.truncate(self.line_limit());
-        let layout = || Layout::new(&[vec![ids[..1].to_vec()]], &[ids[1..].to_vec()]);
-        (ids.len() > 1).then(|| self.bounded(layout())).transpose()
-    }
-
-    /// The most tokens that [`Self::line`] keeps.
-    #[doc(hidden)] // For the trainer only.
-    pub fn line_limit(&self) -> usize {
-        LINE_TOKENS.min(self.config.context)
-    }
-
-    /// Whether [`Self::line`] leaves some of `text` out.
-    #[doc(hidden)] // For the trainer only.
-    pub fn cuts(&self, text: &str) -> Result<bool> {
-        Ok(self.tokenizer.whole(text)?.len() > self.line_limit())
-    }
+/// Gives `1 question` or `2 questions`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// A set's branches, and the text up to the next set.
-type SetAndText<'a> = (Vec<&'a str>, &'a str);
+/// Puts text on one line, without the control characters that a terminal would obey.
+pub fn one_line(text: impl Display) -> String {
+    // These would reverse the rest of the line, numbers and all.
+    let turns_text = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_barred_from_xml = ['\u{fffe}', '\u{ffff}'];
+    text.to_string()
+        .replace(turns_text, "")
+        .replace(is_barred_from_xml, "")
+        .replace(char::is_control, " ")
+}
 
-fn split_at_tags(text: &str) -> Result<(&str, Vec<SetAndText<'_>>)> {
-    fn untagged(text: &str) -> Result<&str> {
-        match [SPLIT, END].into_iter().find(|tag| text.contains(tag)) {
-            Some(tag) => Err(Error::Prompting(format!("the prompt has {tag} outside a set"))),
-            None => Ok(text),
+/// Joins words into a command, from which a POSIX shell gets the same words back.
+pub fn shell_command<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    shlex::Quoter::new().allow_nul(true).join(words).expect("only a NUL could be refused")
+}
+
+/// Puts an apostrophe before a cell that a spreadsheet would otherwise run as a formula.
+pub fn csv_cell(text: &str) -> String {
+    let is_formula =
+        text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula { format!("'{text}") } else { text.into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_could_be_a_formula_is_marked_as_text() {
+        for formula in ["=1+1", "+1", "-1", "@SUM(A1)", "  =1", "\tx", "\rx"] {
+            assert_eq!(csv_cell(formula), format!("'{formula}"));
+        }
+        for plain in ["", "1+1", "a=b", " x"] {
+            assert_eq!(csv_cell(plain), plain);
         }
     }
-    let mut parts = text.split(START);
-    let first = untagged(parts.next().unwrap_or_default())?;
-    let rest = parts.map(|part| {
-        let (set, following) = part.split_once(END).ok_or_else(|| {
-            Error::Prompting(format!("each {START} needs its {END}, and sets do not nest"))
-        })?;
-        Ok((set.split(SPLIT).collect(), untagged(following)?))
-    });
-    Ok((first, rest.collect::<Result<_>>()?))
+
+    #[test]
+    #[cfg(unix)]
+    fn a_shell_gets_the_words_back() {
+        let words = ["", "it's", "$(id) `id` !!", "a\nb", "=x", "*", "~", "\\\"", "5 °C", "{a,b}"];
+        let script = shell_command(["printf", "%s\\0"].into_iter().chain(words));
+        let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), words.join("\0") + "\0");
+    }
 }

@@ -22,19 +22,12 @@ struct Recorder {
 }
 
 impl Recorder {
-    fn find() -> Option<Self> {
-        let run = reference_material()?.join("tools/cuda-recorder/run");
-        let Some(packages) = std::env::var_os("ANYORDER_NVRTC").map(PathBuf::from) else {
-            skip(
-                "it needs ANYORDER_NVRTC, a folder with NVIDIA's packages; scripts/test sets that up",
-            );
-            return None;
-        };
-        if anyorder("devices").succeeds().stdout.contains("without the `cuda` feature") {
-            skip("this anyorder was built without the `cuda` feature");
-            return None;
-        }
-        Some(Self { run, packages, cache: scratch() })
+    fn find() -> Self {
+        let run = reference_material().join("tools/cuda-recorder/run");
+        let packages = prerequisite("ANYORDER_NVRTC", "a folder with NVIDIA's Python packages");
+        let devices = anyorder("devices").succeeds().stdout;
+        assert!(!devices.contains("without the `cuda` feature"), "{devices}");
+        Self { run, packages, cache: scratch() }
     }
 
     /// With a driver, and with no toolkit but those that the test names.
@@ -92,8 +85,12 @@ fn fails_briefly(command: Anyorder, causes: &[&str]) {
 }
 
 #[test]
+#[cfg_attr(
+    not(can_record_cuda),
+    ignore = "needs `cuda`, ANYORDER_NVRTC and the reference material"
+)]
 fn every_command_runs_to_its_end() {
-    let Some(recorder) = Recorder::find() else { return };
+    let recorder = Recorder::find();
     let listed = recorder.with_pip(anyorder("devices --json")).succeeds().stdout;
     let cuda = &json_lines(&listed)[2];
     assert!(
@@ -123,38 +120,44 @@ fn every_command_runs_to_its_end() {
 }
 
 #[test]
+#[cfg_attr(
+    not(can_record_cuda),
+    ignore = "needs `cuda`, ANYORDER_NVRTC and the reference material"
+)]
 fn a_toolkit_is_found_under_cuda_path() {
-    let Some(recorder) = Recorder::find() else { return };
+    let recorder = Recorder::find();
     let toolkit = recorder.toolkit(|_| true);
     let score = recorder.driver_only(on_cuda("score q a b", "llama"));
     assert!(launches(score.variable("CUDA_PATH", toolkit.path())) > 0);
 }
 
 #[test]
-fn a_broken_set_up_is_named_with_its_remedy_before_any_download() {
-    let Some(recorder) = Recorder::find() else { return };
-    if !recorder.driver_only(anyorder("devices")).succeeds().stdout.contains("cuda  not available")
-    {
-        return skip("this machine has a CUDA toolkit of its own");
-    }
+#[cfg_attr(
+    not(all(can_record_cuda, no_cuda_toolkit)),
+    ignore = "needs `cuda`, ANYORDER_NVRTC, the reference material, and no CUDA toolkit in the system"
+)]
+fn a_missing_toolkit_is_named_with_its_remedy_before_any_download() {
+    let recorder = Recorder::find();
     let (hub, home) = (MockHub::serving(tiny("llama")), scratch());
+    // Python cannot start from an empty home, which hides whatever `pip` has installed for it.
+    let python_home = scratch();
+    let without_toolkit =
+        |command| recorder.driver_only(command).variable("PYTHONHOME", python_home.path());
+    let devices = without_toolkit(anyorder("devices")).succeeds().stdout;
+    assert!(devices.contains("cuda  not available"), "the system has a CUDA toolkit: {devices}");
+
     let score = |words| hub.point(anyorder("score q a b --model test/tiny").words(words), &home);
     fails_briefly(
-        recorder.driver_only(score("--device cuda")),
+        without_toolkit(score("--device cuda")),
         &["NVRTC, which was not found", "pip install"],
     );
     let toolkit = recorder.toolkit(|header| !header.ends_with("crt"));
     let without_headers =
-        recorder.driver_only(score("--device cuda")).variable("CUDA_PATH", toolkit.path());
+        without_toolkit(score("--device cuda")).variable("CUDA_PATH", toolkit.path());
     fails_briefly(without_headers, &["crt/mma.h was not found", "pip install"]);
-    let on_a = |capability, words| {
-        recorder.with_pip(score(words)).variable("RECORDER_CAPABILITY", capability)
-    };
-    fails_briefly(on_a("7.5", "--device cuda --precision bf16"), &["has 7.5", "--precision f32"]);
-    fails_briefly(on_a("6.1", "--device cuda"), &["cannot compile for", "CUDA 12"]);
     assert_eq!(hub.take_log(), [""; 0]);
 
-    let fallen_back = recorder.driver_only(score("--device auto")).succeeds();
+    let fallen_back = without_toolkit(score("--device auto")).succeeds();
     assert!(
         fallen_back.stderr.contains("passing over cuda: CUDA's kernels"),
         "{}",
@@ -164,8 +167,29 @@ fn a_broken_set_up_is_named_with_its_remedy_before_any_download() {
 }
 
 #[test]
+#[cfg_attr(
+    not(can_record_cuda),
+    ignore = "needs `cuda`, ANYORDER_NVRTC and the reference material"
+)]
+fn too_old_a_gpu_is_named_with_its_remedy_before_any_download() {
+    let recorder = Recorder::find();
+    let (hub, home) = (MockHub::serving(tiny("llama")), scratch());
+    let score = |words| hub.point(anyorder("score q a b --model test/tiny").words(words), &home);
+    let on_a = |capability, words| {
+        recorder.with_pip(score(words)).variable("RECORDER_CAPABILITY", capability)
+    };
+    fails_briefly(on_a("7.5", "--device cuda --precision bf16"), &["has 7.5", "--precision f32"]);
+    fails_briefly(on_a("6.1", "--device cuda"), &["cannot compile for", "CUDA 12"]);
+    assert_eq!(hub.take_log(), [""; 0]);
+}
+
+#[test]
+#[cfg_attr(
+    not(can_record_cuda),
+    ignore = "needs `cuda`, ANYORDER_NVRTC and the reference material"
+)]
 fn too_little_memory_or_too_few_gpus_are_named() {
-    let Some(recorder) = Recorder::find() else { return };
+    let recorder = Recorder::find();
     let (model, out) = (scratch(), scratch());
     write_llama(model.path(), [2, 2048, 8192, 320]);
     let train = |words| {
@@ -186,8 +210,12 @@ fn too_little_memory_or_too_few_gpus_are_named() {
 
 /// The stand-in computes nothing, which is how a broken GPU looks.
 #[test]
+#[cfg_attr(
+    not(can_record_cuda),
+    ignore = "needs `cuda`, ANYORDER_NVRTC and the reference material"
+)]
 fn a_gpu_that_disagrees_with_the_cpu_is_refused_and_remembered() {
-    let Some(recorder) = Recorder::find() else { return };
+    let recorder = Recorder::find();
     let checked = |command| recorder.with_pip(command).variable(SKIP, "");
     fails_briefly(
         checked(on_cuda("score q a b", "llama")),

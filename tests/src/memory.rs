@@ -66,17 +66,26 @@ fn our_own_cap_is_not_called_the_models_context() {
     assert!(skipped.contains("16384 tokens that anyorder takes"), "{skipped}");
 }
 
+fn on_the_data(words: &str) -> Anyorder {
+    anyorder(words).path("--model", tiny("llama")).path("--data", questions())
+}
+
 #[test]
-fn a_rank_of_256_trains_and_peft_reads_it() {
+fn a_rank_of_256_trains_and_one_too_large_is_refused() {
     let out = scratch();
-    let on_llama =
-        |words| anyorder(words).path("--model", tiny("llama")).path("--data", questions());
-    on_llama("train --rank 256 --epochs 1").path("--out", &out).succeeds();
+    on_the_data("train --rank 256 --epochs 1").path("--out", &out).succeeds();
     assert_eq!(read_json(&out.path().join("adapter_config.json"))["r"], 256);
-    on_llama("train --rank 60000").path("--out", scratch().path()).fails_with("lower `--rank`");
-    let Some(theirs) = transformers_scores(&tiny("llama"), out.path()) else { return };
+    on_the_data("train --rank 60000").path("--out", scratch().path()).fails_with("lower `--rank`");
+}
+
+#[test]
+#[cfg_attr(not(has_python), ignore = "needs ANYORDER_PYTHON, which scripts/test sets")]
+fn peft_reads_a_rank_of_256() {
+    let out = scratch();
+    on_the_data("train --rank 256 --epochs 1").path("--out", &out).succeeds();
+    let theirs = transformers_scores(&tiny("llama"), out.path());
     assert_close(
-        &column(&on_llama("score").path("--adapter", &out).json(), "scores"),
+        &column(&on_the_data("score").path("--adapter", &out).json(), "scores"),
         &theirs,
         1e-4,
         "rank 256",

@@ -30,11 +30,12 @@ fn merged_equals_unmerged() {
 
 /// One model has shards, one its matrices transposed, and one its text model nested.
 #[test]
+#[cfg_attr(not(has_python), ignore = "needs ANYORDER_PYTHON, which scripts/test sets")]
 fn transformers_loads_it_to_the_same_scores() {
     for model in ["llama-unusual", "gpt2", "gemma3-vision"] {
         let out = scratch();
         merge(model, &out).succeeds();
-        let Some(scores) = transformers_scores(out.path(), Path::new("none")) else { return };
+        let scores = transformers_scores(out.path(), Path::new("none"));
         assert_close(&scores, &expected(model)["adapted"]["sbp list"], 1e-4, model);
     }
 }

@@ -1,15 +1,22 @@
 //! The archive of `scripts/package`, unpacked far from the checkout.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use crate::support::*;
 
+/// The name of the page's wasm file, which has its hash in it.
+fn page_program(site: &Path) -> String {
+    let mut names = files_in(site).into_iter().map(|(path, _)| path.display().to_string());
+    let is_program = |name: &String| name.starts_with("page-") && name.ends_with("_bg.wasm");
+    names.find(is_program).unwrap()
+}
+
 #[test]
+#[cfg_attr(not(has_package), ignore = "needs ANYORDER_PACKAGE, which scripts/test sets")]
 fn its_one_binary_scores_trains_serves_and_shares() {
-    let Some(archive) = std::env::var_os("ANYORDER_PACKAGE") else {
-        return skip("it needs ANYORDER_PACKAGE, which scripts/test sets");
-    };
+    let archive = prerequisite("ANYORDER_PACKAGE", "the archive of scripts/package");
     let folder = scratch();
     succeeds(
         Command::new("tar")
@@ -28,11 +35,12 @@ fn its_one_binary_scores_trains_serves_and_shares() {
     site("share --out site").succeeds();
 
     let mut server = site("serve --port 0").start();
-    let served = ureq::get(server.text_after("Serving at ") + "page_bg.wasm").call();
+    let name = page_program(&folder.path().join("site"));
+    let served = ureq::get(server.text_after("Serving at ") + &name).call();
     let page = served.unwrap().body_mut().read_to_vec().unwrap();
     assert!(
         page.starts_with(b"\0asm")
-            && page == fs::read(folder.path().join("site/page_bg.wasm")).unwrap()
+            && page == fs::read(folder.path().join("site").join(name)).unwrap()
     );
     // Without this, the app could have come from the checkout, which is still there.
     let program = fs::read(folder.path().join("anyorder")).unwrap();

@@ -72,14 +72,6 @@ fn training_on_the_cpu() {
 }
 
 fn check_gpu(device: &str, score_tolerance: f64, gradient_share: f64) {
-    let probe =
-        anyorder(&format!("score q a b --device {device}")).path("--model", tiny("llama")).finish();
-    let is_absent = |message: &&String| {
-        ["no CUDA driver", "built without"].iter().any(|cause| message.contains(cause))
-    };
-    if let Some(message) = probe.as_ref().err().filter(is_absent) {
-        return skip(message.trim());
-    }
     // Between them, these have every operation.
     for model in ["llama", "llama-unusual", "gpt2", "qwen3", "falcon-grouped"]
         .into_iter()
@@ -109,24 +101,24 @@ fn check_gpu(device: &str, score_tolerance: f64, gradient_share: f64) {
 
 /// Runs on a software adapter where there is no GPU.
 #[test]
+#[cfg_attr(not(has_wgpu), ignore = "needs the `wgpu` feature")]
 fn scores_and_training_on_wgpu() {
     check_gpu("wgpu", 1e-4, 1e-3);
 }
 
 /// CUDA may multiply in TF32, which has 10 bits of mantissa.
 #[test]
+#[ignore = "needs a CUDA card"]
 fn scores_and_training_on_cuda() {
     check_gpu("cuda", 3e-2, 3e-2);
 }
 
 #[test]
+#[cfg_attr(not(has_wgpu), ignore = "needs the `wgpu` feature")]
 fn a_sound_gpu_proves_itself_once() {
     let cache = scratch();
     let run = |words| anyorder(words).variable("XDG_CACHE_HOME", cache.path());
     let wgpu = run("devices --check").json().remove(1);
-    if wgpu["detail"].as_str().unwrap().contains("built without") {
-        return skip("this anyorder was built without the `wgpu` feature");
-    }
     assert_eq!(wgpu["check"]["passed"], true, "{wgpu}");
     assert!(wgpu["check"]["gradient_gap"].as_f64() > Some(0.0), "{wgpu}");
     let score = run("score q a b --device wgpu").path("--model", tiny("llama"));

@@ -27,66 +27,76 @@ fn check_scores(file: &Path, settings: &[(&str, &str)], with_model: impl Fn(Anyo
 }
 
 #[test]
+#[cfg_attr(not(has_reference), ignore = "needs ../shared or ANYORDER_REFERENCE")]
 fn smollm2_scores() {
-    let Some(material) = reference_material() else { return };
+    let material = reference_material();
     let file = material.join("reference/SmolLM2-135M-Instruct.jsonl");
     check_scores(&file, &SETTINGS, |command| command.path("--model", SMOL));
 }
 
 #[test]
+#[cfg_attr(not(has_reference), ignore = "needs ../shared or ANYORDER_REFERENCE")]
 fn gpt2_scores() {
-    let Some(material) = reference_material() else { return };
+    let material = reference_material();
     check_scores(&material.join("reference/gpt2.jsonl"), &SETTINGS, |command| {
         command.path("--model", GPT2)
     });
 }
 
 #[test]
+#[cfg_attr(not(has_reference), ignore = "needs ../shared or ANYORDER_REFERENCE")]
 fn adapter_scores() {
-    let Some(material) = reference_material() else { return };
+    let material = reference_material();
     let adapter = material.join("reference/adapter");
     check_scores(&adapter.join("scores.jsonl"), &SETTINGS[..2], |command| {
         command.path("--adapter", &adapter)
     });
 }
 
-/// Also on the GPUs that `ANYORDER_TEST_GPUS` lists, as in `cuda,wgpu`.
-#[test]
-fn margin_step() {
-    let Some(material) = reference_material() else { return };
-    let adapter = material.join("reference/adapter");
+fn check_margin_step(device: &str, share: f64) {
+    let adapter = reference_material().join("reference/adapter");
     let expected = read_json(&adapter.join("margin_step.json"));
     let folder = scratch();
     let data = file_of(&read_json_lines(&adapter.join("scores.jsonl"))[..4]);
 
-    let gpus = std::env::var("ANYORDER_TEST_GPUS").unwrap_or_default();
-    for (device, share) in gpus.split_terminator(',').map(|gpu| (gpu, 0.03)).chain([("cpu", 0.01)])
-    {
-        let steps = anyorder(&format!(
-            "train --device {device} --loss margin --dropout 0 --epochs 1 --gradient-norms"
-        ))
-        .path("--adapter", &adapter)
-        .path("--data", &data)
-        .path("--out", folder.path().join(device))
-        .json();
-        assert_close(
-            &steps[0]["loss"],
-            &expected["loss"],
-            share * expected["loss"].as_f64().unwrap(),
-            device,
-        );
-        assert_gradient_norms(
-            &steps[0]["gradient_norms"],
-            &expected["gradient_norms"],
-            share,
-            device,
-        );
-    }
+    let steps = anyorder(&format!(
+        "train --device {device} --loss margin --dropout 0 --epochs 1 --gradient-norms"
+    ))
+    .path("--adapter", &adapter)
+    .path("--data", &data)
+    .path("--out", folder.path().join(device))
+    .json();
+    assert_close(
+        &steps[0]["loss"],
+        &expected["loss"],
+        share * expected["loss"].as_f64().unwrap(),
+        device,
+    );
+    assert_gradient_norms(&steps[0]["gradient_norms"], &expected["gradient_norms"], share, device);
 }
 
 #[test]
+#[cfg_attr(not(has_reference), ignore = "needs ../shared or ANYORDER_REFERENCE")]
+fn margin_step() {
+    check_margin_step("cpu", 0.01);
+}
+
+#[test]
+#[ignore = "needs a GPU that wgpu can use, and the reference material"]
+fn margin_step_on_wgpu() {
+    check_margin_step("wgpu", 0.03);
+}
+
+#[test]
+#[ignore = "needs a CUDA card, and the reference material"]
+fn margin_step_on_cuda() {
+    check_margin_step("cuda", 0.03);
+}
+
+#[test]
+#[cfg_attr(not(has_reference), ignore = "needs ../shared or ANYORDER_REFERENCE")]
 fn perplexity_of_wikitext() {
-    let Some(material) = reference_material() else { return };
+    let material = reference_material();
     let text = fs::read_to_string(material.join("data/wikitext/wiki.test.raw")).unwrap();
     let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).take(20).collect();
     let file = file_of(&[]);
@@ -103,8 +113,9 @@ fn perplexity_of_wikitext() {
 }
 
 #[test]
+#[cfg_attr(not(has_reference), ignore = "needs ../shared or ANYORDER_REFERENCE")]
 fn gpt2_writes_what_it_wrote_for_the_authors_of_sbp() {
-    let Some(material) = reference_material() else { return };
+    let material = reference_material();
     let rows = read_json_lines(&material.join("data/formats/sbp/gpt2_generations.jsonl"));
     assert_eq!(rows.len(), 3);
     let settings =
@@ -142,8 +153,9 @@ fn accuracy(file: &Path, options: &str) -> f64 {
 }
 
 #[test]
+#[cfg_attr(not(has_reference), ignore = "needs ../shared or ANYORDER_REFERENCE")]
 fn the_bundled_adapter_is_far_better_than_none() {
-    let Some(material) = reference_material() else { return };
+    let material = reference_material();
     let file = material.join("data/arc/ARC-Easy-Dev.jsonl");
     assert!(accuracy(&file, "--limit 100") > accuracy(&file, "--limit 100 --adapter none") + 0.2);
 }
@@ -151,7 +163,7 @@ fn the_bundled_adapter_is_far_better_than_none() {
 #[test]
 #[ignore = "scores 4,769 questions; run it when the bundled adapter changes"]
 fn the_bundled_adapter_meets_its_targets() {
-    let Some(material) = reference_material() else { return };
+    let material = reference_material();
     let targets = [
         ("arc/ARC-Challenge-Test", 0.37),
         ("arc/ARC-Easy-Test", 0.66),

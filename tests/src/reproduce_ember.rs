@@ -107,8 +107,9 @@ fn missing_data_is_named_before_anything_runs() {
 }
 
 #[test]
+#[cfg_attr(not(has_reference), ignore = "needs ../shared or ANYORDER_REFERENCE")]
 fn the_domains_are_those_of_the_reference() {
-    let Some(material) = reference_material() else { return };
+    let material = reference_material();
     let categories = fs::read_to_string(material.join("data/mmlu/categories.csv")).unwrap();
     let subjects: Vec<_> =
         categories.lines().skip(1).map(|line| line.split_once(',').unwrap()).collect();

@@ -21,15 +21,9 @@ fn recomputation_changes_nothing_even_with_dropout() {
     }
 }
 
-#[test]
-fn small_passes_and_replicas_learn_what_one_pass_does() {
+fn check_against_one_pass(divisions: &[&str]) {
     let one = steps("llama", "--dropout 0");
-    for words in [
-        "--pass-tokens 1",
-        "--replicas 2",
-        "--replicas 3 --recompute",
-        "--replicas 2 --device wgpu",
-    ] {
+    for words in divisions {
         let divided = steps("llama", &format!("--dropout 0 {words}"));
         assert_close(&column(&divided, "loss"), &column(&one, "loss"), 1e-4, words);
         assert_gradient_norms(
@@ -39,6 +33,17 @@ fn small_passes_and_replicas_learn_what_one_pass_does() {
             words,
         );
     }
+}
+
+#[test]
+fn small_passes_and_replicas_learn_what_one_pass_does() {
+    check_against_one_pass(&["--pass-tokens 1", "--replicas 2", "--replicas 3 --recompute"]);
+}
+
+#[test]
+#[cfg_attr(not(has_wgpu), ignore = "needs the `wgpu` feature")]
+fn replicas_on_wgpu_learn_what_one_pass_does() {
+    check_against_one_pass(&["--replicas 2 --device wgpu"]);
 }
 
 /// Steps of the paper's recipe, on questions close to its limit of 256 tokens.

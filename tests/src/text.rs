@@ -100,8 +100,9 @@ fn a_file_without_text_has_no_perplexity() {
 }
 
 #[test]
+#[cfg_attr(not(has_python), ignore = "needs ANYORDER_PYTHON, which scripts/test sets")]
 fn the_summary_example_measures_each_group() {
-    let [Some(mut doctest), Some(mut example)] = [python(), python()] else { return };
+    let [mut doctest, mut example] = [python(), python()];
     let script = checkout().join("examples/summary/summarise.py");
     succeeds(doctest.args(["-m", "doctest"]).arg(&script));
 

@@ -40,6 +40,7 @@ fn training_learns_and_its_validation_is_what_score_finds() {
 }
 
 #[test]
+#[cfg_attr(not(has_python), ignore = "needs ANYORDER_PYTHON, which scripts/test sets")]
 fn peft_loads_the_adapter_to_the_same_scores() {
     for (model, recipe) in [("llama", "default"), ("gpt2", "paper")] {
         let out = scratch();
@@ -51,7 +52,7 @@ fn peft_loads_the_adapter_to_the_same_scores() {
         let ours = column(&with_inputs("score").path("--adapter", &out).json(), "scores");
         assert!(largest_gap(&ours, &expected(model)["base"]["sbp list"]) > 0.1);
 
-        let Some(theirs) = transformers_scores(&tiny(model), out.path()) else { return };
+        let theirs = transformers_scores(&tiny(model), out.path());
         assert_close(&ours, &theirs, 1e-4, model);
     }
 }

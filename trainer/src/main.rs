@@ -1,25 +1,11 @@
-//! The `anyorder` command.
-
-mod command;
-mod device;
-mod eval;
-mod fit;
-mod inspect;
-mod interrupt;
-mod memory;
-mod old_rule;
-mod perplexity;
-mod report;
-mod reproduce;
-mod sampler;
-mod site;
-mod store;
-mod terminal;
-mod train;
+//! The `anyorder` command. All its work is done by the library of the same name.
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use anyorder::cli;
+
+#[global_allocator]
+static ALLOCATOR: cli::Allocator = cli::Allocator;
 
 fn main() -> ExitCode {
     if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
@@ -27,16 +13,5 @@ fn main() -> ExitCode {
         // SAFETY: no other thread has started yet.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
-    match command::Cli::parse().run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) if error.is::<terminal::ReaderLeft>() => {
-            terminal::notice(error);
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            let advice = memory::advice_on(&error).map(|advice| format!("; {advice}"));
-            terminal::error(format_args!("{error:#}{}", advice.unwrap_or_default()));
-            ExitCode::FAILURE
-        }
-    }
+    cli::main()
 }

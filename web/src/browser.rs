@@ -14,21 +14,24 @@ extern "C" {
     fn global_fetch(url: &str, options: &RequestInit) -> Promise;
 }
 
+/// The message of a JavaScript error.
 pub fn cause(error: JsValue) -> String {
     let message = field(&error, "message").unwrap_or(error.clone()).as_string();
     message.unwrap_or_else(|| Object::from(error).to_string().into())
 }
 
+/// Awaits a promise, and casts its value to `T` without checking.
 pub async fn settled<T: JsCast>(promise: Promise) -> Result<T> {
     JsFuture::from(promise).await.map(JsCast::unchecked_into).map_err(cause)
 }
 
-/// `None` where the field is absent or false.
+/// Reads a property of `object`, or gives `None` if it is absent or falsy.
 pub fn field(object: &JsValue, name: &str) -> Option<JsValue> {
     Reflect::get(object, &name.into()).ok().filter(JsValue::is_truthy)
 }
 
-/// Browsers keep WebGPU and their caches from a page that came over plain HTTP.
+/// Whether this is a secure context. Browsers withhold WebGPU and their caches from a page that
+/// came over plain HTTP.
 pub fn is_secure() -> bool {
     field(&js_sys::global(), "isSecureContext").is_some()
 }

@@ -11,6 +11,7 @@ use crate::browser::{self, Result, cause, field, settled};
 const NAME: &str = "anyorder-downloads";
 const LABEL: &str = "x-anyorder-label";
 
+/// The browser's cache of downloaded weights, tokenizers and configs.
 pub struct Downloads(Cache);
 
 pub fn storage() -> Result<CacheStorage> {
@@ -35,7 +36,8 @@ impl Downloads {
         (blob.size() as u64 == part.bytes).then_some(blob)
     }
 
-    /// `label` is what the visitor knows it as.
+    /// Stores a part under a `label`, which is the name that the visitor sees in the list of
+    /// downloads.
     pub async fn put(&self, part: &Part, blob: &Blob, label: &str) -> Result<()> {
         let (options, headers) = (ResponseInit::new(), Headers::new().map_err(cause)?);
         headers.set(LABEL, &String::from(js_sys::encode_uri_component(label))).map_err(cause)?;
@@ -62,7 +64,7 @@ async fn content(found: JsValue) -> Option<(String, Blob)> {
     Some((label.into(), browser::body(&response).await.ok()?))
 }
 
-/// A part without a hash has an address with a commit in it.
+/// A part's key is its hash. One without a hash is keyed by its address, which names a commit.
 pub fn key(part: &Part) -> String {
     part.sha256.as_ref().map_or(part.url.clone(), |sha256| format!("/anyorder/sha256/{sha256}"))
 }

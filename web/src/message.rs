@@ -1,13 +1,15 @@
 //! What the page and the worker say to each other, as JSON text.
 
 use anyorder_shared::Question;
-use anyorder_shared::site::{Outcome, Setting, Site};
+use anyorder_shared::RunSpec;
+use anyorder_shared::site::{Outcome, Site};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use wasm_bindgen::JsValue;
 use web_sys::MessageEvent;
 
 use crate::browser::Result;
 
+/// A message from the page to the worker.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Loads what the worker still lacks of the site. `device` is `cpu` or `webgpu`.
@@ -16,22 +18,24 @@ pub enum Request {
         device: Option<String>,
     },
     CancelDownload,
-    /// Takes the place of the job in hand, if there is one.
+    /// Replaces the job that the worker is running, if there is one.
     Work(Option<Job>),
-    /// The content of a question file.
+    /// Asks the worker to parse these bytes as a question file.
     Read(Vec<u8>),
 }
 
-/// Questions that share their passes. A reply repeats it, so a late one cannot be taken for another's.
+/// Questions that are scored together. A reply repeats its job, so a late one cannot be taken for
+/// another's.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Job {
-    pub setting: Setting,
+    pub spec: RunSpec,
     pub questions: Vec<Question>,
 }
 
+/// A message from the worker to the page.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Reply {
-    /// Anything sent before this is lost.
+    /// The worker has started. It would have missed any request sent before this.
     Listening,
     Status(Status),
     Notice(String),
@@ -39,24 +43,26 @@ pub enum Reply {
         name: String,
         cause: String,
     },
-    /// The error is why the questions cannot be asked.
+    /// A job's outcomes, or the reason why its questions cannot be asked.
     Done(Job, Result<(Vec<Outcome>, Timing)>),
     Read(Result<Quiz>),
-    /// This worker is of no more use. After a GPU, one on the CPU may be.
+    /// This worker cannot go on. If it ran on a GPU, a new one on the CPU may still work.
     Broken {
         cause: String,
         was_on_gpu: bool,
     },
 }
 
+/// What a job cost.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Timing {
     pub questions: usize,
-    /// 0 if the model had already seen these very layouts.
+    /// The number of forward passes, which is 0 if the model had already seen these layouts.
     pub passes: usize,
     pub milliseconds: f64,
 }
 
+/// How far the worker has come with loading the model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Status {
     Idle,
@@ -72,6 +78,7 @@ pub enum Device {
     Cpu { reason: Option<String> },
 }
 
+/// A question file as the worker parsed it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Quiz {
     pub rows: Vec<QuizRow>,

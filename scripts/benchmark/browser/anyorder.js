@@ -9,11 +9,11 @@ export default async function time(questions) {
   await reply(worker, (message) => String(message) === "Listening");
   worker.postMessage(JSON.stringify({ Load: { site, device: "cpu" } }));
   await reply(worker, (message) => message.Status?.Ready);
-  const setting = { method: "sbp", template: "list", framing: {}, keep_order: false, seed: 0 };
+  const spec = { method: "sbp", template: "list", framing: {}, keep_order: false, seed: 0 };
   const passes = [];
   for (const { question, options } of questions) {
     const started = performance.now();
-    worker.postMessage(JSON.stringify({ Work: { setting, questions: [{ question, options }] } }));
+    worker.postMessage(JSON.stringify({ Work: { spec, questions: [{ question, options }] } }));
     const result = await reply(worker, (message) => message.Done?.[1]);
     if (!result.Ok) throw new Error(result.Err);
     passes.push({

@@ -6,7 +6,7 @@ use crate::Result;
 
 /// A question as far as it has been read.
 #[derive(Default)]
-struct Open {
+struct PartialQuestion {
     line: usize,
     draft: Draft,
     bytes: usize,
@@ -14,13 +14,14 @@ struct Open {
 
 pub fn recognises(text: &str) -> bool {
     let lines = || text.lines().take(200).map(|line| line.trim_matches(is_blank));
-    let has_option = |index| lines().any(|line| option(line).is_some_and(|own| own.0 == index));
+    let has_option =
+        |index| lines().any(|line| option(line).is_some_and(|parsed| parsed.0 == index));
     has_option(0) && has_option(1)
 }
 
-pub fn read(text: &str, found: &mut Collector) -> Result<()> {
-    found.file.description = "Aiken".into();
-    let (mut open, mut follows_gap) = (None::<Open>, false);
+pub fn read(text: &str, collector: &mut Collector) -> Result<()> {
+    collector.file.description = "Aiken".into();
+    let (mut open, mut follows_gap) = (None::<PartialQuestion>, false);
     for (number, line) in (1..).zip(text.lines().map(|line| line.trim_matches(is_blank))) {
         let is_after_gap = std::mem::replace(&mut follows_gap, line.is_empty());
         if line.is_empty() {
@@ -31,30 +32,31 @@ pub fn read(text: &str, found: &mut Collector) -> Result<()> {
         let lettered =
             option(line).filter(|&(index, _)| count.is_some_and(|n| n > 0 || index == 0));
         if is_after_gap && lettered.is_none() && answer(line).is_none() {
-            open.take().map_or(Ok(()), |open| open.close_unanswered(found))?;
+            open.take().map_or(Ok(()), |open| open.close_unanswered(collector))?;
         }
-        let mut own = open.take().unwrap_or(Open { line: number, ..Open::default() });
-        own.bytes += line.len();
-        limits::check_row(own.bytes).map_err(at(own.line))?;
+        let mut question =
+            open.take().unwrap_or(PartialQuestion { line: number, ..PartialQuestion::default() });
+        question.bytes += line.len();
+        limits::check_row(question.bytes).map_err(at(question.line))?;
         match answer(line) {
             Some(key) => {
-                let count = own.draft.options.len();
+                let count = question.draft.options.len();
                 let draft = match count {
                     0 => Err("this answer follows no options A, B and so on".into()),
-                    _ => own.draft.with_label(key, &key::letters(count)),
+                    _ => question.draft.with_label(key, &key::letters(count)),
                 };
-                found.push(own.line, Ok(draft.map_err(at(number))?))?;
+                collector.push(question.line, Ok(draft.map_err(at(number))?))?;
             }
             None => {
-                own.add(line, lettered).map_err(at(number))?;
-                open = Some(own);
+                question.add(line, lettered).map_err(at(number))?;
+                open = Some(question);
             }
         }
     }
-    open.map_or(Ok(()), |open| open.close_unanswered(found))
+    open.map_or(Ok(()), |open| open.close_unanswered(collector))
 }
 
-impl Open {
+impl PartialQuestion {
     fn add(&mut self, line: &str, lettered: Option<(usize, &str)>) -> Result<(), Reason> {
         let Draft { question, options, notices, .. } = &mut self.draft;
         match lettered {
@@ -80,21 +82,21 @@ impl Open {
         Ok(())
     }
 
-    fn close_unanswered(mut self, found: &mut Collector) -> Result<()> {
+    fn close_unanswered(mut self, collector: &mut Collector) -> Result<()> {
         if self.draft.options.is_empty() {
-            return found.skip(self.line, "text without options");
+            return collector.skip(self.line, "text without options");
         }
         self.draft.notices.push("the question has no `ANSWER:` line".into());
-        found.push(self.line, Ok(self.draft))
+        collector.push(self.line, Ok(self.draft))
     }
 }
 
-/// The index and the text in `B. text`, `b) text` or `(B) text`.
+/// Parses `B. text`, `b) text` or `(B) text` into the option's index and text.
 fn option(line: &str) -> Option<(usize, &str)> {
     let line = line.strip_prefix('(').unwrap_or(line);
     let [letter, mark @ (b'.' | b')'), rest @ ..] = line.as_bytes() else { return None };
     // `e.g.` and `U.S.` are no options.
-    let is_abbreviation = *mark == b'.' && matches!(rest, [b'A'..=b'z', b'.', ..]);
+    let is_abbreviation = *mark == b'.' && matches!(rest, [b'A'..=b'Z' | b'a'..=b'z', b'.', ..]);
     (letter.is_ascii_alphabetic() && !is_abbreviation)
         .then(|| (usize::from(letter.to_ascii_uppercase() - b'A'), line[2..].trim()))
 }
@@ -102,5 +104,5 @@ fn option(line: &str) -> Option<(usize, &str)> {
 fn answer(line: &str) -> Option<&str> {
     let (word, key) = line.split_once(':')?;
     let words = ["answer", "correct answer", "ans"];
-    words.iter().any(|own| own.eq_ignore_ascii_case(word.trim_end())).then_some(key)
+    words.iter().any(|known| known.eq_ignore_ascii_case(word.trim_end())).then_some(key)
 }

@@ -1,4 +1,4 @@
-//! Where every format puts what it finds, and where that becomes questions.
+//! Collects the draft rows that each format finds, and turns them into validated questions.
 
 use serde_json::Value;
 
@@ -20,14 +20,15 @@ pub struct Draft {
     pub options: Vec<String>,
     pub key: Key,
     pub notices: Vec<String>,
-    /// What it is, if it is not to be asked.
+    /// What the row is instead, if it is not a question to ask.
     pub skip: Option<&'static str>,
 }
 
 pub struct Collector<'a> {
     pub settings: &'a Settings,
     pub file: QuestionFile,
-    /// By line. They wait for the end of the file, which may show how its answers are numbered.
+    /// Each draft with its line. They are kept until the end of the file, which may show how its
+    /// answers are numbered.
     drafts: Vec<(usize, Draft)>,
     held_bytes: usize,
 }

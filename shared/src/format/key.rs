@@ -9,14 +9,14 @@ pub enum Key {
     #[default]
     Unknown,
     Known(usize),
-    /// Only the whole file can show what it means.
+    /// The answer is a bare number, whose meaning only the whole file can show.
     Number(BareNumber),
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct BareNumber {
     value: u16,
-    /// The option that has it as its text.
+    /// The option whose text is this number, if there is one.
     as_text: Option<usize>,
     /// How the options' own labels count, if they are numbers.
     labelled: Option<Numbers>,
@@ -31,12 +31,12 @@ impl Key {
     }
 }
 
-/// A, B, C and so on, for as many options as letters go.
+/// Returns the labels A, B, C and so on for `count` options, up to Z.
 pub fn letters(count: usize) -> Vec<String> {
     ('A'..='Z').take(count).map(String::from).collect()
 }
 
-/// The label in `b`, `B)`, `(B)` or `Option B`.
+/// Extracts the label from a key such as `b`, `B)`, `(B)` or `Option B`.
 pub fn bare(key: &str) -> &str {
     let after = |word: &str| {
         let (start, rest) = key.split_at_checked(word.len())?;
@@ -46,7 +46,7 @@ pub fn bare(key: &str) -> &str {
     label.trim_start_matches([' ', '_', '(', '[']).trim_end_matches([')', ']', '.', ':'])
 }
 
-/// Pandas writes whole numbers as 1.0 where a column has gaps.
+/// Parses a whole number. It accepts `1.0`, which pandas writes where a column has gaps.
 pub fn whole_number(text: &str) -> Option<u16> {
     let digits = text.strip_suffix(".0").unwrap_or(text);
     digits.parse().ok().filter(|_| !digits.starts_with('+'))
@@ -54,13 +54,14 @@ pub fn whole_number(text: &str) -> Option<u16> {
 
 /// What follows the label in `B) text`, `(b) text` or `B. text`.
 pub fn after_label<'a>(option: &'a str, label: &str) -> Option<&'a str> {
-    let (own, rest) = option.strip_prefix('(').unwrap_or(option).split_at_checked(label.len())?;
+    let (prefix, rest) =
+        option.strip_prefix('(').unwrap_or(option).split_at_checked(label.len())?;
     let text = rest.strip_prefix(')').or(rest.strip_prefix(". "))?.trim();
-    (own.eq_ignore_ascii_case(label) && !text.is_empty()).then_some(text)
+    (prefix.eq_ignore_ascii_case(label) && !text.is_empty()).then_some(text)
 }
 
 impl Draft {
-    /// Options that carry their letters would show their first order in every other.
+    /// Strips the letters from options that carry their own, which would reveal the original order.
     pub fn unlabelled(mut self) -> Self {
         let labels = letters(self.options.len());
         let text = |(index, option): (usize, &String)| match option.as_str() {
@@ -88,7 +89,7 @@ impl Draft {
         if key.is_empty() {
             return Ok(self);
         }
-        self.key = match (labelled(bare(key))?, self.option_reading(key)) {
+        self.key = match (labelled(bare(key))?, self.option_with_text(key)) {
             (Some(label), Some(text))
                 if self.options[label].trim() != self.options[text].trim() =>
             {
@@ -100,7 +101,7 @@ impl Draft {
             }
             (Some(label), _) => Key::Known(label),
             (None, Some(text)) => Key::Known(text),
-            // As in `B. Paris`, where both must agree.
+            // A key such as `B. Paris` has a label and a text, which must agree.
             (None, None) => match key.split_once(' ') {
                 Some((label, text))
                     if let Some(index) = labelled(bare(label))?
@@ -114,32 +115,33 @@ impl Draft {
         Ok(self)
     }
 
-    /// Like [`Self::with_label`], where the labels are not the row's own, so that a number may mean
-    /// several things.
+    /// Sets the answer as [`Self::with_label`] does, but here the labels are not the row's own, so
+    /// that a number may mean several things.
     pub fn with_key(mut self, key: &str, labels: &[String]) -> Result<Self, Reason> {
         let Some(value) = whole_number(key.trim()) else {
             // Numbered columns may still have letters for answers.
             let is_numbered = whole_number(bare(key.trim())).is_some();
-            let own = if is_numbered { labels.to_vec() } else { letters(labels.len()) };
-            return self.with_label(key, &own);
+            let usable = if is_numbered { labels.to_vec() } else { letters(labels.len()) };
+            return self.with_label(key, &usable);
         };
         let labelled = match labels.first().map(String::as_str) {
             Some("0") => Some(Numbers::FromZero),
             Some("1") => Some(Numbers::FromOne),
             _ => None,
         };
-        let as_text = self.option_reading(key.trim());
-        let as_text = as_text.or_else(|| self.option_reading(&value.to_string()));
+        let as_text = self.option_with_text(key.trim());
+        let as_text = as_text.or_else(|| self.option_with_text(&value.to_string()));
         self.key = Key::Number(BareNumber { value, as_text, labelled });
         Ok(self)
     }
 
-    /// Letter case may differ, unless it tells two options apart.
-    pub fn option_reading(&self, text: &str) -> Option<usize> {
+    /// Finds the option with this text. Letter case is ignored, unless it tells two options apart.
+    pub fn option_with_text(&self, text: &str) -> Option<usize> {
         let options = || self.options.iter().map(|option| option.trim());
         options().position(|option| option == text).or_else(|| {
             let text = text.to_lowercase();
-            let mut alike = options().enumerate().filter(|(_, own)| own.to_lowercase() == text);
+            let mut alike =
+                options().enumerate().filter(|(_, option)| option.to_lowercase() == text);
             let (index, first) = alike.next()?;
             alike.all(|(_, other)| other == first).then_some(index)
         })
@@ -152,7 +154,7 @@ impl Draft {
         }
     }
 
-    /// The option that its number stands for, if there is one.
+    /// The option that the answer's number stands for under `meaning`, if there is one.
     fn numbered(&self, meaning: Numbers) -> Option<usize> {
         let BareNumber { value, as_text, .. } = self.number()?;
         let index = match meaning {

@@ -1,4 +1,8 @@
-//! Question files. The format is recognised by content, never by the file's name.
+//! Reads question files: JSON, CSV and other tables, xlsx, parquet, and Moodle's Aiken and GIFT.
+//!
+//! [`read`] recognises the format by content, never by the file's name, and [`Settings`] can
+//! overrule it. In the source, each format has a module that pushes draft rows into a collector,
+//! which resolves the answer keys and validates the questions once the whole file has been seen.
 //!
 //! ```
 //! use anyorder_shared::format::{self, Settings};
@@ -9,8 +13,8 @@
 //! ```
 
 mod aiken;
-mod census;
 mod collector;
+mod counts;
 mod gift;
 mod json;
 mod key;
@@ -24,22 +28,68 @@ mod text;
 #[cfg(feature = "binary-formats")]
 mod workbook;
 
+use serde::Serialize;
+
 use crate::{Error, Example, Result};
-#[doc(hidden)] // For the trainer and the web app only.
-pub use census::Census;
 use collector::{Collector, Draft};
+#[doc(hidden)]
+pub use counts::QuestionCounts;
 pub use limits::MAX_FILE_BYTES;
-pub use settings::{Format, Numbers, Settings};
+pub use settings::{Numbers, Settings};
+
+/// A kind of question file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Format {
+    /// JSON Lines or a JSON array, in anyorder's layout or a benchmark's.
+    Json,
+    /// Cells between commas, semicolons, tabs or bars, with or without a header.
+    Csv,
+    /// Cells between tabs.
+    Tsv,
+    /// CSV or a workbook that has no header, whatever its first row looks like.
+    Mmlu,
+    /// An Excel workbook. It needs the feature `binary-formats`.
+    Xlsx,
+    /// Parquet, as on the Hugging Face hub. It needs the feature `binary-formats`.
+    Parquet,
+    /// Moodle's Aiken format.
+    Aiken,
+    /// Moodle's GIFT format.
+    Gift,
+}
+
+impl Format {
+    /// The values of `--format`.
+    #[doc(hidden)]
+    pub const NAMES: &[(&str, Self)] = &[
+        ("json", Self::Json),
+        ("jsonl", Self::Json),
+        ("csv", Self::Csv),
+        ("tsv", Self::Tsv),
+        ("mmlu", Self::Mmlu),
+        ("xlsx", Self::Xlsx),
+        ("parquet", Self::Parquet),
+        ("aiken", Self::Aiken),
+        ("gift", Self::Gift),
+    ];
+
+    /// The endings of the files that are read from a folder, where only the name can tell
+    /// questions from a picture.
+    #[doc(hidden)]
+    pub const ENDINGS: &[&str] = &["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "gift", "txt"];
+}
 
 /// What a question file holds.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct QuestionFile {
-    /// How it was read, in words for the user, such as `JSON Lines (ARC's layout)`.
+    /// How the file was read, in words for the user, such as `JSON Lines (ARC's layout)`.
     pub description: String,
-    /// At least one.
+    /// The questions in the file's order. There is always at least one.
     pub rows: Vec<Row>,
-    /// What is no multiple-choice question with one right answer, such as a title or an essay.
+    /// The parts that are not multiple-choice questions with one right answer, such as titles.
     pub skipped: Vec<Skipped>,
     /// What was odd but could be read, for the user to see.
     pub notices: Vec<String>,
@@ -49,7 +99,8 @@ pub struct QuestionFile {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Row {
-    /// The line on which it starts, from 1. In a workbook or a parquet file, its row.
+    /// The line on which the question starts, counted from 1, or its row in a workbook or parquet
+    /// file.
     pub line: usize,
     /// The question and its answer.
     pub example: Example,
@@ -59,9 +110,9 @@ pub struct Row {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Skipped {
-    /// As in [`Row::line`].
+    /// The line on which the part starts, counted as for [`Row::line`].
     pub line: usize,
-    /// What it is instead, such as `a true/false question`.
+    /// What the part is instead, such as `a true/false question`.
     pub reason: &'static str,
 }
 
@@ -76,17 +127,17 @@ fn at(line: usize) -> impl Fn(Reason) -> Error {
 /// that settles it; each flag has a field in [`Settings`].
 pub fn read(bytes: &[u8], settings: &Settings) -> Result<QuestionFile> {
     limits::check_file(bytes.len())?;
-    let mut found = Collector::new(settings);
+    let mut collector = Collector::new(settings);
     let format = match (settings.format, binary_format(bytes)) {
-        // It says that a table has no header, which can be so of a workbook too.
+        // `mmlu` only says that a table has no header, which can be true of a workbook too.
         (Some(Format::Mmlu), Some(Format::Xlsx)) => Some(Format::Xlsx),
         (given, binary) => given.or(binary),
     };
     match format {
         #[cfg(feature = "binary-formats")]
-        Some(Format::Xlsx) => guarded(|| workbook::read(bytes, &mut found))?,
+        Some(Format::Xlsx) => catch_panic(|| workbook::read(bytes, &mut collector))?,
         #[cfg(feature = "binary-formats")]
-        Some(Format::Parquet) => guarded(|| parquet::read(bytes, &mut found))?,
+        Some(Format::Parquet) => catch_panic(|| parquet::read(bytes, &mut collector))?,
         #[cfg(not(feature = "binary-formats"))]
         Some(Format::Xlsx | Format::Parquet) => {
             return Err(Error::Format(
@@ -94,32 +145,37 @@ pub fn read(bytes: &[u8], settings: &Settings) -> Result<QuestionFile> {
             ));
         }
         given => {
-            let text = text::decode(bytes, settings.encoding.as_deref(), &mut found.file.notices)?;
+            let text =
+                text::decode(bytes, settings.encoding.as_deref(), &mut collector.file.notices)?;
             match given.unwrap_or_else(|| text_format(&text, settings)) {
-                Format::Json => json::read(&text, &mut found)?,
-                Format::Aiken => aiken::read(&text, &mut found)?,
-                Format::Gift => gift::read(&text, &mut found)?,
-                _ => table::read_text(&text, &mut found)?,
+                Format::Json => json::read(&text, &mut collector)?,
+                Format::Aiken => aiken::read(&text, &mut collector)?,
+                Format::Gift => gift::read(&text, &mut collector)?,
+                Format::Csv | Format::Tsv | Format::Mmlu => {
+                    table::read_text(&text, &mut collector)?
+                }
+                Format::Xlsx | Format::Parquet => unreachable!("they are read above"),
             }
         }
     }
-    found.finish()
+    collector.finish()
 }
 
-/// Plain text, or the `text` column of a parquet file.
-#[doc(hidden)] // For the trainer only.
+/// Reads plain text, or the `text` column of a parquet file.
+#[doc(hidden)]
 pub fn read_prose(bytes: &[u8], notices: &mut Vec<String>) -> Result<String> {
     limits::check_file(bytes.len())?;
     #[cfg(feature = "binary-formats")]
     if binary_format(bytes) == Some(Format::Parquet) {
-        return guarded(|| parquet::read_prose(bytes));
+        return catch_panic(|| parquet::read_prose(bytes));
     }
     text::decode(bytes, None, notices).map(Into::into)
 }
 
-/// The crates that read the binary formats panic on some damaged files.
+/// Turns a panic into an error, since the crates that read the binary formats panic on some damaged
+/// files.
 #[cfg(feature = "binary-formats")]
-fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+fn catch_panic<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(read))
         .unwrap_or_else(|_| Err(Error::Format("the file is damaged: it contradicts itself".into())))
 }
@@ -133,7 +189,8 @@ fn binary_format(bytes: &[u8]) -> Option<Format> {
     }
 }
 
-/// A table's cells can hold what looks like any other format, so it is asked before Moodle's two.
+/// A table's cells can hold what looks like any other format, so tables are tried before Aiken and
+/// GIFT.
 fn text_format(text: &str, settings: &Settings) -> Format {
     let start = &text[..text.floor_char_boundary(limits::MAX_ROW_BYTES)];
     let is_table = || table::recognises(start, settings);

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use super::Format;
+
 /// How to read a file. The default leaves everything to its content.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -14,48 +16,26 @@ pub struct Settings {
     pub sheet: Option<String>,
     /// The column or field of the question.
     pub question_column: Option<String>,
-    /// Those of the options, or the one that holds a list of them.
+    /// The columns or fields of the options, or the single one that holds a list of them.
     pub option_columns: Vec<String>,
-    /// That of the answer. If it is one of the options' columns, that option is the right one.
+    /// The column or field of the answer. If it is one of the options' columns, that option is the
+    /// right one.
     pub answer_column: Option<String>,
     /// What an answer that is a bare number means.
     pub answer_numbers: Option<Numbers>,
-}
-
-/// A kind of question file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Format {
-    /// JSON Lines or a JSON array, in anyorder's layout or a benchmark's.
-    Json,
-    /// Cells between commas, semicolons, tabs or bars, with or without a header.
-    Csv,
-    /// Cells between tabs.
-    Tsv,
-    /// CSV or a workbook that has no header, whatever its first row looks like.
-    Mmlu,
-    /// An Excel workbook. It needs the feature `binary-formats`.
-    Xlsx,
-    /// Parquet, as on the Hugging Face hub. It needs the feature `binary-formats`.
-    Parquet,
-    /// Moodle's Aiken format.
-    Aiken,
-    /// Moodle's GIFT format.
-    Gift,
 }
 
 /// A meaning of an answer such as `2`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub enum Numbers {
-    /// The third option.
+    /// Options are counted from 0, so `2` is the third.
     #[serde(rename = "from-0")]
     FromZero,
-    /// The second option.
+    /// Options are counted from 1, so `2` is the second.
     #[serde(rename = "from-1")]
     FromOne,
-    /// The option that reads `2`.
+    /// The number is an option's text, so `2` is the option that reads `2`.
     #[serde(rename = "text")]
     Text,
 }

@@ -1,11 +1,16 @@
-//! From bytes to text, whatever program saved them.
+//! Decodes a file's bytes as text, whatever program saved them.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 use super::limits;
 use crate::{Error, Result};
+
+/// How much of a file the detector reads, around its first byte that is not UTF-8.
+const DETECTED_BYTES: usize = 1 << 20;
 
 /// How other files begin, and what to say about each.
 const OTHER_FILES: [(&[u8], &str); 6] = [
@@ -31,34 +36,25 @@ pub fn decode<'a>(
     }
     let given = label.map(encoding_named).transpose()?;
     let known = Encoding::for_bom(bytes).or(given.map(|encoding| (encoding, 0)));
-    let (encoding, mark_length) = known.unwrap_or((UTF_8, 0));
-    let body = &bytes[mark_length..];
+    let (encoding, mark_length) = known.unwrap_or_else(|| (detect(bytes), 0));
     let not_text = || {
         Error::Format(
             "the file is not plain text; if it is UTF-16, give `--encoding utf-16le`".into(),
         )
     };
-    let text = match encoding.decode_without_bom_handling_and_without_replacement(body) {
-        Some(text) => text,
-        None if known.is_some() => {
-            return Err(Error::Format(format!("the file is not valid {}", encoding.name())));
+    if known.is_none() && encoding != UTF_8 {
+        if bytes.contains(&0) {
+            return Err(not_text());
         }
-        None if body.contains(&0) => return Err(not_text()),
-        None if has_utf8_letters(body) => {
-            let valid = &body[..Encoding::utf8_valid_up_to(body)];
-            let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
-            let reason = "the text is not UTF-8 here, though it is elsewhere; save the whole file \
-                          as UTF-8, or name its `--encoding`";
-            return Err(Error::Row { line, reason: reason.into() });
-        }
-        None => {
-            notices.push(
-                "the file is not UTF-8 and was read as Windows-1252; `--encoding` names another"
-                    .into(),
-            );
-            WINDOWS_1252.decode_without_bom_handling(body).0
-        }
-    };
+        refuse_mixed_encodings(bytes, encoding)?;
+        let name = encoding.name().replace("windows", "Windows");
+        notices.push(format!(
+            "the file is not UTF-8 and was read as {name}; `--encoding` names another"
+        ));
+    }
+    let text = encoding
+        .decode_without_bom_handling_and_without_replacement(&bytes[mark_length..])
+        .ok_or_else(|| Error::Format(format!("the file is not valid {}", encoding.name())))?;
     limits::check_file(text.len())?;
     if text.contains('\0') {
         return Err(not_text());
@@ -74,15 +70,41 @@ fn encoding_named(label: &str) -> Result<&'static Encoding> {
     })
 }
 
-/// Text in a one-byte encoding forms a UTF-8 sequence by chance, as `ß“` does, but rarely, and then
-/// not that of a Western letter or mark.
-fn has_utf8_letters(bytes: &[u8]) -> bool {
+/// Valid UTF-8 is not shown to the detector, which reads far more slowly than it is validated.
+fn detect(bytes: &[u8]) -> &'static Encoding {
+    let valid = Encoding::utf8_valid_up_to(bytes);
+    if valid == bytes.len() {
+        return UTF_8;
+    }
+    let start = valid.saturating_sub(DETECTED_BYTES / 2);
+    let sample = &bytes[start..bytes.len().min(start + DETECTED_BYTES)];
+    // A few symbols are no evidence of a language: the detector takes `40 µF` for Chinese.
+    let unusual = || sample.iter().filter(|byte| !byte.is_ascii());
+    if unusual().count() * 50 < sample.len() || HashSet::<_>::from_iter(unusual()).len() < 8 {
+        return WINDOWS_1252;
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(sample, false);
+    detector.guess(None, Utf8Detection::Deny)
+}
+
+/// Files that were joined may be UTF-8 in one part only, and no one encoding reads them rightly.
+/// Other encodings form UTF-8 sequences by chance too, as `ß“` does, but fewer than they break, and
+/// those of one byte never form a Western letter or mark.
+fn refuse_mixed_encodings(bytes: &[u8], detected: &'static Encoding) -> Result<()> {
     let letters = || {
         bytes.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).filter(|own| !own.is_ascii())
     };
     let faults = bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
-    letters().any(|letter| matches!(letter, '\u{a0}'..='ÿ' | '\u{2000}'..='€'))
-        || letters().count() > faults
+    let is_western = |letter| matches!(letter, '\u{a0}'..='ÿ' | '\u{2000}'..='€');
+    if letters().count() <= faults && !(detected.is_single_byte() && letters().any(is_western)) {
+        return Ok(());
+    }
+    let valid = &bytes[..Encoding::utf8_valid_up_to(bytes)];
+    let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
+    let reason = "the text is not UTF-8 here, though it is elsewhere; save the whole file as \
+                  UTF-8, or name its `--encoding`";
+    Err(Error::Row { line, reason: reason.into() })
 }
 
 pub fn with_line_feeds(text: Cow<str>) -> Cow<str> {
@@ -95,7 +117,7 @@ pub fn with_line_feeds(text: Cow<str>) -> Cow<str> {
     fed.into()
 }
 
-/// Files that were joined have a byte-order mark at each seam.
+/// Whether a character is white space or a byte-order mark, which joined files have in the middle.
 pub fn is_blank(letter: char) -> bool {
     letter.is_whitespace() || letter == '\u{feff}'
 }

@@ -27,9 +27,9 @@ impl<K: Kernels> Graph<K> for Autodiff<K> {
         let nodes = inputs.each_ref().map(|input| input.clone().into_primitive().tensor().node);
         let Traced { output, backward } = operation(inputs.map(Tensor::inner));
         let output = output.into_primitive().tensor();
-        let prepared = <Custom as Backward<K, N>>::prepare::<NoCheckpointing>(Custom, nodes);
+        let prepared = <KernelOp as Backward<K, N>>::prepare::<NoCheckpointing>(KernelOp, nodes);
         let primitive = match prepared.compute_bound().stateful() {
-            OpsKind::Tracked(step) => step.finish(Kept(backward.into()), output),
+            OpsKind::Tracked(step) => step.finish(SavedBackward(backward.into()), output),
             OpsKind::UnTracked(step) => step.finish(output),
         };
         Tensor::from_primitive(TensorPrimitive::Float(primitive))
@@ -37,26 +37,27 @@ impl<K: Kernels> Graph<K> for Autodiff<K> {
 }
 
 #[derive(Debug)]
-struct Custom;
+struct KernelOp;
 
+/// An operation's backward pass, which the graph holds until the gradients are asked for.
 #[derive(Clone)]
-struct Kept<K: Kernels, const N: usize>(Arc<BackwardPass<K, N>>);
+struct SavedBackward<K: Kernels, const N: usize>(Arc<BackwardPass<K, N>>);
 
-impl<K: Kernels, const N: usize> fmt::Debug for Kept<K, N> {
+impl<K: Kernels, const N: usize> fmt::Debug for SavedBackward<K, N> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("a backward pass")
     }
 }
 
-impl<K: Kernels, const N: usize> Backward<K, N> for Custom {
-    type State = Kept<K, N>;
+impl<K: Kernels, const N: usize> Backward<K, N> for KernelOp {
+    type State = SavedBackward<K, N>;
 
     fn backward(self, ops: Ops<Self::State, N>, gradients: &mut Gradients, _: &mut Checkpointer) {
-        let slope = TensorPrimitive::Float(gradients.consume::<K>(&ops.node));
-        let slopes = (ops.state.0)(Tensor::from_primitive(slope));
-        for (parent, slope) in ops.parents.into_iter().zip(slopes) {
+        let grad_output = TensorPrimitive::Float(gradients.consume::<K>(&ops.node));
+        let grad_inputs = (ops.state.0)(Tensor::from_primitive(grad_output));
+        for (parent, grad_input) in ops.parents.into_iter().zip(grad_inputs) {
             if let Some(parent) = parent {
-                gradients.register::<K>(parent.id, slope.into_primitive().tensor());
+                gradients.register::<K>(parent.id, grad_input.into_primitive().tensor());
             }
         }
     }

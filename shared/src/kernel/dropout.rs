@@ -6,32 +6,32 @@ pub struct Dropout {
     pub seed: u32,
     /// A value is kept if its hash is at least this.
     pub threshold: u32,
-    /// What kept values are multiplied by.
-    pub boost: f32,
+    /// Kept values are multiplied by this, which is `1 / (1 - rate)`.
+    pub keep_scale: f32,
 }
 
 impl Dropout {
     #[cfg(feature = "train")]
     pub fn new(rate: f32, seed: u32) -> Self {
         let threshold = (f64::from(rate) * f64::from(u32::MAX)) as u32;
-        Self { seed, threshold, boost: 1.0 / (1.0 - rate) }
+        Self { seed, threshold, keep_scale: 1.0 / (1.0 - rate) }
     }
 
-    /// For one row, each column's factor: 0 or the boost.
+    /// Returns one row of the mask, as a function from a column to 0 or `keep_scale`.
     #[inline(always)]
     pub fn row(self, row: usize) -> impl Fn(usize) -> f32 {
-        let row_seed = scramble(self.seed ^ scramble(row as u32));
+        let row_seed = fmix32(self.seed ^ fmix32(row as u32));
         #[inline(always)]
         move |column| {
-            let is_kept = scramble(row_seed.wrapping_add(column as u32)) >= self.threshold;
-            if is_kept { self.boost } else { 0.0 }
+            let is_kept = fmix32(row_seed.wrapping_add(column as u32)) >= self.threshold;
+            if is_kept { self.keep_scale } else { 0.0 }
         }
     }
 }
 
 /// The finaliser of MurmurHash3.
 #[inline(always)]
-fn scramble(mut bits: u32) -> u32 {
+fn fmix32(mut bits: u32) -> u32 {
     bits = (bits ^ (bits >> 16)).wrapping_mul(0x85eb_ca6b);
     bits = (bits ^ (bits >> 13)).wrapping_mul(0xc2b2_ae35);
     bits ^ (bits >> 16)

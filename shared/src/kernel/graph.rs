@@ -4,7 +4,7 @@ use burn::tensor::{Tensor, backend::Backend};
 
 use super::Kernels;
 
-/// An operation's result, and how to get from its slope to those of the `N` inputs.
+/// An operation's output, and the function from its gradient to those of the `N` inputs.
 pub struct Traced<K: Backend, const N: usize> {
     pub output: Tensor<K, 2>,
     pub backward: Box<BackwardPass<K, N>>,
@@ -23,10 +23,13 @@ impl<K: Backend, const N: usize> Traced<K, N> {
 
 /// The backend of a pass's activations: `K` itself, or `K` under autodiff.
 pub trait Graph<K: Kernels>: Backend<Device = K::Device> {
+    /// Brings a tensor into the graph without tracking its gradient.
     fn constant(tensor: Tensor<K, 2>) -> Tensor<Self, 2>;
 
+    /// Takes a tensor's values out of the graph.
     fn detached(tensor: Tensor<Self, 2>) -> Tensor<K, 2>;
 
+    /// Runs a kernel and, under autodiff, records its backward pass.
     fn apply<const N: usize>(
         inputs: [Tensor<Self, 2>; N],
         operation: impl FnOnce([Tensor<K, 2>; N]) -> Traced<K, N>,

@@ -1,8 +1,9 @@
 //! The operations that the decoder is made of, tuned for the CPU and for GPUs.
 //!
-//! Each comes with a hand-written backward pass, which keeps few activations and makes no gradient
-//! for frozen weights. `plain.rs` states them in tensor operations, and `tests.rs` holds every
-//! device to that.
+//! [`Kernels`] lists them, and `cpu` and `gpu` each implement it. Activations are matrices with a
+//! row for each token of a pass. Every operation comes with a hand-written backward pass, which
+//! keeps few activations and makes no gradient for frozen weights. `plain.rs` states the same
+//! operations in burn's tensor operations, and `tests.rs` holds every device to that.
 
 #[cfg(feature = "train")]
 mod autodiff;
@@ -20,46 +21,54 @@ mod tests;
 
 use burn::tensor::{Tensor, backend::Backend};
 
-use crate::scorer::Pending;
+use crate::model::Pending;
 use crate::{Precision, Result};
 pub(crate) use cpu::{in_parallel, small};
 pub(crate) use dropout::Dropout;
 pub(crate) use graph::{Graph, Traced};
 pub(crate) use inputs::{
-    Adaptation, Frozen, Gate, Heads, Packing, Query, Rope, Rotation, Sequence, Targets, indices,
-    upload,
+    FrozenLinear, GateActivation, HeadConfig, LoraOptions, Packing, Query, Rope, Rotation,
+    Sequence, Targets, indices, upload,
 };
-pub(crate) use stored::{Element, Stored};
+pub(crate) use stored::{Element, StoredMatrix};
 
 /// The CPU, with SIMD; natively also with threads.
 pub type Cpu = burn_flex::Flex;
 
 /// A burn backend that the model runs on: [`Cpu`] and, with the `gpu` feature, `Wgpu` and `Cuda`.
 ///
-/// Its items are this crate's own business.
+/// Its items are internal to this crate, and may change.
 pub trait Kernels: Backend {
-    /// A frozen matrix, `[outputs, inputs]`. Clones share its values.
+    /// A frozen `[outputs, inputs]` matrix on the device. Clones share its values.
     #[doc(hidden)]
     type Weight: Clone + Send + Sync;
 
-    /// Who sees whom in a pass.
+    /// The attention mask of a pass, in the form that this device's kernels read.
     #[doc(hidden)]
     type Visibility;
 
+    /// The size and padding of the passes that suit this device.
     #[doc(hidden)]
     const PACKING: Packing;
 
+    /// Copies a checkpoint's matrix to the device.
     #[doc(hidden)]
-    fn weight(stored: Stored, precision: Precision, device: &Self::Device) -> Result<Self::Weight>;
+    fn weight(
+        stored: StoredMatrix,
+        precision: Precision,
+        device: &Self::Device,
+    ) -> Result<Self::Weight>;
 
-    /// What one value of a frozen matrix takes on the device. Training may keep it twice.
+    /// The bytes that one value of a frozen matrix takes on the device. Training may keep it twice.
     #[doc(hidden)]
     fn bytes_per_weight(stored: Element, precision: Precision, trains: bool) -> u64;
 
+    /// Builds the attention mask that all layers of a pass share.
     #[doc(hidden)]
     fn visibility(sequences: &[Sequence], device: &Self::Device) -> Self::Visibility;
 
-    /// Fails if a kernel could not start since the last check. Reading its result would not.
+    /// Fails if a kernel could not start since the last check. Reading such a kernel's output would
+    /// give stale numbers and no error.
     #[doc(hidden)]
     fn check_launches(_device: &Self::Device) -> Result<()> {
         Ok(())
@@ -74,44 +83,53 @@ pub trait Kernels: Backend {
         work
     }
 
-    /// Overwrites rows from `first` on. A `target` that has no other owner is not copied.
+    /// Overwrites the rows of `target` from `first` on, in place if it has no other owner.
     #[doc(hidden)]
     fn write_rows(target: Tensor<Self, 2>, first: usize, rows: Tensor<Self, 2>) -> Tensor<Self, 2> {
         let [count, width] = rows.dims();
         target.slice_assign([first..first + count, 0..width], rows)
     }
 
-    /// The table's rows at `indices`.
+    /// Looks up the rows of an embedding table.
+    ///
+    /// # Shapes
+    /// A `[vocabulary, hidden]` table gives `[indices, hidden]`.
     #[doc(hidden)]
     fn embed(table: &Self::Weight, indices: &[usize]) -> Tensor<Self, 2>;
 
-    /// `input Wᵀ + bias`
+    /// Applies a frozen linear layer: `input Wᵀ + bias`.
     ///
     /// # Shapes
     /// `[rows, inputs]` to `[rows, outputs]`
     #[doc(hidden)]
-    fn project(input: Tensor<Self, 2>, frozen: &Frozen<Self>) -> Traced<Self, 1>;
+    fn project(input: Tensor<Self, 2>, frozen: &FrozenLinear<Self>) -> Traced<Self, 1>;
 
-    /// `input Wᵀ + bias + scale (dropout(input) downᵀ) upᵀ`
+    /// Applies a linear layer with LoRA: `input Wᵀ + bias + scale (dropout(input) Aᵀ) Bᵀ`.
     ///
     /// # Shapes
-    /// `[rows, inputs]`, `[rank, inputs]` and `[outputs, rank]` to `[rows, outputs]`
+    /// - input: `[rows, inputs]`
+    /// - A: `[rank, inputs]`
+    /// - B: `[outputs, rank]`
+    /// - output: `[rows, outputs]`
     #[doc(hidden)]
-    fn adapt(
-        input_down_up: [Tensor<Self, 2>; 3],
-        frozen: &Frozen<Self>,
-        adaptation: Adaptation,
+    fn project_with_lora(
+        input_a_b: [Tensor<Self, 2>; 3],
+        frozen: &FrozenLinear<Self>,
+        lora_options: LoraOptions,
     ) -> Traced<Self, 3>;
 
+    /// Divides each row by its root mean square, and multiplies it by `weight`.
+    ///
     /// # Shapes
-    /// `input` is `[rows, hidden]` and `weight` is `[1, hidden]`.
+    /// `input` and the output are `[rows, hidden]`, and `weight` is `[1, hidden]`.
     #[doc(hidden)]
     fn rms_norm(input: Tensor<Self, 2>, weight: &Tensor<Self, 2>, epsilon: f32) -> Traced<Self, 1>;
 
-    /// Rotates channel `i` of each head with channel `i + pairs`, as Hugging Face weights expect.
+    /// Applies RoPE. Channel `i` of each head pairs with channel `i + pairs`, as Hugging Face
+    /// weights expect.
     ///
     /// # Shapes
-    /// `[rows, heads * head_dim]`
+    /// `input` and the output are `[rows, heads * head_dim]`.
     #[doc(hidden)]
     fn rotate(input: Tensor<Self, 2>, rotation: &Rotation<Self>) -> Traced<Self, 1>;
 
@@ -123,37 +141,41 @@ pub trait Kernels: Backend {
     #[doc(hidden)]
     fn attend(
         query_key_value: [Tensor<Self, 2>; 3],
-        heads: Heads,
+        heads: HeadConfig,
         visibility: &Self::Visibility,
     ) -> Traced<Self, 3>;
 
-    /// `activation(gate) * up`
-    #[doc(hidden)]
-    fn gate(gate_up: [Tensor<Self, 2>; 2], activation: Gate) -> Traced<Self, 2>;
-
-    /// For each value, the summed `lengths` of the columns that rank below it in its row. Of equal
-    /// values, the earlier one ranks below.
+    /// Computes `activation(gate) * up`, the middle of a SwiGLU or GeGLU MLP.
     ///
     /// # Shapes
-    /// `[rows, options]`, and a length for each option
+    /// Both inputs and the output are `[rows, intermediate]`.
+    #[doc(hidden)]
+    fn gate(gate_up: [Tensor<Self, 2>; 2], activation: GateActivation) -> Traced<Self, 2>;
+
+    /// Sums, for each value, the `lengths` of the columns that rank below it in its row. Of equal
+    /// values, the earlier one ranks below. PINE places its options by these sums.
+    ///
+    /// # Shapes
+    /// `values` and the output are `[rows, options]`, and `lengths` has an entry for each option.
     #[doc(hidden)]
     fn lengths_below(values: Tensor<Self, 2>, lengths: &[usize]) -> Tensor<Self, 2> {
-        // One rival at a time, since all pairs at once would take gigabytes for many options.
+        // The columns are compared one at a time, since all pairs at once would take gigabytes for
+        // many options.
         let (mut sums, options) = (values.zeros_like(), lengths.len());
-        for (rival, &length) in lengths.iter().enumerate() {
-            let is_later = (0..options).map(|own| f32::from(rival < own)).collect();
+        for (other, &length) in lengths.iter().enumerate() {
+            let is_later = (0..options).map(|column| f32::from(other < column)).collect();
             let is_later = upload::<Self>(is_later, [1, options], &values.device());
-            let lead = values.clone() - values.clone().narrow(1, rival, 1);
+            let lead = values.clone() - values.clone().narrow(1, other, 1);
             let wins_tie = lead.clone().equal_elem(0.0).float() * is_later;
             sums = sums + (lead.greater_elem(0.0).float() + wins_tie) * length as f32;
         }
         sums
     }
 
-    /// The log-softmax of each row, at that row's targets only.
+    /// Takes the log-softmax of each row, and returns it at that row's targets only.
     ///
     /// # Shapes
-    /// `[readers, vocabulary]` to `[targets, 1]`
+    /// `[logit_rows, vocabulary]` to `[targets, 1]`
     #[doc(hidden)]
     fn log_probs(logits: Tensor<Self, 2>, targets: &Targets) -> Traced<Self, 1>;
 }

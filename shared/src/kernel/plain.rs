@@ -5,7 +5,7 @@ use burn::backend::Autodiff;
 use burn::tensor::Tensor;
 use burn::tensor::activation::{log_softmax, softmax};
 
-use super::{Adaptation, Cpu, Heads, Rotation, Sequence, Targets, indices, upload};
+use super::{Cpu, HeadConfig, LoraOptions, Rotation, Sequence, Targets, indices, upload};
 
 pub type Plain = Tensor<Autodiff<Cpu>, 2>;
 
@@ -14,14 +14,14 @@ pub fn project(input: Plain, weight: Plain, bias: Option<Plain>) -> Plain {
     bias.into_iter().fold(product, |sum, bias| sum + bias)
 }
 
-/// What LoRA adds to [`project`].
-pub fn low_rank([mut input, down, up]: [Plain; 3], adaptation: Adaptation) -> Plain {
-    if let Some(dropout) = adaptation.dropout {
+/// Computes the update that LoRA adds to [`project`].
+pub fn low_rank([mut input, lora_a, lora_b]: [Plain; 3], lora_options: LoraOptions) -> Plain {
+    if let Some(dropout) = lora_options.dropout {
         let [rows, columns] = input.dims();
         let mask = (0..rows).flat_map(|row| (0..columns).map(dropout.row(row)));
         input = input * upload(mask.collect(), [rows, columns], &Default::default());
     }
-    input.matmul(down.transpose()).matmul(up.transpose()) * adaptation.scale
+    input.matmul(lora_a.transpose()).matmul(lora_b.transpose()) * lora_options.scale
 }
 
 pub fn rms_norm(input: Plain, weight: Plain, epsilon: f32) -> Plain {
@@ -43,13 +43,13 @@ pub fn rotate(input: Plain, rotation: Rotation<Autodiff<Cpu>>) -> Plain {
     heads.slice_assign(turned, Tensor::cat(halves, 2)).reshape([rows, width])
 }
 
-pub fn attend([query, key, value]: [Plain; 3], heads: Heads, sequences: &[Sequence]) -> Plain {
+pub fn attend([query, key, value]: [Plain; 3], heads: HeadConfig, sequences: &[Sequence]) -> Plain {
     let ([rows, width], [key_rows, _]) = (query.dims(), key.dims());
-    let Heads { dim: head_dim, scale, softcap, window } = heads;
+    let HeadConfig { dim: head_dim, scale, softcap, window } = heads;
     let mut times_seen = vec![0.0; rows * key_rows];
     for sequence in sequences {
         for query in &sequence.queries {
-            for token in query.sight.clone().into_iter().flatten() {
+            for token in query.key_ranges.clone().into_iter().flatten() {
                 if query.position - sequence.positions[token] < window.unwrap_or(usize::MAX) {
                     times_seen[query.row * key_rows + sequence.rows[token]] += 1.0;
                 }
@@ -68,10 +68,11 @@ pub fn attend([query, key, value]: [Plain; 3], heads: Heads, sequences: &[Sequen
 }
 
 pub fn log_probs(logits: Plain, targets: &Targets) -> Plain {
-    let [readers, vocabulary] = logits.dims();
-    let of_reader =
-        |reader| targets.ids[targets.of(reader)].iter().map(move |id| reader * vocabulary + id);
-    let places: Vec<_> = (0..readers).flat_map(of_reader).collect();
-    let all = log_softmax(logits, 1).reshape([readers * vocabulary, 1]);
+    let [logit_rows, vocabulary] = logits.dims();
+    let of_row = |logit_row| {
+        targets.ids[targets.of(logit_row)].iter().map(move |id| logit_row * vocabulary + id)
+    };
+    let places: Vec<_> = (0..logit_rows).flat_map(of_row).collect();
+    let all = log_softmax(logits, 1).reshape([logit_rows * vocabulary, 1]);
     all.select(0, indices(&places, &Default::default()))
 }

@@ -2,6 +2,7 @@
 
 use half::{bf16, f16};
 
+/// The number type of a checkpoint's tensor.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Element {
     F32,
@@ -10,7 +11,7 @@ pub enum Element {
 }
 
 impl Element {
-    /// In bytes.
+    /// The bytes that one value takes.
     pub fn size(self) -> usize {
         if self == Self::F32 { 4 } else { 2 }
     }
@@ -26,15 +27,16 @@ impl Element {
     }
 }
 
+/// A borrowed view of a checkpoint's matrix, still in its stored number type.
 #[derive(Clone, Copy)]
-pub struct Stored<'a> {
+pub struct StoredMatrix<'a> {
     pub element: Element,
     pub bytes: &'a [u8],
     pub shape: [usize; 2],
     strides: [usize; 2],
 }
 
-impl<'a> Stored<'a> {
+impl<'a> StoredMatrix<'a> {
     /// `bytes` holds the values row after row.
     pub fn new(element: Element, bytes: &'a [u8], shape: [usize; 2]) -> Self {
         Self { element, bytes, shape, strides: [shape[1], 1] }
@@ -51,7 +53,7 @@ impl<'a> Stored<'a> {
         row * self.strides[0] + column * self.strides[1]
     }
 
-    /// Row after row.
+    /// Yields the values as f32, in row-major order.
     pub fn values(self) -> impl Iterator<Item = f32> {
         let [rows, columns] = self.shape;
         (0..rows).flat_map(move |row| {

@@ -5,8 +5,8 @@ use burn::tensor::{Tensor, backend::Backend};
 
 use super::plain::{self, Plain};
 use super::{
-    Adaptation, Dropout, Element, Frozen, Gate, Heads, Kernels, Rope, Rotation, Stored, Targets,
-    Traced,
+    Dropout, Element, FrozenLinear, GateActivation, HeadConfig, Kernels, LoraOptions, Rope,
+    Rotation, StoredMatrix, Targets, Traced,
 };
 use crate::model::Batch;
 use crate::{Layout, Precision};
@@ -36,12 +36,12 @@ fn assert_agree<K: Kernels, const N: usize>(
     let output = plain(inputs.clone());
     let shape = output.dims();
     let gradients = (output.clone() * random(shape, 99)).sum().backward();
-    let slopes = inputs.iter().map(|input| input.grad(&gradients).unwrap());
-    let expected = std::iter::once(output.inner()).chain(slopes).map(values);
+    let grad_inputs = inputs.iter().map(|input| input.grad(&gradients).unwrap());
+    let expected = std::iter::once(output.inner()).chain(grad_inputs).map(values);
 
     let traced = tuned(std::array::from_fn(|index| random(shapes[index], index as u64)));
-    let slopes = (traced.backward)(random(shape, 99));
-    let actual = std::iter::once(traced.output).chain(slopes).map(values);
+    let grad_inputs = (traced.backward)(random(shape, 99));
+    let actual = std::iter::once(traced.output).chain(grad_inputs).map(values);
 
     for (which, (actual, expected)) in actual.zip(expected).enumerate() {
         let size = expected.iter().fold(0.0, |largest: f32, value| largest.max(value.abs()));
@@ -55,11 +55,11 @@ fn assert_agree<K: Kernels, const N: usize>(
 
 const WEIGHT: [usize; 2] = [45, 37];
 
-fn frozen<K: Kernels>(with_bias: bool) -> Frozen<K> {
+fn frozen<K: Kernels>(with_bias: bool) -> FrozenLinear<K> {
     let bytes: Vec<u8> = random_values(WEIGHT, 10).into_iter().flat_map(f32::to_le_bytes).collect();
-    let stored = Stored::new(Element::F32, &bytes, WEIGHT);
+    let stored = StoredMatrix::new(Element::F32, &bytes, WEIGHT);
     let weight = K::weight(stored, Precision::F32, &Default::default()).unwrap();
-    Frozen { weight, bias: with_bias.then(|| random([1, 45], 11)) }
+    FrozenLinear { weight, bias: with_bias.then(|| random([1, 45], 11)) }
 }
 
 fn plain_frozen(input: Plain, with_bias: bool) -> Plain {
@@ -84,11 +84,11 @@ fn frozen_projection<K: Kernels>() {
 
 fn adapted_projection<K: Kernels>() {
     for (rows, dropout) in [(29, None), (70, Some(Dropout::new(0.3, 5)))] {
-        let adaptation = Adaptation { scale: 1.5, dropout };
+        let lora_options = LoraOptions { scale: 1.5, dropout };
         assert_agree(
             [[rows, 37], [3, 37], [45, 3]],
-            |inputs| K::adapt(inputs, &frozen(true), adaptation),
-            |inputs| plain_frozen(inputs[0].clone(), true) + plain::low_rank(inputs, adaptation),
+            |inputs| K::project_with_lora(inputs, &frozen(true), lora_options),
+            |inputs| plain_frozen(inputs[0].clone(), true) + plain::low_rank(inputs, lora_options),
         );
     }
 }
@@ -100,7 +100,7 @@ fn rms_norm<K: Kernels>() {
             |[input]| {
                 let Traced { output, backward } =
                     K::rms_norm(input * size, &random([1, 301], 10), 0.01);
-                Traced::new(output, move |slope| backward(slope * size))
+                Traced::new(output, move |grad_output| backward(grad_output * size))
             },
             |[input]| plain::rms_norm(input * size, random([1, 301], 10), 0.01),
         );
@@ -108,28 +108,30 @@ fn rms_norm<K: Kernels>() {
 }
 
 fn rotation<K: Kernels>() {
-    fn angles<B: Backend>(head_dim: usize, magnitude: f32) -> Rotation<B> {
-        let rope = Rope { frequencies: vec![1.0, 0.1, 0.01], magnitude, head_dim };
+    fn angles<B: Backend>(head_dim: usize, attention_scaling: f32) -> Rotation<B> {
+        let rope = Rope { frequencies: vec![1.0, 0.1, 0.01], attention_scaling, head_dim };
         Rotation::new(&[0, 1, 2, 2, 700], &rope, &Default::default())
     }
-    for (head_dim, magnitude) in [(6, 1.0), (9, 1.2)] {
+    for (head_dim, attention_scaling) in [(6, 1.0), (9, 1.2)] {
         assert_agree(
             [[5, 18]],
-            |[input]| K::rotate(input, &angles(head_dim, magnitude)),
-            |[input]| plain::rotate(input, angles(head_dim, magnitude)),
+            |[input]| K::rotate(input, &angles(head_dim, attention_scaling)),
+            |[input]| plain::rotate(input, angles(head_dim, attention_scaling)),
         );
     }
 }
 
 fn gates<K: Kernels>() {
     let plain: [fn(Plain) -> Plain; 2] = [silu, gelu_approximate];
-    for (activation, plain) in [Gate::SILU, Gate::GELU_TANH].into_iter().zip(plain) {
+    for (activation, plain) in
+        [GateActivation::SILU, GateActivation::GELU_TANH].into_iter().zip(plain)
+    {
         assert_agree(
             [[7, 37]; 2],
             |[gate, up]| {
                 let Traced { output, backward } = K::gate([gate * 8.0, up], activation);
-                Traced::new(output, move |slope| {
-                    let [gate, up] = backward(slope);
+                Traced::new(output, move |grad_output| {
+                    let [gate, up] = backward(grad_output);
                     [gate * 8.0, up]
                 })
             },
@@ -161,7 +163,7 @@ fn grouped_attention_over_shared_rows<K: Kernels>() {
     let batch = Batch::passes(&layouts, usize::MAX, 64).next().unwrap();
     let (rows, visibility) =
         (batch.ids.len(), K::visibility(&batch.sequences, &Default::default()));
-    for heads in [Heads::of(8), CAPPED_IN_A_WINDOW] {
+    for heads in [HeadConfig::of(8), CAPPED_IN_A_WINDOW] {
         assert_agree(
             [[rows, 6 * 8], [rows, 2 * 8], [rows, 2 * 8]],
             |inputs| K::attend(inputs, heads, &visibility),
@@ -170,16 +172,16 @@ fn grouped_attention_over_shared_rows<K: Kernels>() {
     }
 }
 
-const CAPPED_IN_A_WINDOW: Heads =
-    Heads { dim: 8, scale: 0.5, softcap: Some(3.0), window: Some(35) };
+const CAPPED_IN_A_WINDOW: HeadConfig =
+    HeadConfig { dim: 8, scale: 0.5, softcap: Some(3.0), window: Some(35) };
 
-/// The keys and values are a cache, with room to spare.
+/// The keys and values stand for a cache that has spare rows.
 fn attention_of_one_new_token<K: Kernels>() {
     let sets = [vec![vec![0; 30]], vec![vec![1; 9], vec![1, 2]], vec![vec![5]]];
     let sequences = Batch::of(&Layout::new(&sets, &[vec![6]])).continued(7).sequences;
     let (shapes, visibility) =
         ([[1, 6 * 8], [64, 2 * 8], [64, 2 * 8]], K::visibility(&sequences, &Default::default()));
-    for heads in [Heads::of(8), CAPPED_IN_A_WINDOW] {
+    for heads in [HeadConfig::of(8), CAPPED_IN_A_WINDOW] {
         let tuned = K::attend(shapes.map(|shape| random(shape, 1)), heads, &visibility).output;
         let plain = plain::attend(shapes.map(|shape| random(shape, 1)), heads, &sequences);
         for (tuned, plain) in values(tuned).into_iter().zip(values(plain)) {
@@ -193,7 +195,7 @@ macro_rules! on_each_device {
         mod cpu {
             $(#[test] fn $test() { super::$test::<crate::Cpu>() })*
         }
-        /// Runs on a software adapter where there is no GPU.
+        /// These tests run on a software adapter where there is no GPU.
         #[cfg(feature = "wgpu")]
         mod wgpu {
             $(#[test] fn $test() { super::$test::<burn_wgpu::Wgpu>() })*

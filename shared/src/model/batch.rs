@@ -2,38 +2,38 @@
 //!
 //! Tokens with one id after equal tokens have equal activations, so they share a row: the question
 //! in all orders of its options, the bullet that starts each option, answers that start alike.
-//! That needs a causal flow; in the others, a token also depends on what follows it.
+//! That needs causal attention; in the others, a token also depends on what follows it.
 
 use std::collections::HashMap;
 
-use super::ranked::Ranked;
+use super::ranked::RankedLayout;
 use crate::Layout;
 use crate::kernel::{Query, Sequence, Targets};
-use crate::layout::{Flow, Inside};
+use crate::prompt::{AttentionPattern, Intervention};
 
 /// Device-independent input of one pass. Padding is token 0 at position 0.
 pub(crate) struct Batch {
-    /// By row.
+    /// The token id of each row.
     pub ids: Vec<usize>,
     pub positions: Vec<usize>,
-    pub inside: Inside,
-    /// Who sees whom, unless the flow is ranked.
+    pub intervention: Intervention,
+    /// The keys that each row attends to, for all attention but PINE's.
     pub sequences: Vec<Sequence>,
-    /// If it is, each layout.
-    pub ranked: Vec<Ranked>,
-    /// The rows at which log-probabilities are read.
-    pub readers: Vec<usize>,
+    /// The layouts themselves, kept only for PINE, whose attention needs them.
+    pub ranked: Vec<RankedLayout>,
+    /// The rows whose logits are needed, like `logits_to_keep` in transformers.
+    pub logit_rows: Vec<usize>,
     pub targets: Targets,
     /// For each layout, the index among the targets of each of its readouts.
     pub readouts: Vec<Vec<usize>>,
 }
 
 impl Batch {
-    /// In their order, but with those together that can share a pass.
+    /// Brings together the layouts that can share a pass, and otherwise keeps their order.
     pub fn grouped<'a>(layouts: impl Iterator<Item = &'a Layout>) -> Vec<&'a Layout> {
         let mut groups: Vec<Vec<&Layout>> = Vec::new();
         for layout in layouts {
-            match groups.iter_mut().find(|group| group[0].inside == layout.inside) {
+            match groups.iter_mut().find(|group| group[0].intervention == layout.intervention) {
                 Some(group) => group.push(layout),
                 None => groups.push(vec![layout]),
             }
@@ -42,8 +42,8 @@ impl Batch {
     }
 
     /// Packs `layouts` in their order, into passes of `max_rows` rows; a longer layout has a pass
-    /// of its own. A start that layouts share is not counted, or a long question would be run
-    /// anew for each order. Rows and readers are padded to a multiple of `multiple`.
+    /// of its own. A start that layouts share is not counted, or a long question would be run anew
+    /// for each order. Rows and logit rows are padded to a multiple of `multiple`.
     pub fn passes<'a>(
         layouts: impl IntoIterator<Item = &'a Layout>,
         max_rows: usize,
@@ -57,12 +57,12 @@ impl Batch {
                 packer.push(last);
                 let fits = |next: &&Layout| {
                     let pairs = last.tokens().iter().zip(next.tokens());
-                    let can_share = last.inside.flow == Flow::Causal;
+                    let can_share = last.intervention.attention == AttentionPattern::Causal;
                     let shared =
                         pairs.take_while(|(ours, theirs)| can_share && ours == theirs).count();
                     let rows =
                         packer.ids.len().saturating_sub(shared) + (next.tokens().len() - shared);
-                    rows <= max_rows && next.inside == last.inside
+                    rows <= max_rows && next.intervention == last.intervention
                 };
                 let Some(next) = layouts.next_if(fits) else { break };
                 last = next;
@@ -71,7 +71,7 @@ impl Batch {
         })
     }
 
-    /// With no padding.
+    /// Packs a single layout, with no padding.
     pub fn of(layout: &Layout) -> Self {
         let mut packer = Packer::default();
         packer.push(layout);
@@ -82,25 +82,25 @@ impl Batch {
     pub fn continued(&self, id: u32) -> Self {
         let Sequence { mut rows, mut positions, .. } =
             self.sequences.last().cloned().unwrap_or_default();
-        let position = self.positions[self.readers[0]] + 1;
+        let position = self.positions[self.logit_rows[0]] + 1;
         rows.push(rows.iter().max().map_or(0, |last| last + 1));
         positions.push(position);
-        let queries = vec![Query { row: 0, position, sight: [0..0, 0..rows.len()] }];
+        let queries = vec![Query { row: 0, position, key_ranges: [0..0, 0..rows.len()] }];
         Self {
             ids: vec![id as usize],
             positions: vec![position],
-            inside: self.inside.clone(),
+            intervention: self.intervention.clone(),
             sequences: vec![Sequence { rows, positions, queries }],
             ranked: Vec::new(),
-            readers: vec![0],
+            logit_rows: vec![0],
             targets: Targets::new(&[]),
             readouts: Vec::new(),
         }
     }
 
-    /// From a value per target to each layout's value per readout.
+    /// Turns a value for each target into, for each layout, a value for each of its readouts.
     pub fn by_layout(&self, values: &[f32]) -> impl Iterator<Item = Vec<f32>> {
-        self.readouts.iter().map(|own| own.iter().map(|&target| values[target]).collect())
+        self.readouts.iter().map(|targets| targets.iter().map(|&target| values[target]).collect())
     }
 }
 
@@ -108,11 +108,11 @@ impl Batch {
 struct Packer {
     ids: Vec<usize>,
     positions: Vec<usize>,
-    inside: Inside,
+    intervention: Intervention,
     sequences: Vec<Sequence>,
-    ranked: Vec<Ranked>,
-    /// By a token's id and what fixes all that it sees: the rows that directly precede it and, if
-    /// they are several, the position at which their branches start.
+    ranked: Vec<RankedLayout>,
+    /// Finds a token's row from its id and from what fixes all that it attends to: the rows that
+    /// directly precede it and, if they are several, the position at which their branches start.
     row_of_token: HashMap<(u32, Vec<usize>), usize>,
     /// For each layout, its readouts as a row and a token id.
     readouts: Vec<Vec<(usize, usize)>>,
@@ -121,23 +121,23 @@ struct Packer {
 impl Packer {
     fn push(&mut self, layout: &Layout) {
         let first = self.ids.len();
-        let rows = match layout.inside.flow {
-            Flow::Causal => self.push_causal(layout),
-            Flow::TwoWay => {
-                self.sequences.extend(two_way(layout, first));
+        let rows = match layout.intervention.attention {
+            AttentionPattern::Causal => self.push_causal(layout),
+            AttentionPattern::Bidirectional => {
+                self.sequences.extend(bidirectional_sequences(layout, first));
                 self.push_unshared(layout)
             }
-            Flow::Ranked => {
-                self.ranked.push(Ranked::new(layout, first));
+            AttentionPattern::Ranked => {
+                self.ranked.push(RankedLayout::new(layout, first));
                 self.push_unshared(layout)
             }
         };
         let readouts = layout.readouts().map(|readout| (rows[readout.at], readout.target as usize));
         self.readouts.push(readouts.collect());
-        self.inside = layout.inside.clone();
+        self.intervention = layout.intervention.clone();
     }
 
-    /// Returns each token's row.
+    /// Gives each token a new row, and returns those rows.
     fn push_unshared(&mut self, layout: &Layout) -> Vec<usize> {
         let first = self.ids.len();
         self.ids.extend(layout.tokens().iter().map(|token| token.id as usize));
@@ -145,10 +145,10 @@ impl Packer {
         (first..self.ids.len()).collect()
     }
 
-    /// Returns each token's row.
+    /// Adds rows only for the tokens that no earlier row computes, and returns each token's row.
     fn push_causal(&mut self, layout: &Layout) -> Vec<usize> {
         let mut sequence = Sequence::default();
-        let sights = layout.sights();
+        let ranges = layout.attention_ranges();
         let mut earlier_ends = Vec::new();
         for set in layout.tokens().chunk_by(|a, b| a.set == b.set) {
             let mut ends = Vec::new();
@@ -160,8 +160,8 @@ impl Packer {
                     if row == next {
                         self.ids.push(token.id as usize);
                         self.positions.push(token.position);
-                        let sight = sights[sequence.rows.len()].clone();
-                        sequence.queries.push(Query { row, position: token.position, sight });
+                        let key_ranges = ranges[sequence.rows.len()].clone();
+                        sequence.queries.push(Query { row, position: token.position, key_ranges });
                     }
                     sequence.rows.push(row);
                     sequence.positions.push(token.position);
@@ -183,13 +183,14 @@ impl Packer {
     }
 
     fn finish(self, multiple: usize) -> Batch {
-        let Self { mut ids, mut positions, inside, mut sequences, ranked, readouts, .. } = self;
+        let Self { mut ids, mut positions, intervention, mut sequences, ranked, readouts, .. } =
+            self;
         let rows = ids.len().next_multiple_of(multiple);
         // Padding sees itself: a row of attention with nothing to see would turn to NaN.
         sequences.extend((ids.len()..rows).map(|row| Sequence {
             rows: vec![row],
             positions: vec![0],
-            queries: vec![Query { row, position: 0, sight: [0..0, 0..1] }],
+            queries: vec![Query { row, position: 0, key_ranges: [0..0, 0..1] }],
         }));
         ids.resize(rows, 0);
         positions.resize(rows, 0);
@@ -197,21 +198,23 @@ impl Packer {
         let mut distinct = readouts.concat();
         distinct.sort_unstable();
         distinct.dedup();
-        let (mut readers, mut targets): (Vec<_>, Vec<_>) = (distinct.chunk_by(|a, b| a.0 == b.0))
-            .map(|at_row| (at_row[0].0, at_row.iter().map(|&(_, id)| id).collect()))
-            .unzip();
-        readers.resize(readers.len().next_multiple_of(multiple), 0);
-        targets.resize(readers.len(), Vec::new());
+        let (mut logit_rows, mut targets): (Vec<_>, Vec<_>) = (distinct
+            .chunk_by(|a, b| a.0 == b.0))
+        .map(|at_row| (at_row[0].0, at_row.iter().map(|&(_, id)| id).collect()))
+        .unzip();
+        logit_rows.resize(logit_rows.len().next_multiple_of(multiple), 0);
+        targets.resize(logit_rows.len(), Vec::new());
         let index = |readout| distinct.partition_point(|other| other < readout);
-        let readouts = readouts.iter().map(|own| own.iter().map(index).collect()).collect();
+        let readouts =
+            readouts.iter().map(|of_layout| of_layout.iter().map(index).collect()).collect();
         let targets = Targets::new(&targets);
-        Batch { ids, positions, inside, sequences, ranked, readers, targets, readouts }
+        Batch { ids, positions, intervention, sequences, ranked, logit_rows, targets, readouts }
     }
 }
 
-/// A sequence for each set of a layout whose rows start at `first`. It lists that set after the rest
-/// of the prompt, so that what a token sees is two ranges, as in a causal flow.
-fn two_way(layout: &Layout, first: usize) -> impl Iterator<Item = Sequence> {
+/// Makes a sequence for each set of a layout whose rows start at `first`. It lists that set after
+/// the rest of the prompt, so that what a token sees is two ranges, as in causal attention.
+fn bidirectional_sequences(layout: &Layout, first: usize) -> impl Iterator<Item = Sequence> {
     let prompt = layout.prompt_length();
     layout.sets().into_iter().map(move |branches| {
         let set = branches[0].start..branches[branches.len() - 1].end;
@@ -221,8 +224,8 @@ fn two_way(layout: &Layout, first: usize) -> impl Iterator<Item = Sequence> {
         for branch in &branches {
             queries.extend(branch.clone().map(|token| {
                 let end = if token < prompt { branch.end } else { token + 1 };
-                let sight = [0..others.len(), listed(branch.start)..listed(end)];
-                Query { row: first + token, position: layout.tokens()[token].position, sight }
+                let key_ranges = [0..others.len(), listed(branch.start)..listed(end)];
+                Query { row: first + token, position: layout.tokens()[token].position, key_ranges }
             }));
         }
         let (rows, positions) = (others.into_iter().chain(set))
@@ -264,7 +267,7 @@ mod tests {
             Layout::new(&sets, &[vec![2], vec![3]])
         };
         let batch = one_pass(&Permutation::all(4).map(ordered).collect::<Vec<_>>(), 1);
-        assert_eq!((batch.ids.len(), batch.readers.len()), (10 + (4 + 12 + 24 + 24) + 24, 24));
+        assert_eq!((batch.ids.len(), batch.logit_rows.len()), (10 + (4 + 12 + 24 + 24) + 24, 24));
     }
 
     #[test]
@@ -273,7 +276,7 @@ mod tests {
         let batch = one_pass(&[Layout::new(&sets, &[vec![6, 7], vec![6, 8]])], 1);
         assert_eq!(batch.ids, [1, 2, 3, 4, 5, 6]);
         assert_eq!(batch.sequences[0].rows, [0, 1, 2, 1, 3, 4, 5, 5]);
-        assert_eq!((&batch.readers[..], &batch.targets.ids[..]), (&[4, 5][..], &[6, 7, 8][..]));
+        assert_eq!((&batch.logit_rows[..], &batch.targets.ids[..]), (&[4, 5][..], &[6, 7, 8][..]));
         assert_eq!(batch.by_layout(&[0.1, 0.2, 0.3]).next().unwrap(), [0.1, 0.2, 0.1, 0.3]);
     }
 
@@ -281,19 +284,19 @@ mod tests {
     fn equal_ids_after_different_sets_are_different_rows() {
         let layouts = [vec![vec![2], vec![3]], vec![vec![2, 3]], vec![vec![3]]]
             .map(|options| Layout::new(&[vec![vec![1]], options, vec![vec![5]]], &[vec![6]]));
-        assert_eq!(one_pass(&layouts, 1).readers.len(), 3);
+        assert_eq!(one_pass(&layouts, 1).logit_rows.len(), 3);
 
         // The same ends, but the last token sees the 2 once in one layout and twice in the other.
         let layouts =
             [(vec![1, 2], vec![vec![3], vec![4]]), (vec![1], vec![vec![2, 3], vec![2, 4]])]
                 .map(|(start, set)| Layout::new(&[vec![start], set, vec![vec![5]]], &[vec![6]]));
-        assert_eq!(one_pass(&layouts, 1).readers.len(), 2);
+        assert_eq!(one_pass(&layouts, 1).logit_rows.len(), 2);
     }
 
     #[test]
-    fn padding_rounds_up_rows_and_readers_and_adds_no_target() {
+    fn padding_rounds_up_rows_and_logit_rows_and_adds_no_target() {
         let batch = one_pass(&[Layout::new(&[vec![vec![1; 5]]], &[vec![2]])], 4);
-        assert_eq!((batch.ids.len(), &batch.readers[..]), (8, &[4, 0, 0, 0][..]));
+        assert_eq!((batch.ids.len(), &batch.logit_rows[..]), (8, &[4, 0, 0, 0][..]));
         assert_eq!(batch.targets.bounds, [0, 1, 1, 1, 1]);
     }
 }

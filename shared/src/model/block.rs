@@ -7,11 +7,11 @@ use burn::tensor::{Tensor, backend::Backend};
 
 use super::Lora;
 use super::decoder::{Attention, Pass};
+use super::hooks::HookPoint;
 use super::linear::Linear;
 use super::modules::{AttentionInput, Gelu, MlpInput};
-use super::seam::Site;
 use crate::ModelConfig;
-use crate::kernel::{Gate, Graph, Kernels};
+use crate::kernel::{GateActivation, Graph, Kernels};
 
 pub(super) struct Block<K: Kernels> {
     pub attention_norm: Option<Norm<K>>,
@@ -25,7 +25,7 @@ pub(super) struct Block<K: Kernels> {
     pub mlp_output_norm: Option<Norm<K>>,
 }
 
-/// An RMS norm; with a bias, a layer norm. Both tensors are one row.
+/// An RMS norm or, with a bias, a layer norm. The weight and the bias are `[1, channels]`.
 pub(super) struct Norm<K: Kernels> {
     pub weight: Tensor<K, 2>,
     pub bias: Option<Tensor<K, 2>>,
@@ -33,6 +33,10 @@ pub(super) struct Norm<K: Kernels> {
 }
 
 impl<K: Kernels> Block<K> {
+    /// Adds the outputs of attention and the MLP to the residual stream.
+    ///
+    /// # Shapes
+    /// `[rows, hidden]` to `[rows, hidden]`, but the last block returns `[logit_rows, hidden]`.
     pub fn forward<G: Graph<K>>(
         &self,
         layer: usize,
@@ -41,22 +45,26 @@ impl<K: Kernels> Block<K> {
         lora: &Lora<G>,
     ) -> Tensor<G, 2> {
         let needed = |rows| pass.rows_needed_after(layer, rows);
-        let normed = through(&self.attention_norm, hidden.clone());
+        let normed = apply_norm(&self.attention_norm, hidden.clone());
         let mixed = needed(self.attend(layer, normed.clone(), pass, lora));
-        let mixed = pass.seam.at(Site::Heads, layer, mixed);
-        let hidden = pass.seam.at(Site::Input, layer, needed(hidden));
+        let mixed = pass.hooks.at(HookPoint::Heads, layer, mixed);
+        let hidden = pass.hooks.at(HookPoint::Input, layer, needed(hidden));
         let added =
-            through(&self.attention_output_norm, self.attention_output.forward(mixed, lora));
+            apply_norm(&self.attention_output_norm, self.attention_output.forward(mixed, lora));
         let attended = added + hidden.clone();
         let mlp_input = match (&self.mlp_norm, pass.config.parallel) {
             (None, true) => needed(normed),
             (Some(norm), true) => norm.forward(hidden),
-            (norm, false) => through(norm, attended.clone()),
+            (norm, false) => apply_norm(norm, attended.clone()),
         };
-        let activated = pass.seam.at(Site::Neurons, layer, self.activate(mlp_input, lora));
-        through(&self.mlp_output_norm, self.mlp_output.forward(activated, lora)) + attended
+        let activated = pass.hooks.at(HookPoint::Neurons, layer, self.activate(mlp_input, lora));
+        apply_norm(&self.mlp_output_norm, self.mlp_output.forward(activated, lora)) + attended
     }
 
+    /// Runs self-attention up to, but not including, its output projection.
+    ///
+    /// # Shapes
+    /// `[rows, hidden]` to `[rows, heads * head_dim]`
     fn attend<G: Graph<K>>(
         &self,
         layer: usize,
@@ -73,7 +81,7 @@ impl<K: Kernels> Block<K> {
         if let Some([query_norm, key_norm]) = &self.query_key_norms {
             [query, key] = [query_norm.by_head(query), key_norm.by_head(key)];
         }
-        let (heads, rotary) = (pass.config.heads_of(layer), pass.config.rotary_of(layer));
+        let (heads, rotary) = (pass.config.head_config(layer), pass.config.rotary_of(layer));
         let (rotations, visibility) = match &pass.attention {
             Attention::Fixed { rotations, visibility } => (rotations, visibility),
             Attention::Ranked(ranked) => {
@@ -93,6 +101,10 @@ impl<K: Kernels> Block<K> {
         })
     }
 
+    /// Runs the MLP up to, but not including, its output projection.
+    ///
+    /// # Shapes
+    /// `[rows, hidden]` to `[rows, intermediate]`
     fn activate<G: Graph<K>>(&self, input: Tensor<G, 2>, lora: &Lora<G>) -> Tensor<G, 2> {
         match &self.mlp_input {
             MlpInput::Gated { gate, up, activation } => {
@@ -103,11 +115,12 @@ impl<K: Kernels> Block<K> {
                 let fused = linear.forward(input, lora);
                 let width = fused.dims()[1] / 2;
                 let halves = [0, width].map(|first| fused.clone().narrow(1, first, width));
-                G::apply(halves, |halves| K::gate(halves, Gate::SILU))
+                G::apply(halves, |halves| K::gate(halves, GateActivation::SILU))
             }
             MlpInput::Gelu(up, Gelu::Tanh) => gelu_approximate(up.forward(input, lora)),
             MlpInput::Gelu(up, Gelu::Exact) => {
-                // Written out, because the backward pass of burn's own may be the approximate one's.
+                // GELU is written out, because the backward pass of burn's own may be the
+                // approximate one's.
                 let wide = up.forward(input, lora);
                 ((wide.clone() * FRAC_1_SQRT_2).erf() + 1.0) * wide * 0.5
             }
@@ -116,7 +129,7 @@ impl<K: Kernels> Block<K> {
 }
 
 /// Applies a norm that only some families have.
-pub(super) fn through<K: Kernels, G: Graph<K>>(
+pub(super) fn apply_norm<K: Kernels, G: Graph<K>>(
     norm: &Option<Norm<K>>,
     rows: Tensor<G, 2>,
 ) -> Tensor<G, 2> {
@@ -132,7 +145,7 @@ pub(super) fn soft_capped<B: Backend, const D: usize>(
     cap.into_iter().fold(scores, |scores, cap| (scores / cap).clamp(-15.0, 15.0).tanh() * cap)
 }
 
-/// The queries, keys and values of a fused projection's output.
+/// Splits a fused projection's output into queries, keys and values.
 fn unfuse<B: Backend>(fused: Tensor<B, 2>, config: &ModelConfig) -> [Tensor<B, 2>; 3] {
     let ([rows, width], groups) = (fused.dims(), config.fused_groups);
     let [queries, keys] =
@@ -153,7 +166,7 @@ impl<K: Kernels> Norm<K> {
         }
     }
 
-    /// A norm that is as wide as all heads together takes them as one.
+    /// Normalises each head on its own or, if the weight spans all heads, all of them together.
     fn by_head<G: Graph<K>>(&self, heads: Tensor<G, 2>) -> Tensor<G, 2> {
         let ([rows, width], [_, head_dim]) = (heads.dims(), self.weight.dims());
         self.forward(heads.reshape([rows * width / head_dim, head_dim])).reshape([rows, width])

@@ -8,14 +8,14 @@ use burn::tensor::Tensor;
 use crate::kernel::Kernels;
 
 #[derive(Default)]
-pub(crate) struct Cache<K: Kernels> {
-    by_layer: RefCell<HashMap<usize, Kept<K>>>,
+pub(crate) struct KvCache<K: Kernels> {
+    by_layer: RefCell<HashMap<usize, LayerCache<K>>>,
 }
 
 /// A layer's keys and values, and how many of their rows are in use.
-type Kept<K> = ([Tensor<K, 2>; 2], usize);
+type LayerCache<K> = ([Tensor<K, 2>; 2], usize);
 
-impl<K: Kernels> Cache<K> {
+impl<K: Kernels> KvCache<K> {
     /// Appends a pass's keys and values to the layer's, and returns all of them with spare rows
     /// after. The room doubles when it runs out, so all copying together is linear in the length.
     pub(super) fn extend(&self, layer: usize, new: [Tensor<K, 2>; 2]) -> [Tensor<K, 2>; 2] {
@@ -48,7 +48,7 @@ mod tests {
 
     #[test]
     fn a_thousand_tokens_move_the_cache_ten_times_at_most() {
-        let (cache, mut places) = (Cache::<Cpu>::default(), Vec::new());
+        let (cache, mut places) = (KvCache::<Cpu>::default(), Vec::new());
         for token in 0..1000 {
             let row = || upload(vec![token as f32; 4], [1, 4], &Default::default());
             let [keys, _] =

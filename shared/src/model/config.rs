@@ -1,9 +1,9 @@
 //! A model's architecture, in terms that every family shares.
 
 use super::family;
-use super::modules::Names;
+use super::modules::ModuleNames;
 use super::rotary::Rotary;
-use crate::kernel::Heads;
+use crate::kernel::HeadConfig;
 use crate::{Error, Precision, Result};
 
 /// The architecture that a Hugging Face `config.json` describes.
@@ -24,13 +24,13 @@ pub struct ModelConfig {
     pub(crate) norm: NormKind,
     pub(crate) norm_epsilon: f32,
     pub(crate) positions: Positions,
-    /// By layer, how many positions its attention reaches.
+    /// Each layer's sliding window in positions, or `None` for full attention.
     pub(crate) windows: Vec<Option<usize>>,
     pub(crate) scaling: Scaling,
     pub(crate) biases: Biases,
     /// Whether the output head is the token embedding table.
     pub(crate) tied_head: bool,
-    pub(crate) names: &'static Names,
+    pub(crate) names: &'static ModuleNames,
     /// In a multimodal checkpoint, the prefix that the text model has in place of its own.
     pub(crate) nested_body: Option<&'static str>,
     pub(crate) precision: Precision,
@@ -42,13 +42,13 @@ pub struct ModelConfig {
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Scaling {
     pub embeddings: Option<f32>,
-    /// In place of `1 / sqrt(head_dim)`.
+    /// The factor on attention scores, if it is not `1 / sqrt(head_dim)`.
     pub attention: Option<f32>,
     pub attention_softcap: Option<f32>,
     pub logit_softcap: Option<f32>,
 }
 
-/// Which linear layers have one.
+/// Which linear layers have a bias.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Biases {
     pub attention_input: bool,
@@ -65,7 +65,7 @@ impl Biases {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum NormKind {
     RootMeanSquare,
-    /// The same, but a stored weight `w` stands for `1 + w`.
+    /// An RMS norm whose stored weight `w` stands for `1 + w`, as in Gemma.
     ZeroCentred,
     Layer,
 }
@@ -74,7 +74,7 @@ pub(crate) enum NormKind {
 pub(crate) enum Positions {
     /// The model's distinct rotations, and each layer's index among them unless it has none.
     Rotary { kinds: Vec<Rotary>, by_layer: Vec<Option<usize>> },
-    /// The name of an embedding table.
+    /// Positions are looked up in the embedding table of this name.
     Learned { table: &'static str },
 }
 
@@ -98,18 +98,18 @@ impl ModelConfig {
     }
 
     /// The part of [`Self::parse`] that refuses another architecture or a quantised checkpoint.
-    #[doc(hidden)] // For the page, which must stay small.
+    #[doc(hidden)]
     pub fn check_kind(config: &serde_json::Value) -> Result<()> {
         family::check_kind(config)
     }
 
-    /// Without this a model runs in f32, whatever type its files hold.
+    /// Sets the precision of the large products. The default is f32, whatever type the files hold.
     pub fn with_precision(self, precision: Precision) -> Self {
         Self { precision, ..self }
     }
 
-    /// The channels of the residual stream.
-    #[doc(hidden)] // For the trainer only.
+    /// The number of channels in the residual stream, which transformers calls `hidden_size`.
+    #[doc(hidden)]
     pub fn width(&self) -> usize {
         self.hidden
     }
@@ -138,9 +138,9 @@ impl ModelConfig {
         self.rotaries().iter().flat_map(|rotary| &rotary.long).any(|(most, _)| positions > *most)
     }
 
-    pub(crate) fn heads_of(&self, layer: usize) -> Heads {
-        let plain = Heads::of(self.head_dim);
-        Heads {
+    pub(crate) fn head_config(&self, layer: usize) -> HeadConfig {
+        let plain = HeadConfig::of(self.head_dim);
+        HeadConfig {
             scale: self.scaling.attention.unwrap_or(plain.scale),
             softcap: self.scaling.attention_softcap,
             window: self.windows[layer].filter(|&window| window < self.context),

@@ -1,48 +1,50 @@
-//! Matrices at a byte a value, for downloading. Each run of values has a scale of its own.
+//! Absmax quantisation to a byte a value, for smaller downloads. Each group of values has its own
+//! scale.
 //!
-//! They are read back as bf16, so they take no more memory than the originals and need no kernels.
+//! The matrices are read back as bf16, so they take no more memory than the originals and need no
+//! kernels.
 
 use half::bf16;
 
-use crate::kernel::Stored;
+use crate::kernel::StoredMatrix;
 
-const RUN: usize = 128;
+const GROUP_SIZE: usize = 128;
 const LARGEST_CODE: f32 = 127.0;
 
-/// After the name of an I8 tensor, that of its scales, which are BF16.
+/// An I8 tensor's name with this suffix names its scales, which are BF16.
 pub const SCALES: &str = ".scales";
-/// In a file's metadata: the fingerprint of the weights that were rounded.
+/// The metadata key for the fingerprint of the weights that were rounded.
 pub const FINGERPRINT: &str = "anyorder.rounded_from";
-/// Beside it, their digest.
+/// The metadata key for the digest of the weights that were rounded.
 pub const DIGEST: &str = "anyorder.rounded_from_digest";
 
 pub fn scale_count(values: usize) -> usize {
-    values.div_ceil(RUN)
+    values.div_ceil(GROUP_SIZE)
 }
 
-/// The codes and the scales, as a file has them. `stored` is not transposed.
-pub fn encode(stored: Stored) -> [Vec<u8>; 2] {
+/// Returns the codes and the scales, as a file holds them. `stored` must not be transposed.
+pub fn encode(stored: StoredMatrix) -> [Vec<u8>; 2] {
     let count = stored.shape[0] * stored.shape[1];
-    let (mut codes, mut scales, mut run) = (Vec::with_capacity(count), Vec::new(), Vec::new());
-    for start in (0..count).step_by(RUN) {
-        run.clear();
-        let indices = start..count.min(start + RUN);
-        run.extend(indices.map(|index| stored.element.read(stored.bytes, index)));
+    let (mut codes, mut scales, mut group) = (Vec::with_capacity(count), Vec::new(), Vec::new());
+    for start in (0..count).step_by(GROUP_SIZE) {
+        group.clear();
+        let indices = start..count.min(start + GROUP_SIZE);
+        group.extend(indices.map(|index| stored.element.read(stored.bytes, index)));
         // By bits, a NaN is the largest, and so stays visible as damage.
-        let largest = run.iter().map(|value| value.abs().to_bits()).max().unwrap_or(0);
+        let largest = group.iter().map(|value| value.abs().to_bits()).max().unwrap_or(0);
         let scale = bf16::from_f32(f32::from_bits(largest) / LARGEST_CODE);
         scales.extend(scale.to_le_bytes());
         let scale = scale.to_f32();
-        codes.extend(run.iter().map(|value| (value / scale).round() as i8 as u8));
+        codes.extend(group.iter().map(|value| (value / scale).round() as i8 as u8));
     }
     [codes, scales]
 }
 
-/// Little-endian bf16.
+/// Multiplies the codes by their scales, and returns the values as little-endian bf16.
 pub fn decode(codes: &[u8], scales: &[u8]) -> Vec<u8> {
     let mut values = vec![0; 2 * codes.len()];
-    let runs = values.as_chunks_mut().0.chunks_mut(RUN).zip(codes.chunks(RUN));
-    for ((values, codes), &scale) in runs.zip(scales.as_chunks().0) {
+    let groups = values.as_chunks_mut().0.chunks_mut(GROUP_SIZE).zip(codes.chunks(GROUP_SIZE));
+    for ((values, codes), &scale) in groups.zip(scales.as_chunks().0) {
         let scale = bf16::from_le_bytes(scale).to_f32();
         for (value, &code) in values.iter_mut().zip(codes) {
             *value = bf16::from_f32(f32::from(code as i8) * scale).to_le_bytes();
@@ -58,19 +60,19 @@ mod tests {
 
     fn rounded(values: &[f32]) -> Vec<f32> {
         let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
-        let [codes, scales] = encode(Stored::new(Element::F32, &bytes, [1, values.len()]));
+        let [codes, scales] = encode(StoredMatrix::new(Element::F32, &bytes, [1, values.len()]));
         assert_eq!(scales.len(), 2 * scale_count(values.len()));
-        Stored::new(Element::Bf16, &decode(&codes, &scales), [1, values.len()]).to_vec()
+        StoredMatrix::new(Element::Bf16, &decode(&codes, &scales), [1, values.len()]).to_vec()
     }
 
     #[test]
     fn the_error_is_small_beside_the_largest_value_of_its_own_run() {
         let sizes = [1000.0, 0.0, 1e-6];
-        let value = |index: usize| (index as f32).sin() * sizes[index / RUN];
-        let values: Vec<f32> = (0..2 * RUN + 40).map(value).collect();
+        let value = |index: usize| (index as f32).sin() * sizes[index / GROUP_SIZE];
+        let values: Vec<f32> = (0..2 * GROUP_SIZE + 40).map(value).collect();
         for (index, after) in rounded(&values).into_iter().enumerate() {
-            // Half a step of the code, and half a step of bf16.
-            let bound = sizes[index / RUN] * (1.0 / 254.0 + 1.0 / 256.0);
+            // The bound is half a step of the code, and half a step of bf16.
+            let bound = sizes[index / GROUP_SIZE] * (1.0 / 254.0 + 1.0 / 256.0);
             assert!((after - values[index]).abs() <= bound, "{index}: {after}");
         }
     }

@@ -4,30 +4,32 @@
 use half::f16;
 use twox_hash::XxHash3_128;
 
-use crate::kernel::{Element, Stored, in_parallel};
+use crate::kernel::{Element, StoredMatrix, in_parallel};
 
 /// Blocks are hashed apart, so that threads can share a tensor.
 const BLOCK_VALUES: usize = 1 << 16;
 
+/// The hashes by which stored files name a model.
 #[derive(Debug, Clone)]
-pub(crate) struct Identity {
-    /// Of the first values of each tensor. Files of format version 1 have this alone.
+pub struct Identity {
+    /// A hash of the first values of each tensor. Files of format version 1 have no other.
     pub fingerprint: String,
-    /// Of every value. An 8-bit export of format version 1 does not know its original's.
+    /// A hash of every value. An 8-bit export of format version 1 does not know its original's.
     pub digest: Option<String>,
 }
 
 impl Identity {
-    /// Compares all that both know.
+    /// Whether the two agree on every hash that both have.
     pub fn admits(&self, other: &Self) -> bool {
         let digests = self.digest.as_ref().zip(other.digest.as_ref());
-        self.fingerprint == other.fingerprint && digests.is_none_or(|(own, other)| own == other)
+        self.fingerprint == other.fingerprint
+            && digests.is_none_or(|(digest, other)| digest == other)
     }
 }
 
-/// Takes a model's tensors in the order in which they load.
+/// Hashes a model's tensors, in the order in which they load.
 pub(super) struct Hasher {
-    /// FNV-1a.
+    /// The running FNV-1a hash of each tensor's first values.
     fingerprint: u64,
     /// The XXH3 of each block of values.
     blocks: Vec<u8>,
@@ -40,7 +42,7 @@ impl Hasher {
         Self { fingerprint: 0xcbf2_9ce4_8422_2325, blocks: Vec::new(), known }
     }
 
-    pub fn add(&mut self, stored: Stored) {
+    pub fn add(&mut self, stored: StoredMatrix) {
         for byte in stored.values().take(64).flat_map(f32::to_le_bytes) {
             self.fingerprint = (self.fingerprint ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         }
@@ -100,7 +102,7 @@ mod tests {
         };
         let (bytes, mut hasher) =
             (Vec::from_iter(values.iter().flat_map(encode)), Hasher::new(None));
-        hasher.add(Stored::new(element, &bytes, [1, values.len()]));
+        hasher.add(StoredMatrix::new(element, &bytes, [1, values.len()]));
         hasher.finish()
     }
 

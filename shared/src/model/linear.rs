@@ -5,19 +5,21 @@ use std::collections::HashMap;
 use burn::tensor::{Tensor, backend::Backend};
 
 use crate::Adapter;
-use crate::kernel::{Adaptation, Frozen, Graph, Kernels, upload};
+use crate::kernel::{FrozenLinear, Graph, Kernels, LoraOptions, upload};
 
 pub(super) struct Linear<K: Kernels> {
     pub module: String,
-    pub frozen: Frozen<K>,
+    pub frozen: FrozenLinear<K>,
 }
 
 impl<K: Kernels> Linear<K> {
     pub fn forward<G: Graph<K>>(&self, input: Tensor<G, 2>, lora: &Lora<G>) -> Tensor<G, 2> {
         match lora.by_module.get(&self.module).cloned() {
             None => G::apply([input], |[input]| K::project(input, &self.frozen)),
-            Some(LowRank { factors: [down, up], adaptation }) => {
-                G::apply([input, down, up], |inputs| K::adapt(inputs, &self.frozen, adaptation))
+            Some(LowRank { factors: [lora_a, lora_b], lora_options }) => {
+                G::apply([input, lora_a, lora_b], |inputs| {
+                    K::project_with_lora(inputs, &self.frozen, lora_options)
+                })
             }
         }
     }
@@ -31,9 +33,9 @@ pub(crate) struct Lora<B: Backend> {
 
 #[derive(Clone)]
 struct LowRank<B: Backend> {
-    /// A, `[rank, inputs]`, and B, `[outputs, rank]`
+    /// The factors are A, `[rank, inputs]`, and B, `[outputs, rank]`.
     factors: [Tensor<B, 2>; 2],
-    adaptation: Adaptation,
+    lora_options: LoraOptions,
 }
 
 impl<B: Backend> Lora<B> {
@@ -43,8 +45,8 @@ impl<B: Backend> Lora<B> {
                 let factors = module.factors().map(|factor| {
                     upload(adapter.values()[factor.range].to_vec(), factor.shape, device)
                 });
-                let adaptation = Adaptation { scale: module.scale, dropout: None };
-                (module.projection.module.clone(), LowRank { factors, adaptation })
+                let lora_options = LoraOptions { scale: module.scale, dropout: None };
+                (module.projection.module.clone(), LowRank { factors, lora_options })
             })
             .collect();
         Self { by_module }
@@ -53,13 +55,13 @@ impl<B: Backend> Lora<B> {
 
 #[cfg(feature = "train")]
 impl<K: Kernels> Lora<K> {
-    /// With a dropout mask of its own for each module.
+    /// Returns a copy in which each module has a dropout mask of its own.
     pub fn with_dropout(&self, adapter: &Adapter, rate: f32, random: &mut fastrand::Rng) -> Self {
         let mut lora = self.clone();
         for module in adapter.modules().iter().filter(|_| rate > 0.0) {
             let dropout = crate::kernel::Dropout::new(rate, random.u32(..));
             (lora.by_module.entry(module.projection.module.clone()))
-                .and_modify(|low_rank| low_rank.adaptation.dropout = Some(dropout));
+                .and_modify(|low_rank| low_rank.lora_options.dropout = Some(dropout));
         }
         lora
     }
@@ -69,10 +71,10 @@ impl<K: Kernels> Lora<K> {
         let mut tracked = Lora::default();
         let mut in_order = Vec::new();
         for name in adapter.modules().iter().map(|module| &module.projection.module) {
-            let LowRank { factors, adaptation } = self.by_module[name].clone();
+            let LowRank { factors, lora_options } = self.by_module[name].clone();
             let factors = factors.map(|factor| G::constant(factor).require_grad());
             in_order.extend(factors.clone());
-            tracked.by_module.insert(name.clone(), LowRank { factors, adaptation });
+            tracked.by_module.insert(name.clone(), LowRank { factors, lora_options });
         }
         (tracked, in_order)
     }

@@ -9,7 +9,7 @@ use super::linear::Linear;
 use super::modules::{AttentionInput, MlpInput, NormSpan};
 use super::weights::Matrix;
 use super::{Decoder, Projection};
-use crate::kernel::{Frozen, Kernels, upload};
+use crate::kernel::{FrozenLinear, Kernels, upload};
 use crate::{Error, ModelConfig, Precision, Result, Weights, Work};
 
 const HEAD: &str = "lm_head.weight";
@@ -68,7 +68,7 @@ impl<K: Kernels> Decoder<K> {
             position_embeddings,
             blocks,
             final_norm,
-            head: Frozen { weight: head, bias: None },
+            head: FrozenLinear { weight: head, bias: None },
         })
     }
 }
@@ -134,7 +134,7 @@ impl<'a, K: Kernels> Loader<'a, K> {
             self.matrix(&name, [outputs, inputs])?
         };
         let bias = has_bias.then(|| self.row(&format!("{module}.bias"), outputs)).transpose()?;
-        Ok(Linear { module, frozen: Frozen { weight, bias } })
+        Ok(Linear { module, frozen: FrozenLinear { weight, bias } })
     }
 
     fn hidden_norm(&mut self, module: Option<String>) -> Result<Option<Norm<K>>> {

@@ -1,11 +1,11 @@
 //! The modules of a model, with the names and shapes that transformers and PEFT give them.
 
 use crate::ModelConfig;
-use crate::kernel::Gate;
+use crate::kernel::GateActivation;
 
 /// What a family calls its modules. A block's modules are named from within the block.
 #[derive(Debug)]
-pub(crate) struct Names {
+pub(crate) struct ModuleNames {
     /// The prefix of everything but the head. Some checkpoints leave it out.
     pub body: &'static str,
     pub token_embeddings: &'static str,
@@ -14,7 +14,7 @@ pub(crate) struct Names {
     pub attention_input: AttentionInput<&'static str>,
     pub query_key_norms: Option<([&'static str; 2], NormSpan)>,
     pub attention_output: &'static str,
-    /// Without one, a parallel MLP shares the attention's input.
+    /// The norm before the MLP. Without one, a parallel MLP shares the attention's input.
     pub mlp_norm: Option<&'static str>,
     pub mlp_input: MlpInput<&'static str>,
     pub mlp_output: &'static str,
@@ -47,7 +47,7 @@ pub(crate) enum MlpInput<T> {
     Gated {
         gate: T,
         up: T,
-        activation: Gate,
+        activation: GateActivation,
     },
     /// SwiGLU, with the gate and the up projection side by side.
     FusedSwiglu(T),

@@ -7,12 +7,12 @@ use crate::{Error, Result};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Precision {
-    /// The reference.
+    /// Everything is f32. The other precisions are measured against this one.
     #[default]
     F32,
-    /// On CUDA only.
+    /// The large products are in bf16, which only CUDA supports.
     Bf16,
-    /// The matrices as an 8-bit site ships them. The arithmetic is f32.
+    /// The matrices are rounded as an 8-bit export stores them. The arithmetic is f32.
     Int8,
 }
 

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 #[derive(Debug, Clone)]
 pub(crate) struct Rotary {
     pub short: Rope,
-    /// With the most positions that a short prompt has.
+    /// LongRoPE's rotation for long prompts, after the most positions that a short prompt may have.
     pub long: Option<(usize, Rope)>,
 }
 
@@ -21,7 +21,7 @@ impl Rotary {
     }
 }
 
-/// What a `config.json` says of them, in either of its forms.
+/// The RoPE fields of a `config.json`, in both their older and their newer form.
 #[derive(Deserialize)]
 pub(super) struct RopeFields {
     rope_theta: Option<f32>,
@@ -33,15 +33,15 @@ pub(super) struct RopeFields {
 }
 
 impl RopeFields {
-    /// With the fields that older files keep at the top level.
+    /// Gathers the parameters, including those that older files keep at the top level.
     pub fn parameters(self) -> RopeParameters {
-        let own = self.rope_scaling.or(self.rope_parameters).unwrap_or_default();
+        let parameters = self.rope_scaling.or(self.rope_parameters).unwrap_or_default();
         RopeParameters {
-            rope_theta: own.rope_theta.or(self.rope_theta),
-            partial_rotary_factor: own.partial_rotary_factor.or(self.partial_rotary_factor),
+            rope_theta: parameters.rope_theta.or(self.rope_theta),
+            partial_rotary_factor: parameters.partial_rotary_factor.or(self.partial_rotary_factor),
             original_max_position_embeddings: (self.original_max_position_embeddings)
-                .or(own.original_max_position_embeddings),
-            ..own
+                .or(parameters.original_max_position_embeddings),
+            ..parameters
         }
     }
 }
@@ -52,7 +52,8 @@ pub(super) struct RopeParameters {
     /// The older name of `rope_type`; some files have both.
     r#type: Option<String>,
     pub rope_theta: Option<f32>,
-    /// Most families ignore it, and so leave it to those that read it.
+    /// The share of each head that is rotated. Most families ignore it, so the others apply it
+    /// themselves.
     pub partial_rotary_factor: Option<f64>,
     original_max_position_embeddings: Option<f32>,
     factor: Option<f32>,
@@ -73,7 +74,7 @@ impl RopeParameters {
         self.rope_type.as_deref().or(self.r#type.as_deref()).unwrap_or("default")
     }
 
-    /// Rotates the first `rotated` channels of each head. In f32 throughout, as in transformers.
+    /// Builds the rotation of each head's first `rotated` channels, in f32 as transformers does.
     pub fn rotary(&self, rotated: usize, head_dim: usize, context: usize) -> Result<Rotary> {
         if rotated == 0 || rotated > head_dim || !rotated.is_multiple_of(2) {
             return Err(Error::Config(format!(
@@ -86,7 +87,8 @@ impl RopeParameters {
             .collect();
         let original = self.original_max_position_embeddings.unwrap_or(context as f32);
         let factor = self.factor.unwrap_or(context as f32 / original);
-        let rope = |frequencies, magnitude| Rope { frequencies, magnitude, head_dim };
+        let rope =
+            |frequencies, attention_scaling| Rope { frequencies, attention_scaling, head_dim };
         let short = match self.kind() {
             // `dynamic` scales only beyond the context, where nothing is run.
             "default" | "dynamic" => rope(unscaled, 1.0),
@@ -95,14 +97,16 @@ impl RopeParameters {
                 rope(unscaled.iter().map(|frequency| frequency / factor).collect(), 1.0)
             }
             "llama3" => rope(self.llama3(&unscaled)?, 1.0),
-            "yarn" => rope(self.yarn(&unscaled, factor, original), self.yarn_magnitude(factor)),
+            "yarn" => {
+                rope(self.yarn(&unscaled, factor, original), self.yarn_attention_scaling(factor))
+            }
             "longrope" => {
-                let magnitude = (self.attention_factor)
+                let attention_scaling = (self.attention_factor)
                     .unwrap_or((1.0 + factor.max(1.0).ln() / original.ln()).sqrt());
                 let short = self.divided(&unscaled, &self.short_factor, "short_factor")?;
                 let long = self.divided(&unscaled, &self.long_factor, "long_factor")?;
-                let long = Some((original as usize, rope(long, magnitude)));
-                return Ok(Rotary { short: rope(short, magnitude), long });
+                let long = Some((original as usize, rope(long, attention_scaling)));
+                return Ok(Rotary { short: rope(short, attention_scaling), long });
             }
             kind => return Err(Error::Config(format!("rope type `{kind}` is not supported"))),
         };
@@ -124,15 +128,16 @@ impl RopeParameters {
         let high = self.required(self.high_freq_factor, "high_freq_factor")?;
         let original = self
             .required(self.original_max_position_embeddings, "original_max_position_embeddings")?;
-        let stretch = |&frequency: &f32| {
+        let interpolate = |&frequency: &f32| {
             let turns = original * frequency / TAU;
             let kept = ((turns - low) / (high - low)).clamp(0.0, 1.0);
             kept * frequency + (1.0 - kept) * frequency / factor
         };
-        Ok(unscaled.iter().map(stretch).collect())
+        Ok(unscaled.iter().map(interpolate).collect())
     }
 
-    /// As `llama3`, but the blend is linear in the pair's index.
+    /// Interpolates the slow frequencies as `llama3` does, but with a blend that is linear in the
+    /// pair's index.
     fn yarn(&self, unscaled: &[f32], factor: f32, original: f32) -> Vec<f32> {
         let pairs = unscaled.len() as f32;
         let pair_turning = |turns: f32| pairs * (original / (turns * TAU)).ln() / self.theta().ln();
@@ -143,17 +148,17 @@ impl RopeParameters {
         }
         let (low, high) = (low.max(0.0), high.min(2.0 * pairs - 1.0));
         let span = if high == low { 0.001 } else { high - low };
-        let stretch = |(pair, &frequency): (usize, &f32)| {
+        let interpolate = |(pair, &frequency): (usize, &f32)| {
             let stretched = ((pair as f32 - low) / span).clamp(0.0, 1.0);
             stretched * frequency / factor + (1.0 - stretched) * frequency
         };
-        unscaled.iter().enumerate().map(stretch).collect()
+        unscaled.iter().enumerate().map(interpolate).collect()
     }
 
-    fn yarn_magnitude(&self, factor: f32) -> f32 {
+    fn yarn_attention_scaling(&self, factor: f32) -> f32 {
         let grown = |mscale: f32| 1.0 + 0.1 * mscale * factor.max(1.0).ln();
         self.attention_factor.unwrap_or(match self.mscale.zip(self.mscale_all_dim) {
-            Some((own, all)) if own != 0.0 && all != 0.0 => grown(own) / grown(all),
+            Some((mscale, all)) if mscale != 0.0 && all != 0.0 => grown(mscale) / grown(all),
             _ => grown(1.0),
         })
     }

@@ -8,7 +8,7 @@ use safetensors::tensor::{Metadata, TensorView};
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
 use super::{Identity, eight_bit};
-use crate::kernel::{Element, Stored};
+use crate::kernel::{Element, StoredMatrix};
 use crate::{Error, Model, ModelConfig, Result};
 
 /// The size of the number that starts a file, and gives the size of its header.
@@ -18,22 +18,22 @@ const LENGTH_BYTES: u64 = 8;
 #[derive(Default)]
 pub struct Weights<'a> {
     tensors: BTreeMap<String, Entry<'a>>,
-    /// The original, if these are an 8-bit export.
+    /// The identity of the original weights, if these are an 8-bit export.
     pub(crate) rounded_from: Option<Identity>,
     pub(super) known_digest: Option<String>,
 }
 
 /// A file outside this program's memory, of which only one tensor at a time is brought in.
-#[doc(hidden)] // For the web app only.
-pub trait DistantFile {
+#[doc(hidden)]
+pub trait LazyFile {
     fn size(&self) -> u64;
     fn read(&self, range: Range<u64>) -> Result<Vec<u8>>;
 }
 
 #[derive(Clone, Copy)]
 enum File<'a> {
-    Lent(&'a [u8]),
-    Distant(&'a dyn DistantFile),
+    InMemory(&'a [u8]),
+    Lazy(&'a dyn LazyFile),
 }
 
 struct Entry<'a> {
@@ -51,33 +51,33 @@ pub(crate) struct Matrix<'a> {
 }
 
 impl<'a> Weights<'a> {
-    /// Takes each file's name, for messages, and its bytes.
+    /// Validates safetensors files, each given as a name and its bytes. The name appears in errors.
     pub fn parse<'n>(files: impl IntoIterator<Item = (&'n str, &'a [u8])>) -> Result<Self> {
         let mut weights = Self::default();
         for (name, bytes) in files {
             let (length, header) = SafeTensors::read_metadata(bytes)
                 .map_err(|error| Error::Weights(format!("{name} {}", diagnose(bytes, &error))))?;
-            weights.add(name, File::Lent(bytes), length as u64, &header)?;
+            weights.add(name, File::InMemory(bytes), length as u64, &header)?;
         }
         Ok(weights)
     }
 
-    #[doc(hidden)] // For the web app only.
+    #[doc(hidden)]
     pub fn stream<'n>(
-        files: impl IntoIterator<Item = (&'n str, &'a dyn DistantFile)>,
+        files: impl IntoIterator<Item = (&'n str, &'a dyn LazyFile)>,
     ) -> Result<Self> {
         let mut weights = Self::default();
         for (name, file) in files {
-            let (length, header) = distant_header(file).ok_or_else(|| {
+            let (length, header) = read_header(file).ok_or_else(|| {
                 Error::Weights(format!("{name} is damaged, or is not a safetensors file"))
             })?;
-            weights.add(name, File::Distant(file), length, &header)?;
+            weights.add(name, File::Lazy(file), length, &header)?;
         }
         Ok(weights)
     }
 
-    /// Spares a load the reading of every value for its [`Model::digest`].
-    #[doc(hidden)] // For the trainer only.
+    /// Supplies a known [`Model::digest`], so that loading need not hash every value.
+    #[doc(hidden)]
     pub fn with_digest(self, known_digest: Option<String>) -> Self {
         Self { known_digest, ..self }
     }
@@ -98,11 +98,11 @@ impl<'a> Weights<'a> {
         Ok(())
     }
 
-    /// One safetensors file, which loads as these weights do under [`Precision::Int8`]. It has
-    /// the identity of their `model`, so its adapters take it.
+    /// Encodes one safetensors file, which loads as these weights do under [`Precision::Int8`]. It
+    /// has the identity of their `model`, so its adapters take it.
     ///
     /// [`Precision::Int8`]: crate::Precision::Int8
-    #[doc(hidden)] // For the trainer only.
+    #[doc(hidden)]
     pub fn in_eight_bits(&self, model: &Model) -> Result<Vec<u8>> {
         let mut tensors = Vec::new();
         // Some checkpoints also hold their attention masks, which have four axes.
@@ -167,7 +167,7 @@ impl<'a> Weights<'a> {
         }
     }
 
-    /// A vector counts as one row.
+    /// Reads a tensor, which must have `shape`. A vector is returned as one row.
     pub(crate) fn matrix(&self, name: &str, shape: &[usize]) -> Result<Matrix<'a>> {
         let (element, entry) = (self.element(name, shape)?, &self.tensors[name]);
         let mut bytes = entry.bytes()?;
@@ -187,22 +187,22 @@ impl<'a> Entry<'a> {
     fn bytes(&self) -> Result<Cow<'a, [u8]>> {
         let Range { start, end } = self.range;
         match self.file {
-            File::Lent(bytes) => Ok(bytes[start as usize..end as usize].into()),
-            File::Distant(file) => file.read(start..end).map(Cow::Owned),
+            File::InMemory(bytes) => Ok(bytes[start as usize..end as usize].into()),
+            File::Lazy(file) => file.read(start..end).map(Cow::Owned),
         }
     }
 }
 
 impl Matrix<'_> {
-    pub fn stored(&self) -> Stored<'_> {
-        Stored::new(self.element, &self.bytes, self.shape)
+    pub fn stored(&self) -> StoredMatrix<'_> {
+        StoredMatrix::new(self.element, &self.bytes, self.shape)
     }
 
     pub fn to_vec(&self) -> Vec<f32> {
         self.stored().to_vec()
     }
 
-    /// As an 8-bit export would give it back.
+    /// Rounds the values as writing and reading an 8-bit export would.
     pub fn through_eight_bits(self) -> Self {
         let [codes, scales] = eight_bit::encode(self.stored());
         Self { element: Element::Bf16, bytes: eight_bit::decode(&codes, &scales).into(), ..self }
@@ -213,8 +213,9 @@ fn fault(tensor: &str, what: &str) -> Error {
     Error::Weights(format!("the tensor `{tensor}` {what}"))
 }
 
-/// With its length. `None` unless it describes the whole file.
-fn distant_header(file: &dyn DistantFile) -> Option<(u64, Metadata)> {
+/// Reads a file's header and that header's length. Returns `None` unless it describes the whole
+/// file.
+fn read_header(file: &dyn LazyFile) -> Option<(u64, Metadata)> {
     let length = u64::from_le_bytes(file.read(0..LENGTH_BYTES).ok()?.try_into().ok()?);
     let data_bytes = file.size().checked_sub(length.checked_add(LENGTH_BYTES)?)?;
     let header = file.read(LENGTH_BYTES..LENGTH_BYTES + length).ok()?;

@@ -1,19 +1,16 @@
 //! What the web app is told about its site, and the code that answers it. The trainer records
 //! results with the same code that gives the live ones.
 
-mod answerer;
 mod diagram;
 mod file;
+mod scorer;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Framing, Manifest, Method, Permutation, Question, Scores, Template};
-pub use answerer::Answerer;
+use crate::{Manifest, Method, Question, RunSpec, Scores};
 pub use diagram::{Diagram, DrawnToken};
 pub use file::{Part, SiteFile};
-
-/// A question with more orders than this is shown in a sample of them.
-const ORDERS: usize = 24;
+pub use scorer::SiteScorer;
 
 /// The content of `site.json`. Its addresses are relative to the page, unless they lead to a hub.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -26,10 +23,12 @@ pub struct Site {
     pub results: Vec<SiteResults>,
     /// Where a visitor's own models are looked up.
     pub hub: String,
-    /// All but the weights, which have a cache of their own.
+    /// The files that the page needs to open offline, except the weights, which have a cache of
+    /// their own.
     pub offline: Vec<Part>,
 }
 
+/// The base model of a site, and its files.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SiteModel {
     pub name: String,
@@ -37,30 +36,34 @@ pub struct SiteModel {
     pub is_eight_bit: bool,
     pub config: SiteFile,
     pub tokenizer: SiteFile,
-    /// Empty if they would not fit in a browser.
+    /// The weight files, or none if they would not fit in a browser.
     pub shards: Vec<SiteFile>,
     pub weight_bytes: u64,
-    /// What [`Answerer::known_answer`] gave natively.
+    /// What [`SiteScorer::known_answer`] gave natively.
     pub known_answer: Option<Vec<f64>>,
 }
 
+/// A PEFT adapter that a site offers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SiteAdapter {
-    /// No other adapter of the site has it.
+    /// A name that no other adapter of the site has.
     pub name: String,
     pub config: SiteFile,
     pub weights: SiteFile,
     pub manifest: Option<Manifest>,
 }
 
+/// A fitted method that a site offers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SiteFitted {
-    /// As it was fitted. A selector and its control have one name.
-    pub setting: Setting,
+    /// How the model was asked during the fitting. A selector and its control have one name.
+    #[serde(rename = "setting")]
+    pub spec: RunSpec,
     pub manifest: SiteFile,
     pub weights: Option<SiteFile>,
 }
 
+/// A question that the page offers to start from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SiteExample {
     pub title: String,
@@ -70,6 +73,7 @@ pub struct SiteExample {
     pub recording: String,
 }
 
+/// An evaluation that a site publishes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SiteResults {
     pub name: String,
@@ -79,49 +83,41 @@ pub struct SiteResults {
     pub published: String,
 }
 
-/// All that decides a question's scores, but the model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Setting {
-    pub method: Method,
-    pub adapter: Option<String>,
-    pub fitted: Option<String>,
-    pub template: Template,
-    pub framing: Framing,
-    pub keep_order: bool,
-    pub seed: u64,
-}
-
+/// The answer to one question in one order, as the page shows it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
     pub scores: Scores,
-    /// How many the model computes for this question alone.
+    /// How many tokens the model computes for this question alone.
     pub tokens: usize,
-    /// Under `standard` and `sbp`, without an adapter or a framing.
+    /// The layout to draw. Only `standard` and `sbp` have one, and only without an adapter or a
+    /// framing.
     pub diagram: Option<Diagram>,
 }
 
-/// What the native tool made of an example.
+/// The answers to one example that the native tool recorded, for the page to show without the
+/// model.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Recording {
     /// The example in each order.
     pub questions: Vec<Question>,
-    /// For each setting, an outcome per order.
-    pub outcomes: Vec<(Setting, Vec<Outcome>)>,
+    /// For each spec, an outcome per order.
+    pub outcomes: Vec<(RunSpec, Vec<Outcome>)>,
 }
 
 /// An evaluation's scores, from the weights that the site ships.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Published {
-    /// Each with its key in the report.
-    pub entries: Vec<(String, Setting)>,
+    /// The evaluation's entries, each with its key in the report.
+    pub entries: Vec<(String, RunSpec)>,
     pub rows: Vec<PublishedRow>,
-    /// Where they come from.
+    /// A sentence that says where the scores come from.
     pub provenance: String,
 }
 
+/// One question of an evaluation, with its published scores.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PublishedRow {
-    /// Among the evaluation's rows.
+    /// The question's index among the evaluation's rows.
     pub index: usize,
     pub question: Question,
     /// For each entry, the options' scores.
@@ -151,7 +147,7 @@ impl Site {
     }
 
     pub fn free_adapter_name(&self, wanted: &str) -> String {
-        free_name(wanted, &Vec::from_iter(self.adapters.iter().map(|own| own.name.clone())))
+        free_name(wanted, &Vec::from_iter(self.adapters.iter().map(|adapter| adapter.name.clone())))
     }
 }
 
@@ -173,7 +169,7 @@ impl SiteModel {
         id.split('/').count() <= 2 && id.split('/').all(is_name)
     }
 
-    /// Why no browser can run it.
+    /// Why no browser can run this model, if none can.
     pub fn refusal(&self) -> Option<String> {
         (self.weight_bytes > Self::MAX_WEIGHT_BYTES).then(|| {
             format!(
@@ -191,9 +187,15 @@ impl SiteAdapter {
         [&self.config, &self.weights]
     }
 
-    /// One from elsewhere does not say what it was trained for.
+    /// Runs `method` under this adapter, with the wording that `anyorder score` would take.
+    pub fn spec(&self, method: Method) -> RunSpec {
+        let adapter = Some(self.name.clone());
+        RunSpec { adapter, ..RunSpec::new(method, self.manifest.as_ref(), None) }
+    }
+
+    /// Whether it may have been trained for SBP. One from elsewhere does not say what it was trained for.
     pub fn suits_sbp(&self) -> bool {
-        self.manifest.as_ref().is_none_or(|own| own.method == Method::Sbp)
+        self.manifest.as_ref().is_none_or(|manifest| manifest.method == Method::Sbp)
     }
 }
 
@@ -203,23 +205,7 @@ impl SiteFitted {
     }
 }
 
-impl Setting {
-    /// With the wording that `anyorder score` would take.
-    pub fn new(method: Method, adapter: Option<&SiteAdapter>) -> Self {
-        let manifest = adapter.and_then(|adapter| adapter.manifest.as_ref());
-        Self {
-            method,
-            adapter: adapter.map(|adapter| adapter.name.clone()),
-            fitted: None,
-            template: manifest.map_or(method.default_template(), |own| own.template),
-            framing: manifest.map(|own| own.framing.clone()).unwrap_or_default(),
-            keep_order: false,
-            seed: 0,
-        }
-    }
-}
-
-/// `wanted`, with a number if it is taken.
+/// `wanted`, with a number appended if that name is taken.
 pub fn free_name(wanted: &str, taken: &[String]) -> String {
     let numbered = (2..).map(|number| format!("{wanted}-{number}"));
     [wanted.into()]
@@ -227,12 +213,4 @@ pub fn free_name(wanted: &str, taken: &[String]) -> String {
         .chain(numbered)
         .find(|name| !taken.contains(name))
         .unwrap_or_default()
-}
-
-/// The question in every order, or in a fixed sample of them. Its own order makes no difference.
-pub fn orders(question: &Question) -> Vec<Question> {
-    let sorted = question.reordered(&Permutation::sorting(question.options()));
-    let mut survey = Permutation::survey(question.options().len(), ORDERS, 0);
-    survey.sort_by(|a, b| a.option_in_slot().cmp(b.option_in_slot()));
-    survey.iter().map(|order| sorted.reordered(order)).collect()
 }

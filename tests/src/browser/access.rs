@@ -20,10 +20,9 @@ async fn check_with_axe(page: &Page, axe: &str, what: &str) {
 }
 
 #[tokio::test]
+#[cfg_attr(not(has_axe), ignore = "needs ANYORDER_AXE, which scripts/test sets")]
 async fn axe_finds_no_serious_fault_in_any_tab_light_or_dark_wide_or_narrow() {
-    let Some(axe) = std::env::var_os("ANYORDER_AXE") else {
-        return skip("it needs ANYORDER_AXE, the path of axe.min.js; scripts/test sets that up");
-    };
+    let axe = prerequisite("ANYORDER_AXE", "the path of axe.min.js");
     let axe = std::fs::read_to_string(axe).unwrap();
     let (results, selector) = (scratch(), fit("ember", &tiny("llama"), &sums(8)));
     on("llama", "eval --method standard,sbp")

@@ -39,7 +39,9 @@ async fn the_right_answer_follows_its_option_through_drags_undo_and_a_link() {
         assert_eq!(other.result(panel).await, page.result(panel).await);
     }
     check_panel(&other, 1, on("llama", "score --method standard --template letters"), 1e-4).await;
-    assert!(!host.behaviour.lock().unwrap().has_heard_more);
+    let behaviour = host.behaviour.lock().unwrap();
+    assert!(!behaviour.has_heard_more);
+    assert_eq!(behaviour.of_this_build[..3], ["start-worker.js", "worker.js", "worker_bg.wasm"]);
 }
 
 /// Links are kept by their users: this one must open for ever.
@@ -169,6 +171,12 @@ async fn markup_and_formulas_stay_text() {
             .await,
         json!([null, 0])
     );
+    // Were some markup to get in, the site's policy would still keep its script from running.
+    let inline = "const script = document.createElement('script');
+        script.textContent = 'self.ran = 1';
+        document.body.append(script);
+        return self.ran";
+    assert_eq!(page.run(inline).await, json!(null));
 }
 
 #[tokio::test]

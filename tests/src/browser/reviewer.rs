@@ -71,8 +71,8 @@ async fn the_grid_shows_every_order_as_the_command_line_gives_it() {
     // Where the folders are, the commands run as they stand.
     let folder = scratch();
     for source in [tiny("llama"), tiny("llama").join("adapter"), selector.path().into()] {
-        std::os::unix::fs::symlink(&source, folder.path().join(source.file_name().unwrap()))
-            .unwrap();
+        let place = folder.path().join(source.file_name().unwrap());
+        std::fs::rename(copy_of(&source).keep(), place).unwrap();
     }
     for (number, command) in (1..).zip(page.texts(".command").await) {
         let command = command.replacen("anyorder score", "\"$0\" score --json --device cpu", 1);

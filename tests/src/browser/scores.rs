@@ -61,12 +61,13 @@ async fn each_later_family_gives_transformers_scores_on_both_devices() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(has_python), ignore = "needs ANYORDER_PYTHON, which scripts/test sets")]
 async fn the_main_job_with_llama_2s_tokenizer_agrees_with_peft_on_the_whole_text() {
     let (folder, rows) = (scratch(), read_json_lines(&questions()));
     let [adapter, results] = ["tuned", "results"].map(|name| folder.path().join(name));
     let on_the_data = |words| on("llama2", words).path("--data", questions());
     on_the_data("train --lr 0.01 --batch 2 --holdout 0").path("--out", &adapter).succeeds();
-    let Some(theirs) = transformers_scores(&tiny("llama2"), &adapter) else { return };
+    let theirs = transformers_scores(&tiny("llama2"), &adapter);
     assert!(largest_gap(&theirs, &expected("llama2")["base"]["sbp list"]) > 0.1);
 
     on_the_data("eval --method sbp").path("--adapter", &adapter).path("--out", &results).succeeds();
@@ -123,8 +124,9 @@ async fn check_reference(page: &Page, file: &Path) {
 }
 
 #[tokio::test]
+#[cfg_attr(not(has_reference), ignore = "needs ../shared or ANYORDER_REFERENCE")]
 async fn smollm2_and_the_adapter_match_the_reference() {
-    let Some(material) = reference_material() else { return };
+    let material = reference_material();
     let example = file_of(&sums(1));
     let serve = anyorder("serve").path("--model", SMOL).path("--examples", &example);
     let page = Page::serving(serve.path("--adapter", material.join("reference/adapter")), "").await;
@@ -137,8 +139,9 @@ async fn smollm2_and_the_adapter_match_the_reference() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(has_reference), ignore = "needs ../shared or ANYORDER_REFERENCE")]
 async fn gpt2_matches_the_reference() {
-    let Some(material) = reference_material() else { return };
+    let material = reference_material();
     let example = file_of(&sums(1));
     let page =
         Page::serving(anyorder("serve").path("--model", GPT2).path("--examples", &example), "")

@@ -12,8 +12,9 @@ fn texts(row: &Value) -> [&Value; 3] {
 }
 
 #[test]
+#[cfg_attr(not(has_reference), ignore = "needs ../shared or ANYORDER_REFERENCE")]
 fn each_is_recognised_and_read_whole() {
-    let Some(material) = reference_material() else { return };
+    let material = reference_material();
     // The file, its format, its questions, the sum of their answers, and what is skipped.
     let samples = [
         ("arc/ARC-Easy-Test.jsonl", "JSON Lines", 2376, 3538, 0),
@@ -39,8 +40,9 @@ fn each_is_recognised_and_read_whole() {
 }
 
 #[test]
+#[cfg_attr(not(has_reference), ignore = "needs ../shared or ANYORDER_REFERENCE")]
 fn one_set_in_two_formats_gives_the_same_questions() {
-    let Some(material) = reference_material() else { return };
+    let material = reference_material();
     let pairs = [
         ("formats/parquet/arc_challenge_dev.parquet", "arc/ARC-Challenge-Dev.jsonl"),
         ("formats/parquet/csqa_dev.parquet", "csqa/dev_rand_split.jsonl"),
@@ -59,8 +61,9 @@ fn one_set_in_two_formats_gives_the_same_questions() {
 }
 
 #[test]
+#[cfg_attr(not(has_reference), ignore = "needs ../shared or ANYORDER_REFERENCE")]
 fn the_bundled_adapter_knows_what_it_was_trained_on() {
-    let Some(material) = reference_material() else { return };
+    let material = reference_material();
     let notices = |name: &str| {
         anyorder("score --limit 4")
             .path("--data", material.join("data/arc").join(name))

@@ -109,6 +109,26 @@ fn flags_name_unusual_columns_encodings_and_formats() {
     assert_eq!(rows_with("Question,A,B,A", &headless)[0]["question"], "Question");
 }
 
+/// The bytes are from Python's codecs.
+#[test]
+fn a_legacy_encoding_is_detected_and_named() {
+    let cases: [(&str, &[u8], &str); _] = [
+        ("Où est le café?", b"O\xf9 est le caf\xe9?", "Windows-1252"),
+        ("Is 5 °C “cold”?", b"Is 5 \xb0C \x93cold\x94?", "Windows-1252"),
+        ("40 µF or 5 µF?", b"40 \xb5F or 5 \xb5F?", "Windows-1252"),
+        ("Która gwiazda świeci najjaśniej? Żółć gęślą jaźń", b"Kt\xf3ra gwiazda \x9cwieci najja\x9cniej? \xaf\xf3\xb3\xe6 g\xea\x9cl\xb9 ja\x9f\xf1", "Windows-1250"),
+        ("Hvor går båten fra Tromsø?", b"Hvor g\xe5r b\xe5ten fra Troms\xf8?", "Windows-1252"),
+        ("Какая планета ближе всего к Солнцу?", b"\xca\xe0\xea\xe0\xff \xef\xeb\xe0\xed\xe5\xf2\xe0 \xe1\xeb\xe8\xe6\xe5 \xe2\xf1\xe5\xe3\xee \xea \xd1\xee\xeb\xed\xf6\xf3?", "Windows-1251"),
+        ("太陽に一番近い惑星はどれですか?", b"\x91\xbe\x97z\x82\xc9\x88\xea\x94\xd4\x8b\xdf\x82\xa2\x98f\x90\xaf\x82\xcd\x82\xc7\x82\xea\x82\xc5\x82\xb7\x82\xa9?", "Shift_JIS"),
+        ("Ποιος πλανήτης είναι πιο κοντά στον ήλιο?", b"\xd0\xef\xe9\xef\xf2 \xf0\xeb\xe1\xed\xde\xf4\xe7\xf2 \xe5\xdf\xed\xe1\xe9 \xf0\xe9\xef \xea\xef\xed\xf4\xdc \xf3\xf4\xef\xed \xde\xeb\xe9\xef?", "Windows-1253"),
+    ];
+    for (question, bytes, encoding) in cases {
+        let file = read([bytes, b",a,b,A"].concat());
+        assert_eq!(file.rows[0].example.question().text(), question);
+        assert!(file.notices[0].contains(&format!("was read as {encoding};")), "{question}");
+    }
+}
+
 #[test]
 fn what_may_be_a_misreading_gets_a_notice() {
     let cases: [(&[u8], &str); _] = [

@@ -1,6 +1,7 @@
 //! Running the binary.
 
 use std::ffi::OsStr;
+use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -132,22 +133,38 @@ impl Anyorder {
 pub struct Running {
     child: Child,
     stdout: BufReader<ChildStdout>,
+    /// This is a file, because the process would block on a pipe that nobody reads.
+    stderr: NamedTempFile,
 }
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        let mut child = (command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn())
-            .unwrap_or_else(|error| {
-                panic!("cannot start {command:?}: {error}; scripts/test installs what is needed")
-            });
-        Self { stdout: BufReader::new(child.stdout.take().unwrap()), child }
+        let stderr = NamedTempFile::new().unwrap();
+        command.stdout(Stdio::piped()).stderr(stderr.reopen().unwrap());
+        let mut child = command.spawn().unwrap_or_else(|error| {
+            panic!("cannot start {command:?}: {error}; scripts/test installs what is needed")
+        });
+        Self { stdout: BufReader::new(child.stdout.take().unwrap()), child, stderr }
     }
 
     /// Waits for a line of output that holds `marker`, and returns what follows it.
+    #[track_caller]
     pub fn text_after(&mut self, marker: &str) -> String {
-        let mut lines = (&mut self.stdout).lines().map(Result::unwrap);
-        let found = lines.find_map(|line| Some(line.split_once(marker)?.1.to_owned()));
-        found.unwrap_or_else(|| panic!("the process ended without printing `{marker}`"))
+        let mut passed = Vec::new();
+        for line in (&mut self.stdout).lines() {
+            let line = line.unwrap();
+            if let Some((_, text)) = line.split_once(marker) {
+                return text.to_owned();
+            }
+            passed.push(line);
+        }
+        let status = self.child.wait().unwrap();
+        let stderr = fs::read(self.stderr.path()).unwrap();
+        panic!(
+            "the process ended ({status}) without printing `{marker}`\nstdout:\n{}\nstderr:\n{}",
+            passed.join("\n"),
+            String::from_utf8_lossy(&stderr)
+        )
     }
 }
 

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use super::server::{Answer, Request, Server, header, in_range};
@@ -28,6 +29,8 @@ pub struct Behaviour {
     pub log: Vec<String>,
     /// Whether a request did anything but ask for one of the site's files.
     pub has_heard_more: bool,
+    /// The paths of the requests that named the build of the worker.
+    pub of_this_build: Vec<String>,
 }
 
 pub struct Host {
@@ -72,6 +75,11 @@ impl Host {
     }
 }
 
+/// What the page adds to the addresses of the worker's files, so that no other build's are used.
+fn worker_query(site: &Path) -> String {
+    format!("build={:x}", Sha256::digest(fs::read(site.join("worker_bg.wasm")).unwrap()))
+}
+
 fn is_weights(path: &str) -> bool {
     path.starts_with("model/") && path.contains(".safetensors")
 }
@@ -85,8 +93,12 @@ fn answer(request: &Request, site: &Path, behaviour: &mut Behaviour) -> Option<A
         .log
         .push(format!("{path} {}", header(request, "range").unwrap_or_default()).trim().into());
     let content = fs::read(site.join(path));
-    let has_query = request.uri().query().is_some_and(|query| !query.starts_with("device="));
+    let is_expected = |query: &str| query.starts_with("device=") || query == worker_query(site);
+    let has_query = request.uri().query().is_some_and(|query| !is_expected(query));
     behaviour.has_heard_more |= content.is_err() || has_query || request.method() != "GET";
+    if request.uri().query().is_some_and(|query| query == worker_query(site)) {
+        behaviour.of_this_build.push(path.into());
+    }
     let Ok(content) = content else { return Some((404, vec![], vec![])) };
     let mut kind = match path.rsplit('.').next().unwrap() {
         "html" => "text/html",

@@ -1,6 +1,5 @@
 //! The models, questions and references that tests run on.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -87,18 +86,28 @@ pub fn fit(words: &str, model: &Path, rows: &[Value]) -> TempDir {
 }
 
 /// The folder of reference scores and public data, which is not part of the project.
-pub fn reference_material() -> Option<PathBuf> {
-    let folder = std::env::var_os("ANYORDER_REFERENCE")
-        .map_or_else(|| checkout().join("../shared"), PathBuf::from);
-    if !folder.join("reference").is_dir() {
-        skip("it needs the reference material in ../shared or ANYORDER_REFERENCE");
-        return None;
-    }
-    Some(folder)
+#[track_caller]
+pub fn reference_material() -> PathBuf {
+    let folder = path_in("ANYORDER_REFERENCE").unwrap_or_else(|| checkout().join("../shared"));
+    assert!(
+        folder.join("reference").is_dir(),
+        "the reference material is not in {}; set ANYORDER_REFERENCE to its folder",
+        folder.display()
+    );
+    folder
 }
 
-/// Writes past the harness's capture, which would hide the message of a test that passes.
-pub fn skip(reason: &str) {
-    let thread = std::thread::current();
-    writeln!(std::io::stderr(), "SKIPPED {}: {reason}", thread.name().unwrap()).unwrap();
+/// The path that `variable` holds. `what` describes it for the message if it is not set.
+///
+/// A test that calls this is ignored unless the matching `cfg` of tests/build.rs is set.
+#[track_caller]
+pub fn prerequisite(variable: &str, what: &str) -> PathBuf {
+    let Some(path) = path_in(variable) else {
+        panic!("this test needs {variable}, {what}; scripts/test sets it");
+    };
+    path
+}
+
+fn path_in(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
 }

@@ -1,5 +1,6 @@
 //! The real page in headless Chromium.
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -8,6 +9,7 @@ use fantoccini::{Client, ClientBuilder, Locator, elements::Element};
 use hyper_util::client::legacy::connect::HttpConnector;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio::net::TcpSocket;
 
 use super::{Anyorder, Running, scratch, wait_until};
 
@@ -36,9 +38,8 @@ impl Page {
 
     /// In a new browser, which has WebGPU on a software adapter.
     pub async fn open(url: &str) -> Self {
-        let mut driver = Running::start(Command::new("chromedriver").arg("--port=0"));
-        let port = driver.text_after("started successfully on port ");
-        let driver_url = format!("http://127.0.0.1:{}", port.trim_end_matches('.'));
+        let (driver, port) = start_driver();
+        let driver_url = format!("http://127.0.0.1:{port}");
 
         let hosts = format!(
             "--host-resolver-rules=MAP {CLASSROOM} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
@@ -221,6 +222,23 @@ impl Page {
         std::fs::remove_file(path).unwrap();
         content
     }
+}
+
+/// Starts chromedriver, and returns it with its port.
+///
+/// With `--port=0` it takes a port that is free for IPv6, and exits if the same number is taken for
+/// IPv4, where the servers and browsers of the other tests listen. So the port is chosen for IPv4.
+fn start_driver() -> (Running, u16) {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind(SocketAddr::from((Ipv4Addr::LOCALHOST, 0))).unwrap();
+    let port = socket.local_addr().unwrap().port();
+    // Linux hands a bound port to nobody who asks for a free one, yet lets the driver listen on it.
+    // Other systems may refuse the driver too, so there the socket is closed first.
+    let _reservation = cfg!(target_os = "linux").then_some(socket);
+    let mut driver = Running::start(Command::new("chromedriver").arg(format!("--port={port}")));
+    driver.text_after("started successfully");
+    (driver, port)
 }
 
 pub fn panel(number: usize) -> String {

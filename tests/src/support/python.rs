@@ -5,14 +5,11 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::{checkout, json_lines, questions, skip};
+use super::{checkout, json_lines, prerequisite, questions};
 
-pub fn python() -> Option<Command> {
-    let python = std::env::var_os("ANYORDER_PYTHON").map(Command::new);
-    if python.is_none() {
-        skip("it needs ANYORDER_PYTHON, a Python with PEFT; scripts/test sets that up");
-    }
-    python
+#[track_caller]
+pub fn python() -> Command {
+    Command::new(prerequisite("ANYORDER_PYTHON", "a Python with PEFT"))
 }
 
 /// Returns the standard output.
@@ -26,9 +23,9 @@ pub fn succeeds(command: &mut Command) -> String {
 }
 
 /// The SBP scores of the fixture's questions. `adapter` may be `none`.
-pub fn transformers_scores(model: &Path, adapter: &Path) -> Option<Value> {
-    let mut script = python()?;
+pub fn transformers_scores(model: &Path, adapter: &Path) -> Value {
+    let mut script = python();
     // A warning is how PEFT reports a missing tensor or an unknown field.
     script.args(["-W", "error::UserWarning"]).arg(checkout().join("scripts/reference.py"));
-    Some(json_lines(&succeeds(script.args([model, adapter, &questions()]))).into())
+    json_lines(&succeeds(script.args([model, adapter, &questions()]))).into()
 }

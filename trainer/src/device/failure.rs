@@ -1,5 +1,5 @@
 //! burn's GPU runtimes report a lost device or a full memory by panicking, often on a thread of
-//! their own. These turn that into a short message.
+//! their own. This turns that into a short error.
 
 use std::panic::{self, PanicHookInfo};
 use std::sync::mpsc::channel;
@@ -8,25 +8,9 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use anyorder_shared::Error;
 
-use crate::{memory, terminal};
-
-/// Everything that we write is written atomically, so leaving at once loses nothing.
-pub fn end_on_panic(device: String) {
-    panic::set_hook(Box::new(move |panic| {
-        match cause(panic) {
-            None => {
-                terminal::error(format_args!("{device} ran out of memory; {}", memory::advice()))
-            }
-            Some(cause) => {
-                terminal::error(format_args!("{device}: {cause}. `--device cpu` runs without it"))
-            }
-        }
-        std::process::exit(1);
-    }));
-}
-
-/// Runs `work` on a thread that is given up if any thread panics, or after `limit`.
-pub fn contained<T: Send + 'static>(
+/// Runs `work` on a thread of its own, and gives up with an error if any thread panics or after
+/// `limit`.
+pub fn run_isolated<T: Send + 'static>(
     limit: Duration,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
@@ -34,7 +18,8 @@ pub fn contained<T: Send + 'static>(
     let failed = done.clone();
     // If nothing can be sent, the outcome is known already.
     panic::set_hook(Box::new(move |panic| {
-        let _ = failed.send(Err(cause(panic).map_or(anyhow!("its memory is full"), Into::into)));
+        let _ =
+            failed.send(Err(panic_cause(panic).map_or(anyhow!("its memory is full"), Into::into)));
     }));
     let worker = std::thread::spawn(move || drop(done.send(work())));
     let outcome = outcome.recv_timeout(limit);
@@ -48,8 +33,8 @@ pub fn contained<T: Send + 'static>(
     outcome
 }
 
-/// `None` for a full memory.
-fn cause(panic: &PanicHookInfo) -> Option<Error> {
+/// Why a GPU runtime panicked, or `None` if it ran out of memory.
+pub fn panic_cause(panic: &PanicHookInfo) -> Option<Error> {
     let report = panic.payload_as_str().unwrap_or("no cause was given");
     let plain = report.to_lowercase().replace(['_', ' '], "");
     let is_full =

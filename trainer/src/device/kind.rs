@@ -7,6 +7,7 @@ use super::cuda;
 #[cfg(feature = "wgpu")]
 use super::webgpu;
 
+/// A backend of burn, with the device that it found.
 #[derive(Clone)]
 pub enum Kind {
     Cpu,
@@ -70,7 +71,7 @@ impl Kind {
         }
     }
 
-    /// The versions of what runs the GPU.
+    /// The versions of the GPU's driver and compiler.
     pub fn software(&self) -> Option<&str> {
         match self {
             Self::Cpu => None,
@@ -81,7 +82,7 @@ impl Kind {
         }
     }
 
-    /// `None` where any number of replicas can share the device.
+    /// How many GPUs there are, or `None` where any number of replicas can share the device.
     pub fn gpu_count(&self) -> Option<usize> {
         match self {
             #[cfg(feature = "wgpu")]
@@ -92,10 +93,10 @@ impl Kind {
         }
     }
 
-    /// The bytes that each of `replicas` can have. wgpu does not tell.
+    /// The bytes that each of `replicas` can have, or `None` on wgpu, which does not tell.
     pub fn memory(&self, replicas: usize) -> Option<u64> {
         match self {
-            Self::Cpu => Some(crate::memory::free()? / replicas as u64),
+            Self::Cpu => Some(super::memory::free()? / replicas as u64),
             #[cfg(feature = "wgpu")]
             Self::Wgpu(_) => None,
             #[cfg(feature = "cuda")]

@@ -4,9 +4,10 @@
 mod cuda;
 mod failure;
 mod kind;
-mod proof;
-mod specimen;
+pub mod memory;
+mod self_check;
 mod survey;
+mod tiny_model;
 #[cfg(feature = "wgpu")]
 mod webgpu;
 
@@ -14,12 +15,13 @@ use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use anyorder_shared::progress::Progress;
 use anyorder_shared::{Cpu, Learner, Model, ModelConfig, Precision, Weights};
 
 use crate::store::file;
-use crate::terminal;
+pub use failure::panic_cause;
 use kind::Kind;
-pub use survey::{Offer, survey};
+pub use survey::{DeviceInfo, survey};
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Choice {
@@ -43,6 +45,7 @@ pub enum Rounding {
     Int8,
 }
 
+/// Where a model runs, and at what precision.
 #[derive(Clone)]
 pub struct Device {
     kind: Kind,
@@ -52,7 +55,7 @@ pub struct Device {
 impl Device {
     pub const CPU: Self = Self { kind: Kind::Cpu, precision: Precision::F32 };
 
-    pub fn open(choice: Choice, rounding: Rounding) -> Result<Self> {
+    pub fn open(choice: Choice, rounding: Rounding, progress: &Progress) -> Result<Self> {
         let precision = match rounding {
             Rounding::F32 => Precision::F32,
             Rounding::Bf16 => Precision::Bf16,
@@ -64,41 +67,40 @@ impl Device {
             "`--precision bf16` runs on `--device cuda` only"
         );
         let device = match choice {
-            Choice::Auto if runs_anywhere => Self::best(precision),
+            Choice::Auto if runs_anywhere => Self::best(precision, progress),
             Choice::Cpu => Self { kind: Kind::Cpu, precision },
-            Choice::Wgpu => Self::proven(Kind::wgpu()?, precision)?,
-            Choice::Auto | Choice::Cuda => Self::proven(Kind::cuda()?, precision)?,
+            Choice::Wgpu => Self::checked(Kind::wgpu()?, precision, progress)?,
+            Choice::Auto | Choice::Cuda => Self::checked(Kind::cuda()?, precision, progress)?,
         };
         if device.kind.is_software() {
-            terminal::notice(format_args!(
+            progress.notice(format_args!(
                 "{device} is a software adapter; `--device cpu` is much faster"
             ));
         }
         if !device.is_cpu() {
-            terminal::notice(format_args!(
+            progress.notice(format_args!(
                 "the first pass on {device} compiles its kernels, and takes longer"
             ));
-            failure::end_on_panic(device.to_string());
         }
         Ok(device)
     }
 
-    fn best(precision: Precision) -> Self {
+    fn best(precision: Precision, progress: &Progress) -> Self {
         for (name, kind) in Kind::gpus() {
-            match kind.and_then(|kind| Self::proven(kind, precision)) {
+            match kind.and_then(|kind| Self::checked(kind, precision, progress)) {
                 Ok(device) => return device,
-                Err(cause) => terminal::notice(format_args!("passing over {name}: {cause:#}")),
+                Err(cause) => progress.notice(format_args!("passing over {name}: {cause:#}")),
             }
         }
         Self { kind: Kind::Cpu, precision }
     }
 
-    fn proven(kind: Kind, precision: Precision) -> Result<Self> {
+    fn checked(kind: Kind, precision: Precision, progress: &Progress) -> Result<Self> {
         if precision == Precision::Bf16 {
             kind.check_bf16()?;
         }
         let device = Self { kind, precision };
-        proof::require(&device)?;
+        self_check::require(&device, progress)?;
         Ok(device)
     }
 
@@ -143,7 +145,7 @@ impl Device {
         }
     }
 
-    /// Each replica has a GPU of its own.
+    /// Loads the model for replica `index` of `count`, each of which has a GPU of its own.
     #[cfg_attr(not(any(feature = "wgpu", feature = "cuda")), expect(unused_variables))]
     pub fn load_learner(
         &self,
@@ -157,9 +159,9 @@ impl Device {
             Kind::Cpu => Learner::load::<Cpu>(config, weights, &Default::default()),
             #[cfg(feature = "wgpu")]
             Kind::Wgpu(_) => {
-                let own = (count > 1 && !self.kind.is_software())
+                let gpu = (count > 1 && !self.kind.is_software())
                     .then_some(burn_wgpu::WgpuDevice::DiscreteGpu(index));
-                Learner::load::<burn_wgpu::Wgpu>(config, weights, &own.unwrap_or_default())
+                Learner::load::<burn_wgpu::Wgpu>(config, weights, &gpu.unwrap_or_default())
             }
             #[cfg(feature = "cuda")]
             Kind::Cuda(_) => Learner::load::<burn_cuda::Cuda>(

@@ -10,7 +10,7 @@ pub struct Adapter {
     pub is_software: bool,
 }
 
-/// burn would panic where there is none, so this asks first, as burn asks.
+/// Requests the adapter as burn will, since burn would panic where there is none.
 pub fn find() -> Result<Adapter> {
     let backend = AutoGraphicsApi::backend();
     let options = wgpu::RequestAdapterOptions {

@@ -7,12 +7,12 @@ use plotters::coord::{Shift, types::RangedCoordf64};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::terminal::clipped;
+use crate::text::clipped;
 
 const WIDTH: u32 = 820;
 const INK: RGBColor = RGBColor(0x24, 0x29, 0x2f);
 const GRID: RGBColor = RGBColor(0xe3, 0xe6, 0xea);
-/// Okabe and Ito's, which people with any kind of colour blindness can tell apart.
+/// Okabe and Ito's palette, which people with any kind of colour blindness can tell apart.
 const COLOURS: [RGBColor; 7] = [
     RGBColor(0x00, 0x72, 0xb2),
     RGBColor(0xd5, 0x5e, 0x00),
@@ -48,7 +48,7 @@ pub struct Split {
     pub parts: Vec<(String, f64, bool)>,
 }
 
-/// A value and its range in each row, on one axis.
+/// Draws a value and its range in each row, on one axis.
 pub fn ranges(title: &str, axis: &str, spans: &[Span]) -> Result<String> {
     draw(title, 100 + 34 * spans.len() as u32, |canvas| {
         let across = padded(spans.iter().flat_map(|span| span.ends));
@@ -82,7 +82,8 @@ pub fn ranges(title: &str, axis: &str, spans: &[Span]) -> Result<String> {
     })
 }
 
-/// The horizontal axis counts something, so it is labelled at whole numbers only.
+/// Draws a line for each series. The horizontal axis counts something, so it is labelled at whole
+/// numbers only.
 pub fn lines(title: &str, [across, up]: [&str; 2], series: &[Series]) -> Result<String> {
     draw(title, 360.max(80 + 22 * series.len() as u32), |canvas| {
         let points = || series.iter().flat_map(|series| &series.points);
@@ -115,7 +116,7 @@ pub fn lines(title: &str, [across, up]: [&str; 2], series: &[Series]) -> Result<
     })
 }
 
-/// A line of text and a divided bar in each row.
+/// Draws a line of text and a divided bar in each row.
 pub fn shares(title: &str, splits: &[Split]) -> Result<String> {
     draw(title, 56 + 54 * splits.len() as u32, |canvas| {
         for (top, Split { label, parts }) in (56..).step_by(54).zip(splits) {

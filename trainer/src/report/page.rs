@@ -13,6 +13,7 @@ pub const PAGE: &str = "report.html";
 pub const FIGURES: &str = "figures";
 pub const TABLES: &str = "tables";
 
+/// The content of a report.
 pub struct Page {
     pub title: String,
     /// Sentences on what was run.
@@ -27,7 +28,7 @@ pub enum Part {
 
 #[derive(Serialize)]
 pub struct Figure {
-    /// Of its file.
+    /// The name of the figure's file, without `.svg`.
     pub name: String,
     pub caption: String,
     pub svg: String,
@@ -60,7 +61,7 @@ impl Page {
                 }
             }
         }
-        // The template's name has minijinja escape every value as HTML.
+        // minijinja escapes every value as HTML, because the template's name ends in `.html`.
         let html = minijinja::Environment::new().render_named_str(
             PAGE,
             include_str!("page.html"),

@@ -1,13 +1,11 @@
 //! A table, and the formats that it is written in. Text from users' files stays text in each.
 
 use anyhow::Result;
-use console::{Alignment, measure_text_width, pad_str, style};
-
-use crate::eval::interval::Estimate;
-use crate::terminal::inert;
+use anyorder_shared::metrics::Estimate;
+use anyorder_shared::text::{csv_cell, one_line};
 
 pub struct Table {
-    /// Of its files.
+    /// The name of the table's files, without an extension.
     pub name: &'static str,
     pub title: &'static str,
     pub note: &'static str,
@@ -33,7 +31,7 @@ pub enum Unit {
 
 impl Cell {
     pub fn text(text: impl std::fmt::Display) -> Self {
-        Self::Text(inert(text))
+        Self::Text(one_line(text))
     }
 
     pub fn count(count: usize) -> Self {
@@ -58,11 +56,7 @@ impl Cell {
     fn csv_fields(&self) -> Vec<String> {
         let plain = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
         match self {
-            // A spreadsheet would run such a cell as a formula.
-            Self::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-                vec![format!("'{text}")]
-            }
-            Self::Text(text) => vec![text.clone()],
+            Self::Text(text) => vec![csv_cell(text)],
             Self::Number(value, _) => vec![plain(*value)],
             Self::Estimate(estimate, _) => {
                 let parts = estimate.map(|e| [e.value, e.interval[0], e.interval[1]]);
@@ -83,24 +77,6 @@ impl Unit {
 }
 
 impl Table {
-    pub fn terminal(&self) -> String {
-        let lines: Vec<_> = self.lines().collect();
-        let width = |column: usize| {
-            lines.iter().map(|line| measure_text_width(&line[column])).max().unwrap_or(0)
-        };
-        let columns: Vec<_> = (self.by_kind(Alignment::Left, Alignment::Right).enumerate())
-            .map(|(column, alignment)| (width(column), alignment))
-            .collect();
-        let padded = |line: &Vec<String>| {
-            let cells = line.iter().zip(&columns);
-            let cells: Vec<_> =
-                cells.map(|(text, &(width, side))| pad_str(text, width, side, None)).collect();
-            cells.join("  ").trim_end().to_owned()
-        };
-        let header = style(padded(&lines[0])).bold().to_string();
-        [header].into_iter().chain(lines[1..].iter().map(padded)).collect::<Vec<_>>().join("\n")
-    }
-
     pub fn csv(&self) -> Result<Vec<u8>> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         let names = self.header.iter().zip(&self.rows[0]).flat_map(|(name, cell)| {
@@ -117,12 +93,12 @@ impl Table {
 
     pub fn markdown(&self) -> String {
         let mut lines: Vec<Vec<String>> =
-            self.lines().map(|line| line.iter().map(|own| as_markdown(own)).collect()).collect();
+            self.lines().map(|line| line.iter().map(|cell| as_markdown(cell)).collect()).collect();
         lines.insert(1, self.by_kind("---", "--:").map(str::to_owned).collect());
         lines.iter().map(|line| format!("| {} |\n", line.join(" | "))).collect()
     }
 
-    /// For the booktabs package.
+    /// The table as LaTeX, for the booktabs package.
     pub fn latex(&self) -> String {
         let escaped = |text: &String| {
             let letters = text.chars().map(|letter| match letter {
@@ -149,7 +125,7 @@ impl Table {
         )
     }
 
-    /// For each column, one of the two. The table must have a row.
+    /// For each column, `text` or `number` according to its cells. The table must have a row.
     pub fn by_kind<T: Copy>(&self, text: T, number: T) -> impl Iterator<Item = T> {
         self.rows[0].iter().map(move |cell| if cell.is_text() { text } else { number })
     }
@@ -163,11 +139,8 @@ impl Table {
     }
 }
 
-/// It shows as `text`, on one line.
+/// Escapes `text` so that Markdown shows it as it is, on one line.
 pub fn as_markdown(text: &str) -> String {
     let mark = |letter: char| r"\`*_[]<>|&~$".contains(letter).then_some('\\');
-    crate::terminal::inert(text)
-        .chars()
-        .flat_map(|letter| mark(letter).into_iter().chain([letter]))
-        .collect()
+    one_line(text).chars().flat_map(|letter| mark(letter).into_iter().chain([letter])).collect()
 }

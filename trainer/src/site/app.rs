@@ -6,16 +6,32 @@ use anyhow::{Result, bail, ensure};
 
 use crate::store::file;
 
-/// By name. It is empty if the app was not built before this program.
+/// The app's files by name. It is empty if the app was not built before this program.
 const CARRIED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/web_app.rs"));
 const FRONT_PAGE: &str = "index.html";
 
+/// The page may run no script but the site's own files. The policy is added to a site and not to
+/// the app's source, because `trunk serve` reloads a page by a script that it writes into it.
+const POLICY: &str = r#"<meta http-equiv="Content-Security-Policy" content="default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; connect-src * blob:" />"#;
+
+/// The files that trunk built, each with its name.
 pub struct App {
-    pub(super) files: Vec<(String, Vec<u8>)>,
+    files: Vec<(String, Vec<u8>)>,
 }
 
 impl App {
-    /// The one in `folder`, or else the one that this program carries.
+    /// The files as a site has them.
+    pub(super) fn pages(&self) -> impl Iterator<Item = (String, Vec<u8>)> {
+        self.files.iter().cloned().map(|(name, content)| {
+            if name != FRONT_PAGE {
+                return (name, content);
+            }
+            let page = String::from_utf8_lossy(&content);
+            (name, page.replacen("<head>", &format!("<head>{POLICY}"), 1).into())
+        })
+    }
+
+    /// The app in `folder`, or else the one that this program carries.
     pub fn find(folder: Option<&Path>) -> Result<Self> {
         match folder {
             Some(folder) => Self::read(folder),

@@ -9,10 +9,12 @@ use anyorder_shared::site::{Part, SiteFile};
 use super::App;
 use crate::store::file;
 
-/// Below what static hosts allow for one file. A broken download also loses no more than this.
+/// The largest part of a file. It is below what static hosts allow, and a broken download loses no
+/// more than this.
 const PART_BYTES: usize = 24_000_000;
 
-/// By path within the site. A request is only ever looked up here, so it can reach nothing else.
+/// A site's files, by their paths within it. A request is only ever looked up here, so it can reach
+/// nothing else.
 #[derive(Default)]
 pub struct SiteFiles {
     pages: BTreeMap<String, Vec<u8>>,
@@ -22,16 +24,17 @@ pub struct SiteFiles {
 
 impl SiteFiles {
     pub(super) fn of_app(app: &App) -> Self {
-        Self { pages: app.files.iter().cloned().collect(), ..Self::default() }
+        Self { pages: app.pages().collect(), ..Self::default() }
     }
 
-    /// Returns its path.
+    /// Adds a file that belongs to the offline copy, and returns its path.
     pub fn add_page(&mut self, path: &str, content: Vec<u8>) -> String {
         self.pages.insert(path.into(), content);
         path.into()
     }
 
-    /// A large file is cut into parts, which `cat` joins again.
+    /// Adds a file that is fetched on request. A large one is cut into parts, which `cat` joins
+    /// again.
     pub(super) fn add_download(&mut self, folder: &str, name: &str, content: &[u8]) -> SiteFile {
         let add = |(number, piece): (usize, &[u8])| {
             let url = match content.len() > PART_BYTES {

@@ -12,41 +12,48 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use anyorder_shared::site::{Answerer, Setting, Site, SiteAdapter, SiteFitted};
-use anyorder_shared::{Example, Fitted, Manifest, Model, Prompting};
+use anyorder_shared::progress::Progress;
+use anyorder_shared::site::{Site, SiteAdapter, SiteFitted, SiteScorer};
+use anyorder_shared::{Example, Fitted, Manifest, Model, RunSpec};
 
-use crate::old_rule;
+use crate::backend::LocalModel;
+use crate::run::old_rule;
 use crate::store::adapter::AdapterFiles;
 use crate::store::fitted::FittedFiles;
 use crate::store::model::ModelFiles;
 pub use app::App;
 pub use files::SiteFiles;
-pub use model::Shipping;
+pub use model::WeightSource;
 pub use recording::bundled_examples;
 
+/// Everything that a site is made from.
 pub struct Contents<'a> {
     pub app: App,
-    pub model: ModelFiles,
-    pub shipping: Shipping,
+    /// The model, on the CPU, whose results every visitor can reproduce.
+    pub model: LocalModel,
+    pub weight_source: WeightSource,
     pub hub: &'a str,
     pub adapters: Vec<Rc<AdapterFiles>>,
     pub fitted: Vec<Rc<FittedFiles>>,
     pub examples: Vec<Example>,
     /// Folders that `eval` wrote.
     pub results: &'a [PathBuf],
+    pub progress: &'a Progress,
 }
 
+/// A site while it is being put together.
 struct Builder<'a> {
     model: &'a ModelFiles,
-    /// Without an adapter.
+    /// The model as visitors get it, without an adapter.
     base: Model,
     site: Site,
     files: SiteFiles,
-    /// Over the very weights that are shipped.
-    answerer: Answerer,
+    /// Scores with the very weights that are shipped.
+    scorer: SiteScorer,
     /// The SHA-256 of each of the site's adapters, and of each of its fitted methods.
     adapter_hashes: Vec<String>,
     fitted_hashes: Vec<String>,
+    progress: &'a Progress,
 }
 
 impl Contents<'_> {
@@ -54,17 +61,19 @@ impl Contents<'_> {
     /// mend it, and not to each visitor.
     pub fn assemble(&self) -> Result<SiteFiles> {
         let mut files = SiteFiles::of_app(&self.app);
-        let (model, base) = model::ship(&self.model, self.shipping, self.hub, &mut files)?;
-        self.fitted.iter().try_for_each(|fitted| fitted.check_model(&base))?;
-        let tokenizer = self.model.tokenizer.clone();
+        let (model, base) =
+            model::ship(&self.model, self.weight_source, self.hub, &mut files, self.progress)?;
+        self.fitted.iter().try_for_each(|fitted| fitted.check_model(base.identity()))?;
+        let tokenizer = self.model.files.tokenizer.clone();
         let mut builder = Builder {
-            model: &self.model,
+            model: &self.model.files,
             base: base.clone(),
             site: Site::new(model, self.hub),
             files,
-            answerer: Answerer::new(self.model.config.clone(), tokenizer, base),
+            scorer: SiteScorer::new(self.model.files.config.clone(), tokenizer, base),
             adapter_hashes: Vec::new(),
             fitted_hashes: Vec::new(),
+            progress: self.progress,
         };
         for adapter in &self.adapters {
             builder.add_adapter(adapter)?;
@@ -76,8 +85,8 @@ impl Contents<'_> {
         }
         builder.record(&self.examples)?;
 
-        let Builder { mut site, mut files, answerer, .. } = builder;
-        site.model.known_answer = Some(pollster::block_on(answerer.known_answer())?);
+        let Builder { mut site, mut files, scorer, .. } = builder;
+        site.model.known_answer = Some(pollster::block_on(scorer.known_answer())?);
         site.offline = files.offline();
         files.add_page(Site::FILE, serde_json::to_vec(&site)?);
         Ok(files)
@@ -85,7 +94,7 @@ impl Contents<'_> {
 }
 
 impl Builder<'_> {
-    /// Returns its name on the site, which may have it already.
+    /// Adds an adapter unless the site has it already, and returns its name there.
     fn add_adapter(&mut self, adapter: &AdapterFiles) -> Result<String> {
         let sha256 = adapter.sha256();
         if let Some(name) = self.adapter_name(&sha256) {
@@ -96,9 +105,9 @@ impl Builder<'_> {
         // The record of its training has paths of this machine, and the page has no use for it.
         let without_record = |mut manifest: Manifest| {
             manifest.training.take();
-            if let Ok(prompting) = Prompting::new(manifest.method, manifest.template) {
-                old_rule::settle(self.model, prompting, &mut manifest.framing);
-            }
+            let mut spec = RunSpec::new(manifest.method, Some(&manifest), None);
+            old_rule::settle(&mut spec, self.model, self.progress);
+            manifest.framing = spec.framing;
             manifest
         };
         let shipped = SiteAdapter {
@@ -107,7 +116,7 @@ impl Builder<'_> {
             weights: add(anyorder_shared::Adapter::WEIGHTS_FILE, &adapter.weights),
             manifest: adapter.manifest.clone().map(without_record),
         };
-        (self.answerer.add_adapter(&shipped, adapter.parse(self.model)?))
+        (self.scorer.add_adapter(&shipped, adapter.parse(self.model)?))
             .with_context(|| format!("cannot use the adapter {}", adapter.name))?;
         self.adapter_hashes.push(sha256);
         Ok(self.site.adapters.push_mut(shipped).name.clone())
@@ -120,36 +129,35 @@ impl Builder<'_> {
         let mut fitted = source.fitted.clone();
         fitted.fitting.take();
         let method = fitted.method();
-        old_rule::settle(self.model, Prompting::new(method, fitted.template)?, &mut fitted.framing);
-        let namesakes = self.site.fitted.iter().filter(|own| own.setting.method == method);
-        let taken = Vec::from_iter(namesakes.filter_map(|own| own.setting.fitted.clone()));
-        let setting = Setting {
-            adapter: source.adapter.as_ref().map(|own| self.add_adapter(own)).transpose()?,
-            fitted: Some(anyorder_shared::site::free_name(source.short_name(), &taken)),
-            template: fitted.template,
-            framing: fitted.framing.clone(),
-            ..Setting::new(method, None)
-        };
+        let mut spec =
+            RunSpec { template: fitted.template, ..RunSpec::new(method, None, Some(&fitted)) };
+        spec.prompting()?;
+        old_rule::settle(&mut spec, self.model, self.progress);
+        fitted.framing = spec.framing.clone();
+        let namesakes = self.site.fitted.iter().filter(|other| other.spec.method == method);
+        let taken = Vec::from_iter(namesakes.filter_map(|other| other.spec.fitted.clone()));
+        spec.adapter = source.adapter.as_ref().map(|files| self.add_adapter(files)).transpose()?;
+        spec.fitted = Some(anyorder_shared::site::free_name(source.short_name(), &taken));
         let folder = format!("fitted/{}", self.site.fitted.len() + 1);
         let mut add = |name, bytes: &[u8]| self.files.add_download(&folder, name, bytes);
         let shipped = SiteFitted {
-            setting,
+            spec,
             manifest: add(Fitted::MANIFEST_FILE, &serde_json::to_vec(&fitted)?),
             weights: fitted.weights()?.map(|bytes| add(Fitted::WEIGHTS_FILE, &bytes)),
         };
-        self.answerer.add_fitted(&shipped, fitted);
+        self.scorer.add_fitted(&shipped, fitted);
         self.site.fitted.push(shipped);
         self.fitted_hashes.push(source.sha256.clone());
         Ok(())
     }
 
     fn adapter_name(&self, sha256: &str) -> Option<String> {
-        let index = self.adapter_hashes.iter().position(|own| own == sha256)?;
+        let index = self.adapter_hashes.iter().position(|hash| hash == sha256)?;
         Some(self.site.adapters[index].name.clone())
     }
 
     fn fitted_name(&self, sha256: &str) -> Option<String> {
-        let index = self.fitted_hashes.iter().position(|own| own == sha256)?;
-        self.site.fitted[index].setting.fitted.clone()
+        let index = self.fitted_hashes.iter().position(|hash| hash == sha256)?;
+        self.site.fitted[index].spec.fitted.clone()
     }
 }

@@ -1,19 +1,19 @@
 //! A model's weights, as a site ships them.
 
 use anyhow::{Context, Result};
+use anyorder_shared::progress::Progress;
 use anyorder_shared::site::{SiteFile, SiteModel};
 use anyorder_shared::{Model, Weights};
 
 use super::files::{SiteFiles, described};
-use crate::device::Device;
+use crate::backend::LocalModel;
 use crate::store::file;
 use crate::store::model::{ModelFiles, SINGLE_FILE};
-use crate::terminal;
 
 const FOLDER: &str = "model";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Shipping {
+pub enum WeightSource {
     /// The site carries the model's own files
     Exact,
     /// The site carries them rounded to 8 bits, at about half the size of bf16
@@ -22,25 +22,30 @@ pub enum Shipping {
     Hub,
 }
 
-/// Also returns the model that a visitor will get.
+/// Adds the weights to `files`, and returns their description with the model that a visitor will get.
 pub fn ship(
-    source: &ModelFiles,
-    shipping: Shipping,
+    local: &LocalModel,
+    weight_source: WeightSource,
     hub: &str,
     files: &mut SiteFiles,
+    progress: &Progress,
 ) -> Result<(SiteModel, Model)> {
-    let commit = (shipping == Shipping::Hub).then_some(source.revision.as_ref());
+    let source = &local.files;
+    let commit = (weight_source == WeightSource::Hub).then_some(source.revision.as_ref());
     let commit = commit
         .map(|commit| {
             commit.context("`--weights hub` needs `--model` to be a hub id, not a folder")
         })
         .transpose()?;
-    let mut loaded = source.load_model(&Device::CPU, None)?;
-    let rounded = (shipping == Shipping::Int8)
+    let mut loaded = local.under(None)?;
+    // The site may ship rounded weights, and then has no use for these.
+    local.unload();
+    let rounded = (weight_source == WeightSource::Int8)
         .then(|| source.load(|_, weights| weights.in_eight_bits(&loaded), |_| None))
         .transpose()?;
     if let Some(bytes) = &rounded {
-        loaded = Device::CPU
+        loaded = local
+            .device
             .load_model(&source.config, &Weights::parse([(SINGLE_FILE, &bytes[..])])?)?;
     }
     let originals: Vec<_> =
@@ -61,7 +66,7 @@ pub fn ship(
         known_answer: None,
     };
     if let Some(refusal) = model.refusal() {
-        terminal::notice(format_args!("{refusal}, so the site has recorded results only"));
+        progress.notice(format_args!("{refusal}, so the site has recorded results only"));
     } else if let Some(bytes) = rounded {
         model.shards.push(files.add_download(FOLDER, SINGLE_FILE, &bytes));
     } else {
@@ -79,7 +84,7 @@ pub fn ship(
     Ok((model, loaded))
 }
 
-/// The folders above a model's own are nobody else's business.
+/// The model's name on the site, without the folders above it, which would give away private paths.
 fn public_name(source: &ModelFiles) -> String {
     let whole = std::path::absolute(&source.name).unwrap_or_default();
     if source.is_from_hub {

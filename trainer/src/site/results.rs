@@ -3,44 +3,47 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use anyorder_shared::Prompting;
-use anyorder_shared::site::{Published, PublishedRow, Setting, SiteResults};
+use anyorder_shared::metrics::Record;
+use anyorder_shared::site::{Published, PublishedRow, SiteResults};
+use anyorder_shared::text::count;
+use anyorder_shared::{RunSpec, split_off_sample};
 
 use super::Builder;
-use crate::eval::{Described, Folder, Record, Setup};
+use crate::report;
+use crate::run::eval::{EntryRecord, Output, Setup};
+use crate::run::old_rule;
 use crate::store::adapter::AdapterFiles;
 use crate::store::file;
 use crate::store::fitted::FittedFiles;
-use crate::store::questions::split_off_sample;
-use crate::terminal::{self, Progress, count};
-use crate::{old_rule, report};
 
-/// A visitor downloads them all.
+/// The most rows that are published, since a visitor downloads them all.
 const MOST_ROWS: usize = 2000;
-/// Each takes a pass for every entry.
+/// Fewer are published if they must be scored again, since each takes a pass for every entry.
 const MOST_RESCORED_ROWS: usize = 100;
 
 impl Builder<'_> {
     pub(super) fn add_results(&mut self, path: &Path) -> Result<()> {
-        let folder = Folder::existing(path)?;
+        let folder = Output::existing(path)?;
         let run = &folder.setup;
         ensure!(path.join(report::SUMMARY).exists(), "the evaluation is not finished");
         ensure!(
-            run.is_of(&self.base)
-                && run.config_and_tokenizer_sha256 == self.model.config_and_tokenizer_sha256()?,
+            run.model.identity().admits(self.base.identity())
+                && run.model.config_and_tokenizer_sha256
+                    == self.model.config_and_tokenizer_sha256()?,
             "they are of another model; give `--model {}`",
-            run.model.name
+            run.model.origin.name
         );
-        let entry = |entry: &Described| Ok((entry.key.clone(), self.setting(entry, run)?));
+        let entry = |entry: &EntryRecord| Ok((entry.key.clone(), self.spec(entry, run)?));
         let entries: Vec<_> = run.entries.iter().map(entry).collect::<Result<_>>()?;
         let mut records = folder.records()?;
         records.retain(|record| record.skipped.is_none());
 
         let shipped = if self.site.model.is_eight_bit { "int8" } else { "f32" };
         // CUDA's tensor cores round too coarsely for the page's tolerance.
-        let stands =
-            run.precision == shipped && records.iter().all(|own| !own.device.starts_with("cuda"));
-        let (total, most) = (records.len(), if stands { MOST_ROWS } else { MOST_RESCORED_ROWS });
+        let keeps_scores = run.precision == shipped
+            && records.iter().all(|record| !record.device.starts_with("cuda"));
+        let (total, most) =
+            (records.len(), if keeps_scores { MOST_ROWS } else { MOST_RESCORED_ROWS });
         let records = split_off_sample(&mut records, most, run.seed);
         let which = match total <= most {
             true => format!("The rows are the report's {}.", count(total, "question")),
@@ -55,9 +58,9 @@ impl Builder<'_> {
                 "{which} Their scores are the report's own, from the weights that this site ships."
             ),
         };
-        if !stands {
+        if !keeps_scores {
             let change = self.rescore(&mut published, &records)?;
-            terminal::notice(format_args!("{}: {change}", path.display()));
+            self.progress.notice(format_args!("{}: {change}", path.display()));
             published.provenance = format!("{which} {change}");
         }
 
@@ -72,8 +75,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// What is bundled joins the site by itself.
-    fn setting(&mut self, entry: &Described, run: &Setup) -> Result<Setting> {
+    /// An entry's spec, with the names that the site has. What is bundled joins the site by itself.
+    fn spec(&mut self, entry: &EntryRecord, run: &Setup) -> Result<RunSpec> {
         let bundled = AdapterFiles::bundled()?;
         if entry.adapter_sha256 == Some(bundled.sha256()) {
             self.add_adapter(&bundled)?;
@@ -91,31 +94,26 @@ impl Builder<'_> {
             )
         };
         let adapter = (entry.adapter_sha256.as_ref()).map(|sha256| {
-            self.adapter_name(sha256).with_context(|| lack("adapter", &entry.adapter))
+            self.adapter_name(sha256).with_context(|| lack("adapter", &entry.spec.adapter))
         });
-        let fitted = (entry.fitted_sha256.as_ref())
-            .map(|sha256| self.fitted_name(sha256).with_context(|| lack("fitted", &entry.fitted)));
-        let mut framing = entry.framing.clone();
-        framing.migrate(run.version);
-        old_rule::settle(self.model, Prompting::new(entry.method, entry.template)?, &mut framing);
-        Ok(Setting {
-            method: entry.method,
-            fitted: fitted.transpose()?,
-            adapter: adapter.transpose()?,
-            template: entry.template,
-            framing,
-            keep_order: entry.keep_order,
-            seed: run.seed,
-        })
+        let fitted = (entry.fitted_sha256.as_ref()).map(|sha256| {
+            self.fitted_name(sha256).with_context(|| lack("fitted", &entry.spec.fitted))
+        });
+        let (fitted, adapter) = (fitted.transpose()?, adapter.transpose()?);
+        let mut spec = RunSpec { fitted, adapter, ..entry.spec.clone() };
+        spec.prompting()?;
+        spec.framing.migrate(run.version);
+        old_rule::settle(&mut spec, self.model, self.progress);
+        Ok(spec)
     }
 
-    /// Returns what that changed.
+    /// Scores the rows again with the shipped weights, and says what that changed.
     fn rescore(&self, published: &mut Published, records: &[Record]) -> Result<String> {
-        let mut progress = Progress::new("Scoring with the shipped weights", records.len());
+        let mut task = self.progress.items("Scoring with the shipped weights", records.len());
         let (mut largest, mut same) = (0.0, 0);
         for (row, record) in published.rows.iter_mut().zip(records) {
-            for ((key, setting), scores) in published.entries.iter().zip(&mut row.scores) {
-                let asked = self.answerer.answer(setting, std::slice::from_ref(&row.question));
+            for ((key, spec), scores) in published.entries.iter().zip(&mut row.scores) {
+                let asked = self.scorer.answer(spec, std::slice::from_ref(&row.question));
                 let new = pollster::block_on(asked)?.0.remove(0).scores;
                 largest = scores
                     .iter()
@@ -127,7 +125,7 @@ impl Builder<'_> {
                 );
                 *scores = new.scores;
             }
-            progress.advance(1);
+            task.advance(1);
         }
         Ok(format!(
             "The report was computed with other rounding, so these rows were scored again with the weights that this site ships. That moved a score by up to {largest:.3}, and left {same} of {} as they were.",
@@ -136,7 +134,7 @@ impl Builder<'_> {
     }
 }
 
-fn as_reported(record: &Record, entries: &[(String, Setting)]) -> PublishedRow {
+fn as_reported(record: &Record, entries: &[(String, RunSpec)]) -> PublishedRow {
     let scores = entries.iter().map(|(key, _)| record.results[key].scores.clone()).collect();
     PublishedRow { index: record.index, question: record.question.clone(), scores }
 }

@@ -9,6 +9,7 @@ use axum::extract::Request;
 use axum::http::header::{
     ACCEPT_RANGES, CACHE_CONTROL, CONTENT_RANGE, CONTENT_TYPE, HOST, IF_RANGE, RANGE,
 };
+use axum::http::uri::Authority;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::serve::Listener;
@@ -23,7 +24,7 @@ use super::SiteFiles;
 const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
 const REPLY_PATIENCE: Duration = Duration::from_secs(30);
 
-/// Not `axum::serve`, which has no time limits.
+/// Serves `files` forever. It does not use `axum::serve`, which has no time limits.
 pub fn run(listener: TcpListener, files: &'static SiteFiles) -> io::Result<()> {
     let host = listener.local_addr()?.ip();
     let app = axum::Router::new().fallback(async move |request| respond(&request, files, host));
@@ -60,8 +61,9 @@ fn respond(request: &Request, files: &'static SiteFiles, host: IpAddr) -> Respon
     let Some(body) = files.get(path) else {
         return (StatusCode::NOT_FOUND, "Not found").into_response();
     };
+    let media_type = mime_guess::from_path(path).first_raw().unwrap_or("application/octet-stream");
     let headers =
-        [(CONTENT_TYPE, media_type(path)), (CACHE_CONTROL, "no-cache"), (ACCEPT_RANGES, "bytes")];
+        [(CONTENT_TYPE, media_type), (CACHE_CONTROL, "no-cache"), (ACCEPT_RANGES, "bytes")];
     let size = body.len();
     match wanted_ranges(request, size).as_deref() {
         Some([]) => {
@@ -77,8 +79,8 @@ fn respond(request: &Request, files: &'static SiteFiles, host: IpAddr) -> Respon
     }
 }
 
-/// Empty if they lie outside the file. HTTP has a malformed `Range` ignored, and also one under an
-/// `If-Range`, which no reply of ours can match.
+/// The ranges that a request asks for, which are empty if they lie outside the file. HTTP has a
+/// malformed `Range` ignored, and also one under an `If-Range`, which no reply of ours can match.
 fn wanted_ranges(request: &Request, size: usize) -> Option<Vec<RangeInclusive<u64>>> {
     let headers = request.headers();
     let range = headers.get(RANGE).filter(|_| size > 0 && !headers.contains_key(IF_RANGE))?;
@@ -89,23 +91,9 @@ fn wanted_ranges(request: &Request, size: usize) -> Option<Vec<RangeInclusive<u6
 /// Another site could point a name of its own at this machine, and read a private model through it.
 fn is_addressed_to_loopback(request: &Request) -> bool {
     request.headers().get(HOST).is_none_or(|host| {
-        let host = host.to_str().unwrap_or_default();
-        let name =
-            host.strip_prefix('[').map_or(host.split(':').next(), |six| six.split(']').next());
-        name.is_some_and(|name| {
-            name == "localhost" || name.parse().is_ok_and(|own: IpAddr| own.is_loopback())
+        Authority::try_from(host.as_bytes()).is_ok_and(|authority| {
+            let name = authority.host().trim_matches(['[', ']']);
+            name == "localhost" || name.parse().is_ok_and(|address: IpAddr| address.is_loopback())
         })
     })
-}
-
-fn media_type(path: &str) -> &'static str {
-    match path.rsplit('.').next() {
-        Some("html") => "text/html; charset=utf-8",
-        Some("css") => "text/css",
-        Some("js") => "text/javascript",
-        Some("json") => "application/json",
-        Some("svg") => "image/svg+xml",
-        Some("wasm") => "application/wasm",
-        _ => "application/octet-stream",
-    }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use anyorder_shared::progress::Progress;
 use anyorder_shared::site::SiteModel;
 use anyorder_shared::{Adapter, Manifest, Model};
 
@@ -11,20 +12,24 @@ use super::chat::{self, ChatFiles};
 use super::file;
 use super::hub::{Kind, Repository};
 use super::model::{ModelFiles, TOKENIZER};
-use super::questions::{Row, Seen};
+use super::questions::{Row, TrainedOn};
 
+/// The file that an adapter's folder holds for as long as its training is not finished.
+pub const CHECKPOINT: &str = "checkpoint.safetensors";
+
+/// The files of one adapter, read but not yet matched with a model.
 pub struct AdapterFiles {
-    /// What results call it.
+    /// The adapter's path or hub id, as results show it.
     pub name: String,
-    /// Without the folders above it, which would differ between machines.
+    /// The name without the folders above it, which would differ between machines.
     pub short_name: String,
     pub config: Cow<'static, [u8]>,
     pub weights: Cow<'static, [u8]>,
-    /// Only adapters that anyorder trained have one.
+    /// The manifest, which only an adapter that anyorder trained has.
     pub manifest: Option<Manifest>,
-    pub seen: Option<Seen>,
+    pub trained_on: Option<TrainedOn>,
     pub chat: ChatFiles,
-    /// The hub's commit.
+    /// The commit, for an adapter from the hub.
     pub revision: Option<String>,
 }
 
@@ -41,14 +46,16 @@ impl AdapterFiles {
             manifest: Some(Manifest::parse(include_bytes!(
                 "../../../static/adapter/anyorder.json"
             ))?),
-            seen: Some(Seen::parse(include_bytes!("../../../static/adapter/trained-on.json"))?),
+            trained_on: Some(TrainedOn::parse(include_bytes!(
+                "../../../static/adapter/trained-on.json"
+            ))?),
             chat: ChatFiles::default(),
             revision: None,
         })
     }
 
-    /// As the command line names one.
-    pub fn named(name: &Path) -> Result<Option<Self>> {
+    /// Opens a folder, a hub id or `bundled`, as the command line names it. `none` gives `None`.
+    pub fn named(name: &Path, progress: &Progress) -> Result<Option<Self>> {
         match name.to_str() {
             Some("none") => Ok(None),
             Some("bundled") => Self::bundled().map(Some),
@@ -56,7 +63,7 @@ impl AdapterFiles {
                 if !name.exists()
                     && let Some((id, revision)) = hub_address(text) =>
             {
-                let adapter = Self::download(id, revision).with_context(|| {
+                let adapter = Self::download(id, revision, progress).with_context(|| {
                     format!("cannot open the adapter {text}: there is no such folder")
                 })?;
                 Ok(Some(Self {
@@ -69,14 +76,14 @@ impl AdapterFiles {
         }
     }
 
-    fn download(id: &str, revision: Option<&str>) -> Result<Self> {
-        let mut repository = Repository::open(Kind::Adapter, id, revision)?;
+    fn download(id: &str, revision: Option<&str>, progress: &Progress) -> Result<Self> {
+        let mut repository = Repository::open(Kind::Adapter, id, revision, progress)?;
         let config =
             repository.fetch(Adapter::CONFIG_FILE)?.context("the hub has no such adapter")?;
         repository.fetch(Adapter::WEIGHTS_FILE)?.with_context(|| {
             format!("the hub's has no {}; only safetensors are read", Adapter::WEIGHTS_FILE)
         })?;
-        for name in [Manifest::FILE, Seen::FILE, TOKENIZER].into_iter().chain(chat::FILES) {
+        for name in [Manifest::FILE, TrainedOn::FILE, TOKENIZER].into_iter().chain(chat::FILES) {
             repository.fetch_optional(name)?;
         }
         Ok(Self { revision: repository.commit, ..Self::read(config.parent().unwrap_or(&config))? })
@@ -86,7 +93,7 @@ impl AdapterFiles {
         let read = || {
             ensure!(folder.is_dir(), "there is no such folder");
             ensure!(
-                !folder.join(crate::train::CHECKPOINT).exists(),
+                !folder.join(CHECKPOINT).exists(),
                 "its training is not finished; `anyorder train --resume` continues it"
             );
             let [config, weights] = [Adapter::CONFIG_FILE, Adapter::WEIGHTS_FILE].map(|name| {
@@ -100,7 +107,7 @@ impl AdapterFiles {
                 config: config?.into(),
                 weights: weights?.into(),
                 manifest: manifest.as_deref().map(Manifest::parse).transpose()?,
-                seen: Seen::read_if_in(folder)?,
+                trained_on: TrainedOn::read_if_in(folder)?,
                 chat: ChatFiles::read(|name| {
                     Ok(Some(folder.join(name)).filter(|path| path.is_file()))
                 })?,
@@ -115,12 +122,14 @@ impl AdapterFiles {
         file::create_folder(folder)?;
         file::write_atomically(&folder.join(Adapter::CONFIG_FILE), &self.config)?;
         file::write_atomically(&folder.join(Adapter::WEIGHTS_FILE), &self.weights)?;
-        self.seen.iter().try_for_each(|seen| seen.write(folder))?;
+        self.trained_on.iter().try_for_each(|trained_on| trained_on.write(folder))?;
         self.chat.copy_to(folder)?;
-        self.manifest.iter().try_for_each(|own| file::write_json(&folder.join(Manifest::FILE), own))
+        self.manifest
+            .iter()
+            .try_for_each(|manifest| file::write_json(&folder.join(Manifest::FILE), manifest))
     }
 
-    /// Of its configuration, followed by its weights.
+    /// The hash of the adapter's config followed by its weights.
     pub fn sha256(&self) -> String {
         file::sha256(&[&self.config[..], &self.weights].concat())
     }
@@ -142,14 +151,9 @@ impl AdapterFiles {
         model.with_adapter(adapter).with_context(|| self.unusable())
     }
 
-    /// `base` under the adapter, if there is one.
-    pub fn over(adapter: Option<&Self>, files: &ModelFiles, base: &Model) -> Result<Model> {
-        adapter.map_or(Ok(base.clone()), |adapter| adapter.apply(&adapter.parse(files)?, base))
-    }
-
-    /// A notice, if it has seen any of `rows`.
+    /// A notice, if the adapter was trained or validated on any of `rows`.
     pub fn overlap(&self, rows: &[Row]) -> Option<String> {
-        self.seen.as_ref()?.overlap(&format!("the adapter \"{}\"", self.short_name), rows)
+        self.trained_on.as_ref()?.overlap(&format!("the adapter \"{}\"", self.short_name), rows)
     }
 
     fn unusable(&self) -> String {
@@ -157,7 +161,7 @@ impl AdapterFiles {
     }
 }
 
-/// `OWNER/NAME`, and perhaps `@REVISION`.
+/// Splits `OWNER/NAME[@REVISION]` into the id and the revision, if `text` has that form.
 fn hub_address(text: &str) -> Option<(&str, Option<&str>)> {
     let (id, revision) = text.split_once('@').map_or((text, None), |(id, at)| (id, Some(at)));
     (id.contains('/') && SiteModel::is_hub_id(id)).then_some((id, revision))
@@ -167,7 +171,7 @@ fn hub_address(text: &str) -> Option<(&str, Option<&str>)> {
 fn check_base_name(adapter: &Adapter, model: &ModelFiles) -> Result<()> {
     let Some(base) = adapter.other_base_than(&model.name) else { return Ok(()) };
     if adapter.names_a_repackaged_base() {
-        crate::terminal::notice_once(format_args!(
+        model.progress.notice_once(format_args!(
             "the adapter was made for {base}, a repackaged model, and fits {} by its shapes; make sure that this is the original",
             model.name
         ));
@@ -176,7 +180,7 @@ fn check_base_name(adapter: &Adapter, model: &ModelFiles) -> Result<()> {
     if model.is_from_hub && SiteModel::is_hub_id(base) {
         bail!("it was made for {base}, not for {}; give `--model {base}`", model.name);
     }
-    crate::terminal::notice_once(format_args!(
+    model.progress.notice_once(format_args!(
         "the adapter was made for {base}; make sure that {} is that model",
         model.name
     ));

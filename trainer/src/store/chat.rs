@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use anyorder_shared::progress::Progress;
 use anyorder_shared::{Chat, Framing};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,7 +13,6 @@ use super::adapter::AdapterFiles;
 use super::file;
 use super::jinja::{MESSAGE, render};
 use super::model::{ModelFiles, TOKENIZER};
-use crate::terminal;
 
 pub const TEMPLATE: &str = "chat_template.jinja";
 /// Where multimodal models keep theirs.
@@ -94,10 +94,10 @@ impl ModelFiles {
         adapter: Option<&AdapterFiles>,
         framing: &mut Framing,
     ) -> Result<()> {
-        let own = adapter.filter(|adapter| !matches!(adapter.chat.template(), Ok(None)));
+        let with_template = adapter.filter(|adapter| !matches!(adapter.chat.template(), Ok(None)));
         let mut frame = || {
             let model = ChatFiles::read(|name| self.extra_file(name))?;
-            let files = own.map_or(&model, |adapter| &adapter.chat);
+            let files = with_template.map_or(&model, |adapter| &adapter.chat);
             let template = files.template()?.context("it has none")?;
             let holder = if files.contents.contains_key(TOKENIZER_CONFIG) { files } else { &model };
             let settings = holder.settings()?;
@@ -106,7 +106,7 @@ impl ModelFiles {
                 None => jiff::Zoned::now().date(),
             };
             let (rendered, is_dated) = render(&template, &settings, date)?;
-            if let Some(tokenizer) = own.and(files.tokenizer.as_deref()) {
+            if let Some(tokenizer) = with_template.and(files.tokenizer.as_deref()) {
                 self.check_markers(&rendered, tokenizer)?;
             }
             let [before, after] = rendered.split(MESSAGE).collect::<Vec<_>>()[..] else {
@@ -117,7 +117,7 @@ impl ModelFiles {
             framing.space_after_special = self.space_after_special(&settings)?;
             Ok(())
         };
-        let owner = own.map_or(&self.name, |adapter| &adapter.name);
+        let owner = with_template.map_or(&self.name, |adapter| &adapter.name);
         frame().with_context(|| format!("cannot use the chat template of {owner}"))
     }
 
@@ -136,7 +136,8 @@ impl ModelFiles {
         let read = |path| serde_json::from_slice::<File>(&file::read(path)?).context(TOKENIZER);
         let (theirs, ours) =
             (read(tokenizer)?.added_tokens, read(&self.tokenizer_path)?.added_tokens);
-        match theirs.iter().find(|own| rendered.contains(&own.content) && !ours.contains(own)) {
+        match theirs.iter().find(|token| rendered.contains(&token.content) && !ours.contains(token))
+        {
             Some(Added { content, .. }) => bail!(
                 "{content} is a token of the adapter's own tokenizer, and not of the model's; `anyorder merge` writes a model that has it"
             ),
@@ -148,7 +149,7 @@ impl ModelFiles {
     fn space_after_special(&self, settings: &Value) -> Result<Option<bool>> {
         let model: Value = serde_json::from_slice(&file::read(&self.config_path)?)?;
         let is_rebuilt = class(settings) == "LlamaTokenizer"
-            && !WITHOUT_CLASS.iter().any(|own| model["model_type"] == *own);
+            && !WITHOUT_CLASS.iter().any(|model_type| model["model_type"] == *model_type);
         Ok(is_rebuilt.then(|| settings["legacy"] == true && settings["add_prefix_space"] != false))
     }
 }
@@ -161,17 +162,18 @@ pub fn leaves_thinking_open(chat: &Chat) -> bool {
     chat.after.rfind("<think>") > chat.after.rfind("</think>")
 }
 
-/// An answer that is scored inside a model's thoughts is not its answer.
-pub fn close_thinking(chat: &mut Chat) {
+/// Closes an open `<think>`, since an answer that is scored inside a model's thoughts is not its
+/// answer.
+pub fn close_thinking(chat: &mut Chat, progress: &Progress) {
     if leaves_thinking_open(chat) {
         chat.after = format!("{}\n\n</think>\n\n", chat.after.trim_end());
-        terminal::notice_once(
+        progress.notice_once(
             "the chat template leaves <think> open, so it is closed, empty, before the answer",
         );
     }
 }
 
-/// One template, or a list of named ones.
+/// The template inside a config, which holds either one or a list of named ones.
 fn embedded(config: &Value) -> Option<&str> {
     let field = &config["chat_template"];
     let default = || field.as_array()?.iter().find(|named| named["name"] == "default");

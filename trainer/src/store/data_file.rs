@@ -6,33 +6,33 @@ use std::panic;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use anyorder_shared::format::MAX_FILE_BYTES;
+use anyorder_shared::format::{Format, MAX_FILE_BYTES};
+use anyorder_shared::progress::Progress;
 
 use super::file;
-use super::hub_set::{self, Content};
+use super::hub::data_sets::{self, Content};
 
 const STANDARD_INPUT: &str = "-";
-/// In a folder, only the name can tell questions from a README or a picture.
-const ENDINGS: [&str; 8] = ["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "gift", "txt"];
 const SPLITS: [&str; 5] = ["train", "dev", "val", "validation", "test"];
 
+/// One file of data, not yet read.
 pub struct DataFile {
-    /// As messages have it.
+    /// The name that messages show.
     pub name: String,
     pub is_from_hub: bool,
     path: PathBuf,
 }
 
-/// At least one.
-pub fn questions(name: &Path) -> Result<Vec<DataFile>> {
+/// The question files that `name` stands for. There is at least one.
+pub fn questions(name: &Path, progress: &Progress) -> Result<Vec<DataFile>> {
     match name.is_dir() {
         true => Ok(files_in(name)?.iter().map(|path| DataFile::at(path)).collect()),
-        false => Ok(vec![DataFile::named(name, Content::Questions)?]),
+        false => Ok(vec![DataFile::named(name, Content::Questions, progress)?]),
     }
 }
 
-pub fn prose(name: &Path) -> Result<DataFile> {
-    DataFile::named(name, Content::Prose)
+pub fn prose(name: &Path, progress: &Progress) -> Result<DataFile> {
+    DataFile::named(name, Content::Prose, progress)
 }
 
 fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -45,14 +45,16 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
         // macOS puts a hidden file beside each that it copies, and Excel one beside each that is open.
         let is_aside = [".", "~$", "readme", "license"].iter().any(|start| name.starts_with(start));
         let ending = name.rsplit_once('.').map(|(_, ending)| ending);
-        path.is_file() && !is_aside && ending.is_some_and(|ending| ENDINGS.contains(&ending))
+        path.is_file()
+            && !is_aside
+            && ending.is_some_and(|ending| Format::ENDINGS.contains(&ending))
     };
     let files: Vec<_> = file::list(folder)?.into_iter().filter(is_data).collect();
     ensure!(
         !files.is_empty(),
         "the folder {} has no file that ends in .{}",
         folder.display(),
-        ENDINGS.join(", .")
+        Format::ENDINGS.join(", .")
     );
     Ok(files)
 }
@@ -62,20 +64,20 @@ impl DataFile {
         Self { name: path.display().to_string(), is_from_hub: false, path: path.into() }
     }
 
-    /// A file comes before a set of the same name.
-    fn named(name: &Path, content: Content) -> Result<Self> {
-        let own = Self::at(name);
+    /// The file at `name` or, only if there is none, the hub's set of that name.
+    fn named(name: &Path, content: Content, progress: &Progress) -> Result<Self> {
+        let local = Self::at(name);
         if name.exists() {
-            return Ok(own);
+            return Ok(local);
         }
-        let fetched = hub_set::fetch(&own.name, content);
-        Ok(match fetched.with_context(|| format!("cannot get the data set {}", own.name))? {
-            Some(path) => Self { is_from_hub: true, path, ..own },
-            None => own,
+        let fetched = data_sets::fetch(&local.name, content, progress);
+        Ok(match fetched.with_context(|| format!("cannot get the data set {}", local.name))? {
+            Some(path) => Self { is_from_hub: true, path, ..local },
+            None => local,
         })
     }
 
-    /// An error of `parse` gets the file's name.
+    /// Reads the file and has `parse` read its bytes, adding the file's name to any error.
     pub fn parse<T>(&self, parse: impl FnOnce(&[u8]) -> anyorder_shared::Result<T>) -> Result<T> {
         let bytes = self.read().with_context(|| format!("cannot read {}", self.name))?;
         // The readers of binary formats turn their libraries' panics into errors, which say enough.
@@ -84,7 +86,8 @@ impl DataFile {
         parsed.context(self.name.clone())
     }
 
-    /// It stops one byte past the limit, which is enough to be refused: a pipe may have no end.
+    /// Reads at most one byte past the limit, which is enough to be refused, since a pipe may have
+    /// no end.
     fn read(&self) -> io::Result<Vec<u8>> {
         let most = MAX_FILE_BYTES as u64 + 1;
         let mut bytes = Vec::new();

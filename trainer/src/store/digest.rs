@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use super::file;
 
 /// Where the digest of some files, as they are now, is kept.
-pub struct Memo(Option<PathBuf>);
+pub struct DigestCache(Option<PathBuf>);
 
-impl Memo {
+impl DigestCache {
     pub fn of<'a>(files: impl Iterator<Item = &'a PathBuf>) -> Self {
         let stamps: Option<String> = files.map(|path| stamp(path)).collect();
         let folder = dirs::cache_dir().map(|cache| cache.join("anyorder/digests"));

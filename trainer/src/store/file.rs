@@ -5,9 +5,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use crate::interrupt::{self, Unfinished};
+use super::unfinished::{Unfinished, uninterrupted};
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
@@ -24,19 +25,12 @@ pub fn map(path: &Path) -> Result<memmap2::Mmap> {
     mapped.with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Sorted.
+/// A folder's entries, sorted.
 pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     let paths = fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<_> = paths.with_context(|| format!("cannot read {}", folder.display()))?;
     paths.sort();
     Ok(paths)
-}
-
-pub fn refuse_to_replace(paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
-    match paths.into_iter().find(|path| path.exists()) {
-        Some(path) => bail!("{} exists already; choose another `--out`", path.display()),
-        None => Ok(()),
-    }
 }
 
 pub fn remove(path: &Path) -> Result<()> {
@@ -45,8 +39,7 @@ pub fn remove(path: &Path) -> Result<()> {
 
 pub fn create_folder(path: &Path) -> Result<()> {
     let create = || fs::create_dir_all(path);
-    interrupt::not_during(create)
-        .with_context(|| format!("cannot create the folder {}", path.display()))
+    uninterrupted(create).with_context(|| format!("cannot create the folder {}", path.display()))
 }
 
 /// Creates the folder and keeps other runs out of it, where the system can lock a folder.
@@ -66,7 +59,7 @@ pub fn check_writable(path: &Path) -> Result<()> {
         .with_context(|| format!("cannot write to {}", path.parent().unwrap_or(path).display()))
 }
 
-/// A reader, or a crash, finds the old content or the new and never a part.
+/// Writes a file so that a reader, or a crash, finds the old content or the new and never a part.
 pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let partial = Unfinished::new(path.with_added_extension("partial"));
     File::create(partial.path())
@@ -75,7 +68,7 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// For [`write_folder`], before the work.
+/// Fails if [`write_folder`] could not write `out`, which is best found before the work.
 pub fn check_is_new(out: &Path) -> Result<()> {
     let is_free = !out.exists() || list(out)?.is_empty();
     ensure!(is_free, "{} is not empty; choose another `--out`", out.display());
@@ -85,7 +78,7 @@ pub fn check_is_new(out: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The folder appears whole or not at all.
+/// Has `fill` write a folder that then appears at `out` whole, or not at all.
 pub fn write_folder(out: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     // A link to an empty folder stands for that folder.
     let out = out.canonicalize().or_else(|_| std::path::absolute(out))?;
@@ -115,6 +108,15 @@ fn remove_abandoned(out: &Path) {
 
 pub fn write_json(path: &Path, content: &impl serde::Serialize) -> Result<()> {
     write_atomically(path, serde_json::to_string_pretty(content)? + "\n")
+}
+
+/// Parses JSON of any format version up to `version`. That is checked first, since a newer one may
+/// have other fields.
+pub fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], version: u32) -> Result<T> {
+    let content: serde_json::Value = serde_json::from_slice(bytes)?;
+    let found = content["version"].as_u64().context("anyorder did not write it")?;
+    ensure!((1..=version.into()).contains(&found), "format version {found} needs a newer anyorder");
+    Ok(T::deserialize(content)?)
 }
 
 pub fn last_part(path: &str) -> &str {

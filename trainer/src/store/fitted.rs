@@ -4,11 +4,11 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use anyorder_shared::{Fitted, Framing, Method, Model, Prompt, Prompter, Prompting, Question};
+use anyorder_shared::{Fitted, Identity, Method, RunSpec};
 
 use super::adapter::AdapterFiles;
 use super::file;
-use super::questions::{Row, Seen};
+use super::questions::{Row, TrainedOn};
 
 /// The subfolder with a copy of the adapter that it was fitted with.
 pub const ADAPTER: &str = "fitted-adapter";
@@ -17,28 +17,30 @@ pub const CONTROL: &str = "control";
 
 const BUNDLED: &str = "bundled";
 
+/// A fitted method as it was read, with the adapter that it was fitted with.
 pub struct FittedFiles {
-    /// What results call it.
+    /// The folder's path, or `bundled`, as results show it.
     pub name: String,
     pub fitted: Fitted,
     pub adapter: Option<Rc<AdapterFiles>>,
-    /// Of all that decides its answers, and so without the record of its run.
+    /// The hash of everything that decides its answers, which leaves out the record of its run.
     pub sha256: String,
-    pub seen: Option<Seen>,
+    pub trained_on: Option<TrainedOn>,
 }
 
 impl FittedFiles {
-    /// As the command line names one. A selector is followed by its control.
+    /// Opens a folder or `bundled`, as the command line names it. A selector is followed by its
+    /// control.
     pub fn named(name: &Path) -> Result<Vec<Self>> {
         if name.to_str() == Some(BUNDLED) {
             return Self::bundled();
         }
-        let own = Self::read(name)?;
+        let files = Self::read(name)?;
         let control = Some(name.join(CONTROL))
-            .filter(|path| own.fitted.method() == Method::Ember && path.exists());
+            .filter(|path| files.fitted.method() == Method::Ember && path.exists());
         let control = control.map(|path| Self::read(&path)).transpose()?;
-        let control = control.map(|control| Self { name: own.name.clone(), ..control });
-        Ok([own].into_iter().chain(control).collect())
+        let control = control.map(|control| Self { name: files.name.clone(), ..control });
+        Ok([files].into_iter().chain(control).collect())
     }
 
     /// The selector for the default model, and its control.
@@ -56,9 +58,10 @@ impl FittedFiles {
                 )
             };
         }
-        let seen = Seen::parse(include_bytes!("../../../static/selector/trained-on.json"))?;
+        let trained_on =
+            TrainedOn::parse(include_bytes!("../../../static/selector/trained-on.json"))?;
         let both = [compiled_in!("selector")?, compiled_in!("selector/control")?];
-        Ok(both.map(|own| Self { seen: Some(seen.clone()), ..own }).into())
+        Ok(both.map(|files| Self { trained_on: Some(trained_on.clone()), ..files }).into())
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
@@ -74,7 +77,7 @@ impl FittedFiles {
             })?;
             let mut files =
                 Self::parse(folder.display().to_string(), &manifest, weights?.as_deref())?;
-            files.seen = Seen::read_if_in(folder)?;
+            files.trained_on = TrainedOn::read_if_in(folder)?;
             if let Some(sha256) = &files.fitted.adapter_sha256 {
                 let mut adapter = AdapterFiles::read(&folder.join(ADAPTER))?;
                 ensure!(
@@ -102,7 +105,7 @@ impl FittedFiles {
         }
         let sha256 =
             file::sha256(&[content.to_string().as_bytes(), weights.unwrap_or_default()].concat());
-        Ok(Self { name, fitted, adapter: None, sha256, seen: None })
+        Ok(Self { name, fitted, adapter: None, sha256, trained_on: None })
     }
 
     /// Lets it be used under other conditions than it was fitted under.
@@ -114,28 +117,28 @@ impl FittedFiles {
         self.fitted.base_fingerprint.is_none()
     }
 
-    pub fn check_model(&self, model: &Model) -> Result<()> {
-        self.fitted.check(model).map_err(|error| self.refusal(error))
+    /// Fails if it was fitted for other weights.
+    pub fn check_model(&self, model: &Identity) -> Result<()> {
+        self.fitted.check_identity(model).map_err(|error| self.refusal(error))
     }
 
     /// Fails unless the model is asked as it was during the fitting.
     pub fn check(
         &self,
-        model: &Model,
+        model: &Identity,
         adapter: Option<&AdapterFiles>,
-        prompting: Prompting,
-        framing: &Framing,
+        spec: &RunSpec,
     ) -> Result<()> {
         self.check_model(model)?;
         let Fitted { template, adapter_sha256, framing: then, .. } = &self.fitted;
         let condition = match &self.adapter {
-            _ if self.is_transferred() || prompting.method() == Method::Direct => return Ok(()),
+            _ if self.is_transferred() || spec.method == Method::Direct => return Ok(()),
             None if adapter.is_some() => "without an adapter".into(),
-            Some(own) if adapter.map(AdapterFiles::sha256) != *adapter_sha256 => {
-                format!("with the adapter {}", own.short_name)
+            Some(fitted_with) if adapter.map(AdapterFiles::sha256) != *adapter_sha256 => {
+                format!("with the adapter {}", fitted_with.short_name)
             }
-            _ if prompting.template() != *template => format!("with the {template} template"),
-            _ if framing.shots != then.shots || framing.chat != then.chat => {
+            _ if spec.template != *template => format!("with the {template} template"),
+            _ if spec.framing.shots != then.shots || spec.framing.chat != then.chat => {
                 "with other `--shots` or `--chat`".into()
             }
             _ => return Ok(()),
@@ -154,22 +157,9 @@ impl FittedFiles {
         file::last_part(&self.name)
     }
 
-    /// A notice, if it has seen any of `rows`.
+    /// A notice, if the method was fitted or validated on any of `rows`.
     pub fn overlap(&self, rows: &[Row]) -> Option<String> {
         let learner = format!("{} \"{}\"", self.fitted.method(), self.short_name());
-        self.seen.as_ref()?.overlap(&learner, rows)
-    }
-}
-
-/// A prompt under any method. `fitted` is there exactly if the method needs it.
-pub fn prompt(
-    fitted: Option<&FittedFiles>,
-    prompter: &Prompter,
-    model: &Model,
-    question: &Question,
-) -> anyorder_shared::Result<Prompt> {
-    match fitted {
-        Some(files) => pollster::block_on(files.fitted.prompt(prompter, model, question)),
-        None => prompter.prompt(question),
+        self.trained_on.as_ref()?.overlap(&learner, rows)
     }
 }

@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 /// Stands for the user's one message.
 pub const MESSAGE: &str = "ANYORDER_MESSAGE";
 
-/// `config` names the special tokens. Also tells whether the template asked for the date.
+/// Renders one user's message with the special tokens of `config`, and tells whether the template
+/// asked for the date.
 pub fn render(template: &str, config: &Value, date: Date) -> Result<(String, bool)> {
     // Jinja reads any line ending as a line feed, and a Windows checkout has others.
     let template = template.trim_start_matches('\u{feff}').replace("\r\n", "\n");
@@ -24,7 +25,7 @@ pub fn render(template: &str, config: &Value, date: Date) -> Result<(String, boo
     jinja.set_trim_blocks(true);
     jinja.set_lstrip_blocks(true);
     jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-    // Python's `None` is not, and templates guard their `tools` with that.
+    // Python's `None` is not iterable, and templates guard their `tools` with that.
     jinja.add_test("iterable", |value: &minijinja::Value| {
         !value.is_none() && value.try_iter().is_ok()
     });

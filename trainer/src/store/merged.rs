@@ -15,12 +15,10 @@ use serde_json::{Map, Value, json};
 use super::adapter::AdapterFiles;
 use super::model::{GENERATION_CONFIG, INDEX, ModelFiles, SINGLE_FILE, TOKENIZER};
 use super::{chat, file};
-use crate::device::Device;
 
 const EXTRAS: [&str; 3] = [GENERATION_CONFIG, "preprocessor_config.json", "processor_config.json"];
 
 pub fn write(model: &ModelFiles, adapter: &AdapterFiles, out: &Path) -> Result<()> {
-    model.load_model(&Device::CPU, Some(adapter))?;
     file::write_folder(out, |folder| {
         fill(model, &adapter.parse(model)?, folder)?;
         let Some(template) = adapter.chat.template()? else { return Ok(()) };
@@ -60,7 +58,7 @@ fn fill(model: &ModelFiles, adapter: &Adapter, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Returns each tensor's name and size.
+/// Writes one shard with the adapter folded in, and returns each tensor's name and size.
 fn write_shard(
     shard: &Path,
     config: &ModelConfig,
@@ -82,12 +80,13 @@ fn write_shard(
     // safetensors makes a file that only its owner can read.
     let usual = File::create(path).and_then(|file| file.metadata()).with_context(unwritable)?;
     safetensors::serialize_to_file(tensors, Some(metadata), path).with_context(unwritable)?;
-    (fs::set_permissions(path, usual.permissions()).and_then(|()| File::open(path)?.sync_all()))
+    let written = File::options().write(true).open(path).with_context(unwritable)?;
+    (fs::set_permissions(path, usual.permissions()).and_then(|()| written.sync_all()))
         .with_context(unwritable)?;
     Ok(sizes)
 }
 
-/// Computed as it is written, so that memory holds one at a time.
+/// A tensor that is merged only as it is written, so that memory holds one at a time.
 struct Tensor<'a, F> {
     stored: TensorView<'a>,
     merged: Option<F>,

@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use anyorder_shared::progress::Progress;
 use anyorder_shared::site::SiteModel;
-use anyorder_shared::{Model, ModelConfig, Tokenizer, Weights};
+use anyorder_shared::{ModelConfig, Tokenizer, Weights};
 use serde::{Deserialize, Serialize};
 
-use super::adapter::AdapterFiles;
-use super::digest::Memo;
+use super::digest::DigestCache;
 use super::file;
 use super::hub::{Kind, Repository};
-use crate::device::Device;
 
 pub const DEFAULT: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
@@ -21,8 +20,9 @@ pub const SINGLE_FILE: &str = "model.safetensors";
 pub const GENERATION_CONFIG: &str = "generation_config.json";
 pub const INDEX: &str = "model.safetensors.index.json";
 
+/// A model whose config and tokenizer have been read, and whose weights are on this machine.
 pub struct ModelFiles {
-    /// As the user gave it.
+    /// The folder or hub id, as the user gave it.
     pub name: String,
     pub is_from_hub: bool,
     pub config: ModelConfig,
@@ -30,8 +30,10 @@ pub struct ModelFiles {
     pub config_path: PathBuf,
     pub tokenizer_path: PathBuf,
     pub shards: Vec<PathBuf>,
-    /// The hub's commit.
+    /// The commit, for a model from the hub.
     pub revision: Option<String>,
+    /// Receives the downloads and notices about files that are fetched later.
+    pub progress: Progress,
 }
 
 /// A model, as the record of a run names it.
@@ -47,12 +49,13 @@ enum Source {
 }
 
 impl ModelFiles {
-    /// `name` is a folder if one exists there, and otherwise a hub id.
-    pub fn open(name: &str, revision: Option<&str>) -> Result<Self> {
-        Self::gather(name, revision).with_context(|| format!("cannot open the model {name}"))
+    /// Opens a model. `name` is a folder if one exists there, and otherwise a hub id.
+    pub fn open(name: &str, revision: Option<&str>, progress: &Progress) -> Result<Self> {
+        Self::gather(name, revision, progress)
+            .with_context(|| format!("cannot open the model {name}"))
     }
 
-    fn gather(name: &str, revision: Option<&str>) -> Result<Self> {
+    fn gather(name: &str, revision: Option<&str>, progress: &Progress) -> Result<Self> {
         let mut source = match Path::new(name) {
             path if path.is_dir() && revision.is_some() => {
                 bail!("it is a folder, and `--revision` is for a model of the hub")
@@ -62,7 +65,7 @@ impl ModelFiles {
                 bail!("it is a file; give the folder that holds config.json and the weights")
             }
             _ if SiteModel::is_hub_id(name) => {
-                Source::Hub(Repository::open(Kind::Model, name, revision)?.into())
+                Source::Hub(Repository::open(Kind::Model, name, revision, progress)?.into())
             }
             _ => bail!("there is no such folder"),
         };
@@ -84,6 +87,7 @@ impl ModelFiles {
             config_path,
             tokenizer_path,
             shards: source.shards()?,
+            progress: progress.clone(),
             revision: match &source {
                 Source::Hub(repository) => repository.commit.clone(),
                 Source::Folder(_) => None,
@@ -104,9 +108,11 @@ impl ModelFiles {
     /// A file that scoring does without, if the model has it.
     pub fn extra_file(&self, name: &str) -> Result<Option<PathBuf>> {
         match self.is_from_hub {
-            true => Repository::open(Kind::Model, &self.name, self.revision.as_deref())?
-                .fetch_optional(name),
-            false => Ok(Source::Folder(self.name.clone().into()).at_hand(name)),
+            true => {
+                Repository::open(Kind::Model, &self.name, self.revision.as_deref(), &self.progress)?
+                    .fetch_optional(name)
+            }
+            false => Ok(Source::Folder(self.name.clone().into()).local_path(name)),
         }
     }
 
@@ -126,35 +132,26 @@ impl ModelFiles {
         Ok(tokens)
     }
 
-    pub fn load_model(&self, device: &Device, adapter: Option<&AdapterFiles>) -> Result<Model> {
-        let parsed = adapter.map(|files| files.parse(self)).transpose()?;
-        let model =
-            self.load(|config, weights| device.load_model(config, weights), Model::digest)?;
-        match adapter.zip(parsed) {
-            Some((files, parsed)) => files.apply(&parsed, &model),
-            None => Ok(model),
-        }
-    }
-
-    /// Maps the weights for as long as `load` runs. `digest` finds theirs in its result.
+    /// Maps the weights for as long as `load` runs. `digest` takes their digest from its result, to
+    /// be cached.
     pub fn load<T>(
         &self,
         load: impl FnOnce(&ModelConfig, &Weights) -> anyorder_shared::Result<T>,
         digest: fn(&T) -> Option<&str>,
     ) -> Result<T> {
         // The config decides which tensors count.
-        let memo = Memo::of(self.shards.iter().chain([&self.config_path]));
+        let cache = DigestCache::of(self.shards.iter().chain([&self.config_path]));
         let maps: Vec<_> = self.shards.iter().map(|path| file::map(path)).collect::<Result<_>>()?;
         let names: Vec<_> = self.shards.iter().map(|path| path.display().to_string()).collect();
         Weights::parse(names.iter().zip(&maps).map(|(name, map)| (name.as_str(), &map[..])))
-            .and_then(|weights| load(&self.config, &weights.with_digest(memo.recall())))
-            .inspect(|loaded| memo.keep(digest(loaded)))
+            .and_then(|weights| load(&self.config, &weights.with_digest(cache.recall())))
+            .inspect(|loaded| cache.keep(digest(loaded)))
             .with_context(|| format!("cannot load the model {}", self.name))
     }
 }
 
 impl Source {
-    fn at_hand(&self, name: &str) -> Option<PathBuf> {
+    fn local_path(&self, name: &str) -> Option<PathBuf> {
         match self {
             Self::Folder(folder) => Some(folder.join(name)).filter(|path| path.is_file()),
             Self::Hub(repository) => repository.cached(name),
@@ -163,7 +160,7 @@ impl Source {
 
     fn fetch(&mut self, name: &str) -> Result<Option<PathBuf>> {
         match self {
-            Self::Folder(_) => Ok(self.at_hand(name)),
+            Self::Folder(_) => Ok(self.local_path(name)),
             Self::Hub(repository) => repository.fetch(name),
         }
     }
@@ -173,7 +170,7 @@ impl Source {
         struct Index {
             weight_map: BTreeMap<String, String>,
         }
-        if self.at_hand(INDEX).is_none()
+        if self.local_path(INDEX).is_none()
             && let Some(single) = self.fetch(SINGLE_FILE)?
         {
             return Ok(vec![single]);

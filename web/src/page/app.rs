@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use crate::part::status::{EngineBar, Notices};
 use crate::state::{State, Tab, address};
 use crate::view::{lesson::Lesson, models::Models, playground::Playground};
-use crate::view::{quiz::QuizCheck, results::Results};
+use crate::view::{quiz::QuizTab, results::Results};
 
 #[component]
 pub fn App(site: Site) -> impl IntoView {
@@ -14,7 +14,7 @@ pub fn App(site: Site) -> impl IntoView {
     address::follow(state);
     state.engine.open();
 
-    let has_results = !state.engine.own_site.read_value().results.is_empty();
+    let has_results = !state.engine.published_site.read_value().results.is_empty();
     let tabs = Tab::ALL.into_iter().filter(|&tab| tab != Tab::Results || has_results).map(|tab| {
         let current = move || (state.tab.get() == tab).then_some("page");
         view! {
@@ -27,7 +27,7 @@ pub fn App(site: Site) -> impl IntoView {
     let content = move || match tab.get() {
         Tab::Lesson => view! { <Lesson state /> }.into_any(),
         Tab::Playground => view! { <Playground state /> }.into_any(),
-        Tab::Quiz => view! { <QuizCheck state /> }.into_any(),
+        Tab::Quiz => view! { <QuizTab state /> }.into_any(),
         Tab::Results => view! { <Results state /> }.into_any(),
         Tab::Models => view! { <Models state /> }.into_any(),
     };

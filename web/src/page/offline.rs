@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
 use web_sys::{Cache, Request, RequestCache, RequestInit, Response};
 
-/// Several sites may have one origin.
+/// The cache's name has the site's path in it, since several sites may share one origin.
 fn cache_name() -> String {
     let path = location().pathname().unwrap_or_default();
     format!("anyorder-site:{}", path.rsplit_once('/').unwrap_or_default().0)
@@ -22,7 +22,7 @@ pub async fn keep(site: &Site) -> Result<()> {
     if kept_site(&cache).await.as_ref() != Some(site) {
         let options = RequestInit::new();
         options.set_cache(RequestCache::NoCache);
-        let urls = ["./", Site::FILE].into_iter().chain(site.offline.iter().map(|own| &*own.url));
+        let urls = ["./", Site::FILE].into_iter().chain(site.offline.iter().map(|part| &*part.url));
         let requests = urls.map(|url| Request::new_with_str_and_init(url, &options).map_err(cause));
         let requests: Array = requests.collect::<Result<_>>()?;
         settled::<JsValue>(cache.add_all_with_request_sequence(&requests)).await?;

@@ -11,7 +11,8 @@ use wasm_bindgen::prelude::*;
 
 use crate::{IS_ON_GPU, give_up, scope};
 
-/// `cpu` and `webgpu` override the choice; the latter takes a software adapter too.
+/// Chooses the device. `wanted` may force `cpu` or `webgpu`, and the latter accepts a software
+/// adapter too.
 pub async fn choose(wanted: Option<&str>) -> Device {
     let cpu = |reason: &str| Device::Cpu { reason: Some(reason.into()) };
     if wanted == Some("cpu") {
@@ -23,7 +24,7 @@ pub async fn choose(wanted: Option<&str>) -> Device {
         Some(adapter) if is_software(&adapter) && wanted != Some("webgpu") => {
             cpu("this browser's WebGPU has no real GPU behind it")
         }
-        // burn's runtime does not start without them.
+        // burn's runtime does not start without timestamp queries.
         Some(adapter) if !has_feature(&adapter, "timestamp-query") => {
             cpu("this browser's WebGPU has no timestamp queries")
         }
@@ -35,7 +36,7 @@ pub async fn open_gpu() -> WgpuDevice {
     IS_ON_GPU.store(true, Ordering::Relaxed);
     let gpu = WgpuDevice::default();
     let setup = burn_wgpu::init_setup_async::<WebGpu>(&gpu, Default::default()).await;
-    // burn would go on after either of these, and read stale numbers.
+    // After an error or a lost device, burn would go on and read stale numbers.
     setup.device.on_uncaptured_error(Arc::new(|error: wgpu::Error| give_up(&error.to_string())));
     setup.device.set_device_lost_callback(|_, _| give_up("the device was lost"));
     gpu

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use anyorder_shared::site::{Part, SiteFile};
-use anyorder_shared::{DistantFile, Error};
+use anyorder_shared::{Error, LazyFile};
 use anyorder_web::browser::{self, Result, cause, settled};
 use anyorder_web::cache::{self, Downloads};
 use anyorder_web::message::{Reply, Status};
@@ -19,48 +19,51 @@ use web_sys::{
 use crate::post;
 
 /// Chunks are handed to the browser, which may put them on disk, when there are this many.
-const LOOSE_CHUNKS: u32 = 256;
+const MAX_LOOSE_CHUNKS: u32 = 256;
 
 /// What has arrived, by cache key. A download that stopped goes on from here.
 #[derive(Default)]
-pub struct Files(HashMap<String, Arrival>);
+pub struct Files(HashMap<String, PartDownload>);
 
+/// One part of a file, as far as it has been downloaded.
 #[derive(Default)]
-struct Arrival {
+struct PartDownload {
     chunks: Array,
     bytes: u64,
     hash: Sha256,
-    /// Once it is whole and checked.
+    /// The whole part, once its size and hash have been checked.
     blob: Option<Blob>,
 }
 
+/// A downloaded file, which is read a range at a time.
 pub struct File(Blob);
 
 impl Files {
-    /// Each file comes with the name of what it belongs to.
+    /// Fetches `files` from the cache or the network. Each comes with its label in the cache.
     pub async fn fetch(&mut self, files: &[(&str, &SiteFile)]) -> Result<()> {
         let uncached = |cause| {
             post(&Reply::Notice(format!("Downloads are not kept for your next visit: {cause}.")))
         };
         let cache = Downloads::open().await.map_err(uncached).ok();
         let total = files.iter().flat_map(|(_, file)| &file.parts).map(|part| part.bytes).sum();
-        let (mut before, mut told) = (0, 0);
+        let (mut before, mut reported) = (0, 0);
         for &(owner, file) in files {
             for part in &file.parts {
-                let arrival = self.0.entry(cache::key(part)).or_default();
-                if let (None, Some(cache)) = (&arrival.blob, &cache) {
-                    arrival.blob = cache.get(part).await;
+                let download = self.0.entry(cache::key(part)).or_default();
+                if let (None, Some(cache)) = (&download.blob, &cache) {
+                    download.blob = cache.get(part).await;
                 }
-                if arrival.blob.is_none() {
-                    let progress = |own: u64| {
-                        if (before + own).abs_diff(told) > total / 200 {
-                            told = before + own;
-                            post(&Reply::Status(Status::Downloading { done: told, total }));
+                if download.blob.is_none() {
+                    let progress = |received: u64| {
+                        if (before + received).abs_diff(reported) > total / 200 {
+                            reported = before + received;
+                            post(&Reply::Status(Status::Downloading { done: reported, total }));
                         }
                     };
-                    let blob = (arrival.complete(part, progress).await)
+                    let blob = (download.complete(part, progress).await)
                         .map_err(|cause| format!("cannot download {}: {cause}", file.name))?;
-                    // A file that the visitor dropped in is theirs already.
+                    // A file that the visitor dropped in is on their disk already, so it is not
+                    // cached.
                     if let Some(cache) = cache.as_ref().filter(|_| !part.url.starts_with("blob:")) {
                         cache.put(part, &blob, owner).await.unwrap_or_else(uncached);
                     }
@@ -84,7 +87,7 @@ impl Files {
     }
 }
 
-impl Arrival {
+impl PartDownload {
     async fn complete(&mut self, part: &Part, progress: impl FnMut(u64)) -> Result<Blob> {
         if self.bytes < part.bytes {
             self.receive(part, progress).await?;
@@ -126,7 +129,7 @@ impl Arrival {
             let Ok(chunk) = read.get_value().dyn_into::<Uint8Array>() else { break };
             self.hash.update(chunk.to_vec());
             self.bytes += u64::from(chunk.length());
-            if self.chunks.push(&chunk) > LOOSE_CHUNKS {
+            if self.chunks.push(&chunk) > MAX_LOOSE_CHUNKS {
                 let joined = Blob::new_with_blob_sequence(&self.chunks).map_err(cause)?;
                 self.chunks = Array::of1(&joined);
             }
@@ -144,7 +147,7 @@ impl Drop for AbortOnDrop {
     }
 }
 
-impl DistantFile for File {
+impl LazyFile for File {
     fn size(&self) -> u64 {
         self.0.size() as u64
     }

@@ -7,13 +7,13 @@ mod session;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyorder_shared::format::{self, Census};
+use anyorder_shared::format::{self, QuestionCounts};
 use anyorder_web::message::{self, Quiz, QuizRow, Reply, Request, Status};
 use futures::{StreamExt, channel::mpsc};
 use wasm_bindgen::prelude::*;
 use web_sys::{DedicatedWorkerGlobalScope, MessageEvent};
 
-use interrupt::{Stop, unless};
+use interrupt::{Stop, run_interruptibly};
 use session::Session;
 
 static IS_ON_GPU: AtomicBool = AtomicBool::new(false);
@@ -48,7 +48,13 @@ async fn serve(mut requests: mpsc::UnboundedReceiver<Request>) {
                 // The page repeats its job when it hears that the model is ready.
                 let others = (&mut requests)
                     .filter(|next| std::future::ready(!matches!(next, Request::Work(_))));
-                let loaded = match unless(others, Stop::Anywhere, session.download(&site)).await {
+                let loaded = match run_interruptibly(
+                    others,
+                    Stop::Anywhere,
+                    session.download(&site),
+                )
+                .await
+                {
                     Ok(Ok(())) => session.load(&site, device.as_deref()).await,
                     Ok(Err(cause)) => Err(cause),
                     Err(next) => {
@@ -60,7 +66,7 @@ async fn serve(mut requests: mpsc::UnboundedReceiver<Request>) {
             }
             Request::CancelDownload => post(&Reply::Status(session.status())),
             Request::Work(Some(job)) => {
-                match unless(&mut requests, Stop::AtPauses, session.work(&job)).await {
+                match run_interruptibly(&mut requests, Stop::AtPauses, session.work(&job)).await {
                     Ok(result) => post(&Reply::Done(job, result)),
                     Err(next) => interruption = Some(next),
                 }
@@ -77,14 +83,14 @@ fn read(bytes: &[u8]) -> Result<Quiz, String> {
         question: row.example.question().clone(),
         answer: row.example.answer(),
     });
-    let skew = Census::of(file.rows.iter().map(|row| &row.example)).skew();
+    let skew = QuestionCounts::of(file.rows.iter().map(|row| &row.example)).skew();
     let skipped =
         (file.skipped.iter()).map(|part| format!("line {}: skipped {}", part.line, part.reason));
     let notices = skew.into_iter().chain(skipped).chain(file.notices);
     Ok(Quiz { rows: rows.collect(), notices: notices.collect() })
 }
 
-/// The page ends this worker when it hears of it.
+/// Reports a failure that this worker cannot survive. The page then terminates it.
 fn give_up(cause: &str) {
     post(&Reply::Broken { cause: cause.into(), was_on_gpu: IS_ON_GPU.load(Ordering::Relaxed) });
 }

@@ -1,7 +1,7 @@
 //! The site's model, from its download to its answers.
 
-use anyorder_shared::site::{Answerer, Outcome, Site, SiteAdapter, SiteFile, SiteModel};
-use anyorder_shared::{Cpu, DistantFile, Error, Fitted, Model, ModelConfig, Tokenizer, Weights};
+use anyorder_shared::site::{Outcome, Site, SiteAdapter, SiteFile, SiteModel, SiteScorer};
+use anyorder_shared::{Cpu, Error, Fitted, LazyFile, Model, ModelConfig, Tokenizer, Weights};
 use anyorder_web::browser::Result;
 use anyorder_web::message::{Device, Job, Reply, Status, Timing};
 use burn_wgpu::Wgpu;
@@ -9,13 +9,14 @@ use burn_wgpu::Wgpu;
 use crate::download::Files;
 use crate::{device, give_up, post};
 
-/// Between a sound GPU and the CPU, in log-probability. Rounding stays far below it.
+/// How far a sound GPU's log-probabilities may be from the CPU's. Rounding stays far below this.
 const KNOWN_ANSWER_TOLERANCE: f64 = 0.02;
 
+/// The worker's downloads, and the model once it has loaded.
 #[derive(Default)]
 pub struct Session {
     files: Files,
-    loaded: Option<(Answerer, Device)>,
+    loaded: Option<(SiteScorer, Device)>,
 }
 
 impl Session {
@@ -28,7 +29,8 @@ impl Session {
         let mut wanted: Vec<(&str, &SiteFile)> = Vec::new();
         if self.loaded.is_none() {
             if site.model.known_answer.is_none() {
-                // A model that the visitor named is refused for a setting before its weights are fetched.
+                // The config comes first, so that an unsupported model is refused before its
+                // weights are fetched.
                 self.files.fetch(&[(&site.model.name, &site.model.config)]).await?;
                 ModelConfig::parse(&self.files.bytes(&site.model.config)?).map_err(text)?;
             }
@@ -36,22 +38,23 @@ impl Session {
             let fitted = site.fitted.iter().flat_map(|fitted| fitted.files());
             wanted.extend(fitted.map(|file| ("Selectors and priors", file)));
         }
-        for adapter in self.lacking(site) {
+        for adapter in self.missing_adapters(site) {
             wanted.extend(adapter.files().map(|file| ("Adapters", file)));
         }
         self.files.fetch(&wanted).await
     }
 
-    /// After [`Self::download`].
+    /// Loads the model and the adapters that [`Self::download`] has fetched.
     pub async fn load(&mut self, site: &Site, wanted_device: Option<&str>) -> Result<()> {
         post(&Reply::Status(Status::Loading));
-        let (files, lacking) = (std::mem::take(&mut self.files), self.lacking(site));
-        let (answerer, _) = match &mut self.loaded {
+        let (files, missing_adapters) =
+            (std::mem::take(&mut self.files), self.missing_adapters(site));
+        let (scorer, _) = match &mut self.loaded {
             Some(loaded) => loaded,
             empty => empty.insert(start(site, &files, wanted_device).await?),
         };
-        for source in lacking {
-            if let Err(cause) = add_adapter(answerer, source, site, &files) {
+        for source in missing_adapters {
+            if let Err(cause) = add_adapter(scorer, source, site, &files) {
                 post(&Reply::AdapterRefused { name: source.name.clone(), cause });
             }
         }
@@ -59,9 +62,9 @@ impl Session {
     }
 
     pub async fn work(&self, job: &Job) -> Result<(Vec<Outcome>, Timing)> {
-        let (answerer, device) = self.loaded.as_ref().ok_or("the model is not running")?;
+        let (scorer, device) = self.loaded.as_ref().ok_or("the model is not running")?;
         let started = js_sys::Date::now();
-        let answered = answerer.answer(&job.setting, &job.questions).await;
+        let answered = scorer.answer(&job.spec, &job.questions).await;
         let (outcomes, passes) = answered.map_err(|error| {
             if *device == Device::WebGpu && matches!(error, Error::Device(_) | Error::NotFinite) {
                 give_up(&error.to_string());
@@ -72,28 +75,29 @@ impl Session {
         Ok((outcomes, Timing { questions: job.questions.len(), passes, milliseconds }))
     }
 
-    fn lacking<'a>(&self, site: &'a Site) -> Vec<&'a SiteAdapter> {
-        let has = |own| self.loaded.as_ref().is_some_and(|(answerer, _)| answerer.has_adapter(own));
-        site.adapters.iter().filter(|own| !has(own)).collect()
+    fn missing_adapters<'a>(&self, site: &'a Site) -> Vec<&'a SiteAdapter> {
+        let has =
+            |adapter| self.loaded.as_ref().is_some_and(|(scorer, _)| scorer.has_adapter(adapter));
+        site.adapters.iter().filter(|adapter| !has(adapter)).collect()
     }
 }
 
-async fn start(site: &Site, files: &Files, wanted: Option<&str>) -> Result<(Answerer, Device)> {
+async fn start(site: &Site, files: &Files, wanted: Option<&str>) -> Result<(SiteScorer, Device)> {
     let source = &site.model;
     let config = ModelConfig::parse(&files.bytes(&source.config)?).map_err(text)?;
     let shards: Vec<_> =
         source.shards.iter().map(|shard| files.get(shard)).collect::<Result<_>>()?;
     let named = source.shards.iter().zip(&shards);
-    let weights = Weights::stream(named.map(|(own, file)| (&*own.name, file as &dyn DistantFile)));
+    let weights = Weights::stream(named.map(|(shard, file)| (&*shard.name, file as &dyn LazyFile)));
     let weights = weights.map_err(text)?;
-    let over = |model: anyorder_shared::Result<Model>| -> Result<Answerer> {
+    let scorer_of = |model: anyorder_shared::Result<Model>| -> Result<SiteScorer> {
         let tokenizer = Tokenizer::parse(&files.bytes(&source.tokenizer)?).map_err(text)?;
-        Ok(Answerer::new(config.clone(), tokenizer, model.map_err(text)?))
+        Ok(SiteScorer::new(config.clone(), tokenizer, model.map_err(text)?))
     };
-    let on_cpu = || over(Model::load::<Cpu>(&config, &weights, &Default::default()));
+    let on_cpu = || scorer_of(Model::load::<Cpu>(&config, &weights, &Default::default()));
 
     let device = device::choose(wanted).await;
-    let mut answerer = match device {
+    let mut scorer = match device {
         Device::Cpu { .. } => on_cpu()?,
         Device::WebGpu => {
             let expected = match &source.known_answer {
@@ -101,32 +105,32 @@ async fn start(site: &Site, files: &Files, wanted: Option<&str>) -> Result<(Answ
                 None => on_cpu()?.known_answer().await.map_err(text)?,
             };
             let model = Model::load::<Wgpu>(&config, &weights, &device::open_gpu().await);
-            checked(over(model), &expected).await.inspect_err(|cause| give_up(cause))?
+            checked(scorer_of(model), &expected).await.inspect_err(|cause| give_up(cause))?
         }
     };
     for source in &site.fitted {
         let weights = source.weights.as_ref().map(|file| files.bytes(file)).transpose()?;
         let fitted = Fitted::parse(&files.bytes(&source.manifest)?, weights.as_deref());
-        answerer.add_fitted(source, fitted.map_err(text)?);
+        scorer.add_fitted(source, fitted.map_err(text)?);
     }
-    Ok((answerer, device))
+    Ok((scorer, device))
 }
 
-async fn checked(answerer: Result<Answerer>, expected: &[f64]) -> Result<Answerer> {
-    let answerer = answerer?;
-    let actual = answerer.known_answer().await.map_err(text)?;
+async fn checked(scorer: Result<SiteScorer>, expected: &[f64]) -> Result<SiteScorer> {
+    let scorer = scorer?;
+    let actual = scorer.known_answer().await.map_err(text)?;
     let agrees = actual.iter().zip(expected).all(|(a, b)| (a - b).abs() <= KNOWN_ANSWER_TOLERANCE);
-    if agrees { Ok(answerer) } else { Err("it got a question with a known answer wrong".into()) }
+    if agrees { Ok(scorer) } else { Err("it got a question with a known answer wrong".into()) }
 }
 
 fn add_adapter(
-    answerer: &mut Answerer,
+    scorer: &mut SiteScorer,
     source: &SiteAdapter,
     site: &Site,
     files: &Files,
 ) -> Result<()> {
     let [config, weights] = source.files().map(|file| files.bytes(file));
-    let adapter = answerer.parse_adapter(&config?, &weights?).map_err(text)?;
+    let adapter = scorer.parse_adapter(&config?, &weights?).map_err(text)?;
     // The site's own adapters were checked when it was made.
     let is_unchecked = source.manifest.is_none() && source.weights.parts[0].sha256.is_none();
     let model = &site.model.name;
@@ -142,13 +146,13 @@ fn add_adapter(
             "{name} was made for {base}; make sure that {model} is that model."
         )));
     }
-    if answerer.keeps_old_rule(source) {
+    if scorer.keeps_old_rule(source) {
         post(&Reply::Notice(format!(
             "{} was trained under the first release's tokenising rule, and is scored under it.",
             source.name
         )));
     }
-    answerer.add_adapter(source, adapter).map_err(text)
+    scorer.add_adapter(source, adapter).map_err(text)
 }
 
 fn text(error: Error) -> String {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-/// What a backslash makes ordinary.
+/// The control characters, which a backslash escapes.
 const CONTROLS: &str = r"~=#{}:\";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -14,7 +14,8 @@ pub enum Markup {
 }
 
 impl Markup {
-    /// What a prefix such as `[html]` says, and the text after it.
+    /// Splits off a prefix such as `[html]`, and returns the markup that it names and the remaining
+    /// text.
     pub fn of(text: &str, otherwise: Self) -> (Self, &str) {
         match text.trim_start().strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             Some(("html", rest)) => (Self::Html, rest),
@@ -30,8 +31,8 @@ impl Markup {
     }
 }
 
-/// The characters that no backslash makes ordinary, each with its index.
-pub fn marks(text: &str) -> impl Iterator<Item = (usize, char)> {
+/// Yields the characters that are not escaped, each with its byte index.
+pub fn unescaped_chars(text: &str) -> impl Iterator<Item = (usize, char)> {
     let mut is_escaped = false;
     text.char_indices().filter(move |&(_, letter)| {
         let is_mark = !is_escaped;
@@ -41,7 +42,7 @@ pub fn marks(text: &str) -> impl Iterator<Item = (usize, char)> {
 }
 
 pub fn find(text: &str, mark: &str) -> Option<usize> {
-    marks(text).map(|(index, _)| index).find(|&index| text[index..].starts_with(mark))
+    unescaped_chars(text).map(|(index, _)| index).find(|&index| text[index..].starts_with(mark))
 }
 
 /// A line end in the file is only a space; `\n` writes a real one.
@@ -60,9 +61,9 @@ pub fn unescaped(written: &str) -> String {
     text
 }
 
-/// Tags that carry meaning, such as `<sup>`, stay.
+/// Removes layout tags and decodes entities. Tags that carry meaning, such as `<sup>`, stay.
 fn without_html(html: &str) -> String {
-    static LOOKS: LazyLock<Regex> = LazyLock::new(|| {
+    static TAGS_AND_ENTITIES: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"<(/?(?:p|div|br|span|b|i|u|em|strong))(?: [^<>]*)?/?>|&(#?[a-zA-Z0-9]{2,8});")
             .expect("the pattern is fixed")
     });
@@ -71,10 +72,10 @@ fn without_html(html: &str) -> String {
         (_, Some(name)) => entity(name.as_str()).map_or_else(|| found[0].to_owned(), String::from),
         _ => String::new(),
     };
-    LOOKS.replace_all(html, replaced).into()
+    TAGS_AND_ENTITIES.replace_all(html, replaced).into()
 }
 
-/// Such as `&eacute;`.
+/// Whether the text has an HTML entity, such as `&eacute;`.
 pub fn has_entity(text: &str) -> bool {
     let is_name = |name: &str| name.len() > 1 && name.chars().all(char::is_alphanumeric);
     text.split('&').skip(1).any(|rest| rest.split_once(';').is_some_and(|(name, _)| is_name(name)))

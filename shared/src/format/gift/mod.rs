@@ -1,4 +1,7 @@
-//! Moodle's GIFT format. Only its multiple-choice questions with one right answer are read.
+//! Reads Moodle's GIFT format, in which blank lines separate the questions.
+//!
+//! Only multiple-choice questions with one right answer are read, and the other kinds are reported
+//! as skipped. `markup` handles escapes and HTML.
 
 mod markup;
 
@@ -16,8 +19,8 @@ pub fn recognises(text: &str) -> bool {
     text.split('{').skip(1).take(200).any(opens_answers)
 }
 
-pub fn read(text: &str, found: &mut Collector) -> Result<()> {
-    found.file.description = "GIFT".into();
+pub fn read(text: &str, collector: &mut Collector) -> Result<()> {
+    collector.file.description = "GIFT".into();
     let (mut block, mut start, mut subject) = (String::new(), 0, None);
     let lines = text.lines().map(|line| line.trim_matches(is_blank));
     for (number, line) in (1..).zip(lines.chain([""])).filter(|(_, line)| !line.starts_with("//")) {
@@ -31,7 +34,7 @@ pub fn read(text: &str, found: &mut Collector) -> Result<()> {
         } else if !block.is_empty() {
             let subject = subject.map(Into::into);
             let draft = question(&std::mem::take(&mut block));
-            found.push(start, draft.map(|draft| Draft { subject, ..draft }))?;
+            collector.push(start, draft.map(|draft| Draft { subject, ..draft }))?;
         }
     }
     Ok(())
@@ -51,7 +54,7 @@ fn question(block: &str) -> Result<Draft, Reason> {
     if find(after, "{").or(find(answers, "{")).is_some() {
         return Err("there is a second `{`; leave a blank line between questions, and write `\\{` in a text".into());
     }
-    let answers = split(answers, "####").map_or(answers, |(own, _feedback)| own).trim();
+    let answers = split(answers, "####").map_or(answers, |(options, _feedback)| options).trim();
     if let Some(kind) = other_kind(answers) {
         return Ok(Draft::skipped(kind));
     }
@@ -69,10 +72,10 @@ fn question(block: &str) -> Result<Draft, Reason> {
     for answer in split_answers(answers)? {
         let (credit, rest) = credited(answer);
         let (text, feedback) = split(rest, "#").unzip();
-        has_empty_feedback |= feedback.is_some_and(|own| own.trim().is_empty());
-        let (own, text) = Markup::of(text.unwrap_or(rest), markup);
+        has_empty_feedback |= feedback.is_some_and(|comment| comment.trim().is_empty());
+        let (option_markup, text) = Markup::of(text.unwrap_or(rest), markup);
         credits.push(credit);
-        draft.options.push(own.text(text));
+        draft.options.push(option_markup.text(text));
     }
     let full: Vec<_> = (0..credits.len()).filter(|&index| credits[index] >= 100.0).collect();
     let credited = credits.iter().filter(|&&credit| credit > 0.0).count();
@@ -90,7 +93,7 @@ fn question(block: &str) -> Result<Draft, Reason> {
         ),
         (has_empty_feedback, "a `#` ends an option; write `\\#` in a text"),
         (
-            has_entity(&draft.question) || draft.options.iter().any(|own| has_entity(own)),
+            has_entity(&draft.question) || draft.options.iter().any(|option| has_entity(option)),
             "an HTML entity was left as it is written",
         ),
     ];
@@ -116,9 +119,9 @@ fn is_true_or_false(answers: &str) -> bool {
     ["T", "TRUE", "F", "FALSE"].iter().any(|word| word.eq_ignore_ascii_case(answer))
 }
 
-/// Each with the `=` or `~` that it starts with.
+/// Splits a question's answers, leaving on each the `=` or `~` that starts it.
 fn split_answers(answers: &str) -> Result<Vec<&str>, Reason> {
-    let marks = markup::marks(answers).filter(|&(_, mark)| mark == '=' || mark == '~');
+    let marks = markup::unescaped_chars(answers).filter(|&(_, mark)| mark == '=' || mark == '~');
     let starts: Vec<_> = marks.map(|(index, _)| index).chain([answers.len()]).collect();
     if starts[0] != 0 {
         return Err("each answer begins with `=` if it is right and `~` if it is wrong".into());
@@ -126,7 +129,7 @@ fn split_answers(answers: &str) -> Result<Vec<&str>, Reason> {
     Ok(starts.windows(2).map(|pair| &answers[pair[0]..pair[1]]).collect())
 }
 
-/// The credit in percent, and the rest of `=text`, `~text` or `~%50%text`.
+/// Splits `=text`, `~text` or `~%50%text` into its credit in percent and its text.
 fn credited(answer: &str) -> (f64, &str) {
     let (mark, rest) = answer.split_at(1);
     let weighted = rest.trim_start().strip_prefix('%').and_then(|rest| rest.split_once('%'));

@@ -25,7 +25,7 @@ impl<'a> Cursor<'a> {
         self.offset
     }
 
-    /// Moves to the next mark that is not blank.
+    /// Skips blanks, and returns the next character without consuming it.
     pub fn peek(&mut self) -> Option<char> {
         self.advance(self.rest.len() - self.rest.trim_start_matches(is_blank).len());
         self.rest.chars().next()
@@ -60,7 +60,7 @@ impl<'a> Cursor<'a> {
         self.parse(limits::MAX_ROW_BYTES + 1)
     }
 
-    /// Of any size, since nothing is kept. Returns the offset after it.
+    /// Skips a value and returns the offset after it. Nothing is kept, so its size has no limit.
     pub fn pass_value(&mut self) -> Result<usize, Reason> {
         self.parse::<IgnoredAny>(usize::MAX).map(|_| self.offset)
     }

@@ -1,4 +1,6 @@
-//! JSON: rows one after another, in an array, or in an object's list, as BIG-bench has them.
+//! Reads JSON rows: one after another, in an array, or in an object's list, as BIG-bench has them.
+//!
+//! `cursor` walks the text a row at a time, and `named` works out what a row's fields mean.
 
 mod cursor;
 
@@ -21,42 +23,43 @@ pub fn recognises(text: &str) -> bool {
     )
 }
 
-/// A comment or a Markdown fence may come first. It is then refused as the line that it is.
+/// Whether JSON follows a comment or a Markdown fence. Reading it as JSON then gives an error that
+/// names the offending line.
 pub fn comes_after_other_text(text: &str) -> bool {
     text.starts_with("```json") || text.lines().take(5).any(recognises)
 }
 
-pub fn read(text: &str, found: &mut Collector) -> Result<()> {
+pub fn read(text: &str, collector: &mut Collector) -> Result<()> {
     let (mut cursor, mut rows) = (Cursor::new(text), NamedRows::default());
     let mut container = "JSON Lines";
     while let Some(mark) = cursor.peek() {
         if mark == '[' {
             container = "JSON array";
-            read_array(&mut cursor, &Vec::new(), &mut rows, found)?;
+            read_array(&mut cursor, &Vec::new(), &mut rows, collector)?;
             continue;
         }
         let line = cursor.line();
         match object(&mut cursor, true)? {
             (members, None) => {
-                found.push(line, rows.draft(members, &Vec::new(), found.settings))?
+                collector.push(line, rows.draft(members, &Vec::new(), collector.settings))?
             }
-            (around, Some(mut list)) => {
+            (file_fields, Some(mut list)) => {
                 container = "JSON";
-                read_array(&mut list, &around, &mut rows, found)?;
-                rows.leave_unused(around);
+                read_array(&mut list, &file_fields, &mut rows, collector)?;
+                rows.leave_unused(file_fields);
             }
         }
         cursor.take(',');
     }
-    rows.describe(container, &mut found.file);
+    rows.describe(container, &mut collector.file);
     Ok(())
 }
 
 fn read_array(
     cursor: &mut Cursor,
-    around: &Members,
+    file_fields: &Members,
     rows: &mut NamedRows,
-    found: &mut Collector,
+    collector: &mut Collector,
 ) -> Result<()> {
     cursor.take('[');
     while !cursor.take(']') {
@@ -65,13 +68,14 @@ fn read_array(
         }
         let line = cursor.line();
         let (members, _) = object(cursor, false)?;
-        found.push(line, rows.draft(members, around, found.settings))?;
+        collector.push(line, rows.draft(members, file_fields, collector.settings))?;
         cursor.take(',');
     }
     Ok(())
 }
 
-/// With `may_hold_rows`, a list of them is passed over, and its start is returned.
+/// Parses an object's members. With `may_hold_rows`, a list of rows inside it is skipped, and a
+/// cursor at that list is returned.
 fn object<'a>(
     cursor: &mut Cursor<'a>,
     may_hold_rows: bool,
@@ -87,7 +91,7 @@ fn object<'a>(
             if is_list && list.is_none() && cursor.is_at_objects() {
                 start += list.insert(cursor.clone()).offset().abs_diff(cursor.pass_value()?);
             } else {
-                // Python writes a missing value so.
+                // Python writes a missing value as `NaN`.
                 members.push((
                     name,
                     if cursor.take_word("NaN") { Value::Null } else { cursor.value()? },

@@ -9,31 +9,51 @@ use crate::format::{Draft, Reason};
 
 pub struct Benchmark {
     pub name: &'static str,
-    /// The fields that give it away, in lower case.
-    pub marks: &'static [&'static str],
+    /// The fields that identify the benchmark, in lower case.
+    pub identifying_fields: &'static [&'static str],
     pub read: fn(Fields) -> Result<Draft, Reason>,
 }
 
 pub const BENCHMARKS: [Benchmark; 6] = [
-    Benchmark { name: "MMLU-Pro", marks: &["options", "answer", "answer_index"], read: mmlu_pro },
-    Benchmark { name: "HellaSwag", marks: &["ctx", "endings"], read: hellaswag },
-    Benchmark { name: "TruthfulQA", marks: &["question", "mc1_targets"], read: truthful_qa },
-    Benchmark { name: "BIG-bench", marks: &["input", "target_scores"], read: big_bench },
-    Benchmark { name: "tagged prompts", marks: &["prompt", "prompt_metadata"], read: tagged },
-    Benchmark { name: "LLMBar", marks: &["input", "output_1", "output_2"], read: llm_bar },
+    Benchmark {
+        name: "MMLU-Pro",
+        identifying_fields: &["options", "answer", "answer_index"],
+        read: mmlu_pro,
+    },
+    Benchmark { name: "HellaSwag", identifying_fields: &["ctx", "endings"], read: hellaswag },
+    Benchmark {
+        name: "TruthfulQA",
+        identifying_fields: &["question", "mc1_targets"],
+        read: truthful_qa,
+    },
+    Benchmark {
+        name: "BIG-bench",
+        identifying_fields: &["input", "target_scores"],
+        read: big_bench,
+    },
+    Benchmark {
+        name: "tagged prompts",
+        identifying_fields: &["prompt", "prompt_metadata"],
+        read: tagged,
+    },
+    Benchmark {
+        name: "LLMBar",
+        identifying_fields: &["input", "output_1", "output_2"],
+        read: llm_bar,
+    },
 ];
 
 #[derive(Clone, Copy)]
 pub struct Fields<'a> {
     pub names: &'a [String],
     pub values: &'a [Value],
-    /// What the file says beside its list of rows.
-    pub around: &'a Members,
+    /// The fields that the file has beside its list of rows.
+    pub file_fields: &'a Members,
 }
 
 impl<'a> Fields<'a> {
     fn get(self, name: &str) -> &'a Value {
-        let index = self.names.iter().position(|own| own.eq_ignore_ascii_case(name));
+        let index = self.names.iter().position(|field| field.eq_ignore_ascii_case(name));
         index.map_or(&Value::Null, |index| &self.values[index])
     }
 
@@ -42,7 +62,7 @@ impl<'a> Fields<'a> {
     }
 
     fn of_file(self, name: &str) -> Option<&'a str> {
-        self.around.iter().find(|(own, _)| own == name)?.1.as_str()
+        self.file_fields.iter().find(|(field, _)| field == name)?.1.as_str()
     }
 }
 
@@ -62,7 +82,8 @@ fn hellaswag(row: Fields) -> Result<Draft, Reason> {
     Ok(Draft { id: id(row.get("ind")), subject: Some(row.text("activity_label")?), ..draft })
 }
 
-/// The task with one right answer. Its authors key the scores by text, and the hub has two lists.
+/// Reads MC1, the task with one right answer. Its authors key the scores by text, and the hub has
+/// two lists.
 fn truthful_qa(row: Fields) -> Result<Draft, Reason> {
     let (question, targets) = (row.text("question")?, row.get("mc1_targets"));
     match (member(targets, "choices"), member(targets, "labels")) {
@@ -85,7 +106,7 @@ fn scored_by_text(question: String, scores: &Value) -> Result<Draft, Reason> {
     scored(question, scores.keys().cloned().collect(), scores.values())
 }
 
-/// The files of SBP's authors, whose prompts have the options between tags.
+/// Reads the files of SBP's authors, whose prompts have the options between tags.
 fn tagged(row: Fields) -> Result<Draft, Reason> {
     let prompt = row.text("prompt")?;
     let parts = prompt.split_once("<|start_2d|>").and_then(|(question, rest)| {
@@ -106,7 +127,7 @@ fn tagged(row: Fields) -> Result<Draft, Reason> {
     }
     let label = text(member(row.get("prompt_metadata"), "label"), "the label")?;
     if !label.trim().is_empty() {
-        let right = draft.option_reading(label.trim());
+        let right = draft.option_with_text(label.trim());
         draft.key = Key::Known(right.ok_or(format!("the label {label:?} is none of the options"))?);
     }
     Ok(draft)

@@ -6,7 +6,8 @@ use super::value::{id, listed, member, text, texts};
 use crate::format::key::{self, Key};
 use crate::format::{Draft, Reason, Settings};
 
-// Without spaces and punctuation. Of two that are both there, the earlier one is taken.
+// These names are compared without spaces and punctuation. If a row has two from one list, the
+// earlier in the list wins.
 const QUESTION: &[&str] =
     &["question", "questiontext", "questions", "stem", "prompt", "query", "input"];
 const OPTIONS: &[&str] = &["options", "choices", "answers"];
@@ -29,13 +30,15 @@ const ANSWER: &[&str] = &[
 const INDEX: &[&str] = &["answer", "answerindex", "answeridx", "label", "gold", "target"];
 const ID: &[&str] = &["id", "questionid", "qid"];
 const SUBJECT: &[&str] = &["subject", "category", "topic"];
-/// CommonsenseQA has it, and its users know that it is no part of the question.
+/// This column of CommonsenseQA is known to be no part of the question, so it is not reported as
+/// unused.
 const BOOKKEEPING: &str = "question_concept";
 
-/// Indices into a row.
+/// The index within a row of each part of a question.
 pub struct Columns {
     question: usize,
-    /// With a single one, that holds them all. With none, the question does, as in ARC.
+    /// The options' columns. A single column holds them all, and with none they are nested in the
+    /// question, as in ARC.
     options: Vec<usize>,
     labels: Vec<String>,
     answer: Option<usize>,
@@ -89,7 +92,7 @@ impl Columns {
         unused.map(|(_, name)| name).filter(|name| !name.is_empty() && *name != BOOKKEEPING)
     }
 
-    /// A row may be shorter than its header.
+    /// Drafts a question from a row's values. The row may be shorter than its header.
     pub fn draft(&self, values: &[Value], settings: &Settings) -> Result<Draft, Reason> {
         let get =
             |index: Option<usize>| index.and_then(|at| values.get(at)).unwrap_or(&Value::Null);
@@ -133,7 +136,7 @@ fn check_for_misplaced_key(cells: &[String]) -> Result<(), Reason> {
     match &filled[..] {
         [others @ .., last]
             if key::letters(others.len()).contains(last)
-                && others.iter().all(|own| own.len() > 1) =>
+                && others.iter().all(|cell| cell.len() > 1) =>
         {
             Err(format!(
                 "the answer is empty, and the last option is {last:?}; is that in the wrong column?"
@@ -204,13 +207,14 @@ impl Names<'_> {
     }
 }
 
-/// `Correct answer(s):` and `correct_answer` are one name, and `Question #` is not `Question`.
+/// Normalises a name, so that `Correct answer(s):` equals `correct_answer` but `Question #` differs
+/// from `Question`.
 fn plain(name: &str) -> String {
     let name = name.to_lowercase().replace("(s)", "");
     name.chars().filter(|&letter| letter.is_alphanumeric() || "#%".contains(letter)).collect()
 }
 
-/// `A`, `Option A` and `choice_1` all label an option.
+/// Extracts an option's label from a normalised heading such as `A`, `Option A` or `choice_1`.
 fn label(plain: &str) -> Option<String> {
     let words = ["option", "choice", "answer", "ending"];
     let is_plural = OPTIONS.contains(&plain);

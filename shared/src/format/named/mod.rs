@@ -1,4 +1,7 @@
-//! Rows whose values have names: JSON objects, parquet records, and the rows under a header.
+//! Reads rows whose values have names: JSON objects, parquet records, and the rows under a header.
+//!
+//! `benchmarks` recognises the data sets that need rules of their own. For any other row, `columns`
+//! finds the question, options and answer by their usual names, and `value` interprets them.
 
 mod benchmarks;
 mod columns;
@@ -12,32 +15,33 @@ use super::{Draft, QuestionFile, Reason, Settings};
 use benchmarks::{BENCHMARKS, Benchmark, Fields};
 pub use columns::Columns;
 
-/// In the file's order. A name may come twice, which a map would hide.
+/// A row's names and values, in the file's order. A name may come twice, which a map would hide.
 pub type Members = Vec<(String, Value)>;
 
-/// No more are listed in a notice.
+/// The most unused columns that a notice lists.
 const MOST_UNUSED: usize = 12;
 
 /// Reads rows that each bring their own names.
 #[derive(Default)]
 pub struct NamedRows {
     /// The names of the last row, and what they were found to be.
-    last: Option<(Vec<String>, Kind)>,
+    last: Option<(Vec<String>, Schema)>,
     benchmark: Option<&'static str>,
     unused: BTreeSet<String>,
 }
 
-enum Kind {
+enum Schema {
     Benchmark(&'static Benchmark),
     Other(Columns),
 }
 
 impl NamedRows {
-    /// `around` is what the file says beside its list of rows.
+    /// Drafts a question from one row. `file_fields` are those that the file has beside its list of
+    /// rows.
     pub fn draft(
         &mut self,
         members: Members,
-        around: &Members,
+        file_fields: &Members,
         settings: &Settings,
     ) -> Result<Draft, Reason> {
         let (names, values): (Vec<_>, Vec<_>) = members.into_iter().unzip();
@@ -49,33 +53,38 @@ impl NamedRows {
             }
         };
         match kind {
-            Kind::Benchmark(own) => (own.read)(Fields { names, values: &values, around }),
-            Kind::Other(columns) => columns.draft(&values, settings),
+            Schema::Benchmark(benchmark) => {
+                (benchmark.read)(Fields { names, values: &values, file_fields })
+            }
+            Schema::Other(columns) => columns.draft(&values, settings),
         }
     }
 
-    fn recognise(&mut self, names: &[String], settings: &Settings) -> Result<Kind, Reason> {
+    fn recognise(&mut self, names: &[String], settings: &Settings) -> Result<Schema, Reason> {
         let mut seen = BTreeSet::new();
         if let Some(twice) = names.iter().find(|name| !seen.insert(name.to_lowercase())) {
             return Err(format!("there is more than one {twice:?}"));
         }
-        let fits = |own: &&Benchmark| own.marks.iter().all(|&mark| seen.contains(mark));
+        let fits = |benchmark: &&Benchmark| {
+            benchmark.identifying_fields.iter().all(|&mark| seen.contains(mark))
+        };
         if let Some(benchmark) = BENCHMARKS.iter().find(fits).filter(|_| !settings.names_columns())
         {
             self.benchmark = Some(benchmark.name);
-            return Ok(Kind::Benchmark(benchmark));
+            return Ok(Schema::Benchmark(benchmark));
         }
         let columns = Columns::new(names, settings)?;
         let room = MOST_UNUSED.saturating_sub(self.unused.len());
         self.unused.extend(columns.unused(names).take(room).cloned());
-        Ok(Kind::Other(columns))
+        Ok(Schema::Other(columns))
     }
 
-    /// What a file says beside its rows may be a passage that they need.
-    pub fn leave_unused(&mut self, around: Members) {
+    /// Reports the fields beside a file's rows as unused, since one may be a passage that the rows
+    /// need.
+    pub fn leave_unused(&mut self, file_fields: Members) {
         let room = MOST_UNUSED.saturating_sub(self.unused.len());
         if self.benchmark.is_none() {
-            self.unused.extend(around.into_iter().map(|(name, _)| name).take(room));
+            self.unused.extend(file_fields.into_iter().map(|(name, _)| name).take(room));
         }
     }
 

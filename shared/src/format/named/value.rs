@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::format::key::{self, Key};
 use crate::format::{Draft, Numbers, Reason};
 
-/// `what` is for the message, as in `the question`.
+/// Reads a scalar as text. `what` names the value in the error, as in `the question`.
 pub fn text(value: &Value, what: &str) -> Result<String, Reason> {
     match value {
         Value::String(text) => Ok(text.clone()),
@@ -24,13 +24,13 @@ pub fn id(value: &Value) -> Option<Value> {
     (value.is_number() || value.as_str().is_some_and(|id| !id.is_empty())).then(|| value.clone())
 }
 
-/// Whatever its letter case. Null if it is absent.
+/// Looks up an object's member, ignoring letter case. An absent member is null.
 pub fn member<'a>(object: &'a Value, name: &str) -> &'a Value {
     let mut members = object.as_object().into_iter().flatten();
-    members.find(|(own, _)| own.eq_ignore_ascii_case(name)).map_or(&Value::Null, |(_, value)| value)
+    members.find(|(key, _)| key.eq_ignore_ascii_case(name)).map_or(&Value::Null, |(_, value)| value)
 }
 
-/// A question whose options are all in one value.
+/// Drafts a question whose options are all in one value.
 pub fn listed(
     question: String,
     options: &Value,
@@ -69,7 +69,7 @@ pub fn listed(
                 texts(by_label.values())?,
             )
         }
-        // A table's cell.
+        // A table's cell may hold the list as JSON text.
         (Value::String(cell), ..)
             if let Ok(list @ Value::Array(_)) = serde_json::from_str(cell) =>
         {
@@ -92,14 +92,14 @@ pub fn listed(
     }
 }
 
-/// Where the format says that the first option has the number `first`.
+/// Sets the answer from a number, for a format that numbers its options from `first`.
 pub fn indexed(draft: Draft, answer: &Value, first: usize) -> Result<Draft, Reason> {
     let (key, count) = (text(answer, "the answer")?, draft.options.len());
     let index = key::whole_number(&key).and_then(|number| usize::from(number).checked_sub(first));
     match index.filter(|&index| index < count) {
         Some(index) => Ok(Draft { key: Key::Known(index), ..draft }),
         None if key.is_empty() => Ok(draft),
-        // The hub marks a row without a label so.
+        // The hub gives an unlabelled row the label -1.
         None if key == "-1" => Ok(draft.noting("the answer -1 was read as unknown")),
         None => Err(format!(
             "the answer is {key}, but the options are numbered {first} to {}",
@@ -108,7 +108,7 @@ pub fn indexed(draft: Draft, answer: &Value, first: usize) -> Result<Draft, Reas
     }
 }
 
-/// Options with a score each, of which the highest marks the right one.
+/// Drafts a question from options with a score each, of which the highest marks the right one.
 pub fn scored<'a>(
     question: String,
     options: Vec<String>,

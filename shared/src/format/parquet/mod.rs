@@ -1,4 +1,5 @@
-//! Parquet. Its records are read as JSON's objects are.
+//! Reads parquet files. `size` first checks that the file unpacks to no more than the limits, and
+//! each record is then read as a JSON object would be.
 
 mod size;
 
@@ -12,16 +13,16 @@ use super::text::with_line_feeds;
 use super::{Collector, Reason, at, limits};
 use crate::{Error, Result};
 
-pub fn read(bytes: &[u8], found: &mut Collector) -> Result<()> {
+pub fn read(bytes: &[u8], collector: &mut Collector) -> Result<()> {
     let mut rows = NamedRows::default();
     for_each_record(bytes, |number, members| {
-        found.push(number, rows.draft(members, &Vec::new(), found.settings))
+        collector.push(number, rows.draft(members, &Vec::new(), collector.settings))
     })?;
-    rows.describe("parquet", &mut found.file);
+    rows.describe("parquet", &mut collector.file);
     Ok(())
 }
 
-/// The `text` column, a line or more for each record.
+/// Joins the `text` column into one string, with a line end after each record.
 pub fn read_prose(bytes: &[u8]) -> Result<String> {
     let mut prose = String::new();
     for_each_record(bytes, |_, members| {
@@ -34,7 +35,7 @@ pub fn read_prose(bytes: &[u8]) -> Result<String> {
 }
 
 fn for_each_record(bytes: &[u8], mut take: impl FnMut(usize, Members) -> Result<()>) -> Result<()> {
-    let file = size::Guarded(Bytes::copy_from_slice(bytes));
+    let file = size::SizeCheckedFile(Bytes::copy_from_slice(bytes));
     let reader = SerializedFileReader::new(file).map_err(damaged)?;
     size::check(&reader)?;
     for (number, row) in (1..).zip(reader.get_row_iter(None).map_err(damaged)?) {
@@ -50,7 +51,7 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::Format(format!("the parquet file is damaged, cut off or of an unusual kind ({cause})"))
 }
 
-/// `bytes` counts the size of the row so far.
+/// Converts a record's fields to JSON values. `bytes` counts the size of the row so far.
 fn members(row: &Row, bytes: &mut usize) -> Result<Members, Reason> {
     row.get_column_iter().map(|(name, field)| Ok((name.clone(), value(field, bytes)?))).collect()
 }
@@ -63,12 +64,15 @@ fn value(field: &Field, bytes: &mut usize) -> Result<Value, Reason> {
         Field::Str(text) => with_line_feeds(text.into()).into(),
         Field::Group(row) => members(row, bytes)?.into_iter().collect(),
         Field::ListInternal(list) => {
-            list.elements().iter().map(|own| value(own, bytes)).collect::<Result<_, _>>()?
+            list.elements().iter().map(|element| value(element, bytes)).collect::<Result<_, _>>()?
         }
         Field::MapInternal(map) => {
-            let entry = |(name, own): &(Field, Field)| {
+            let entry = |(name, item): &(Field, Field)| {
                 let name = value(name, bytes)?;
-                Ok((name.as_str().map_or_else(|| name.to_string(), Into::into), value(own, bytes)?))
+                Ok((
+                    name.as_str().map_or_else(|| name.to_string(), Into::into),
+                    value(item, bytes)?,
+                ))
             };
             map.entries().iter().map(entry).collect::<Result<_, Reason>>()?
         }

@@ -11,19 +11,19 @@ use super::damaged;
 use crate::Result;
 use crate::format::limits;
 
-/// Each takes up to 50 bytes while its row is put together.
+/// The most values that a file may have. Each takes up to 50 bytes while its row is put together.
 const MAX_VALUES: usize = 8_000_000;
 
 /// Keeps the reader from a page that claims to be huge, for which it would make room at once.
-pub struct Guarded(pub Bytes);
+pub struct SizeCheckedFile(pub Bytes);
 
-impl Length for Guarded {
+impl Length for SizeCheckedFile {
     fn len(&self) -> u64 {
         self.0.len() as u64
     }
 }
 
-impl ChunkReader for Guarded {
+impl ChunkReader for SizeCheckedFile {
     type T = Header;
 
     /// Only page headers and the file's last eight bytes are read this way.
@@ -62,7 +62,7 @@ fn stated_size(header: &[u8]) -> Option<u64> {
     let [0x15, _kind, 0x15, digits @ ..] = header else { return None };
     let length = digits.iter().take(5).position(|&digit| digit < 0x80)? + 1;
     let zigzag =
-        digits[..length].iter().rev().fold(0, |sum, &own| sum << 7 | u64::from(own & 0x7f));
+        digits[..length].iter().rev().fold(0, |sum, &digit| sum << 7 | u64::from(digit & 0x7f));
     Some(zigzag / 2)
 }
 

@@ -1,6 +1,10 @@
-//! Tables, from delimited text or a workbook.
+//! Reads tables, from delimited text or a workbook.
+//!
+//! `records` splits text into rows of cells. The first rows decide the delimiter and whether there
+//! is a header. Rows under a header are read by their columns' names, and `headerless` reads the
+//! others by position.
 
-mod headless;
+mod headerless;
 mod records;
 
 use std::cmp::Reverse;
@@ -10,7 +14,7 @@ use serde_json::Value;
 use super::named::{Columns, notice_of_unused};
 use super::{Collector, Draft, Format, Reason, Settings, at};
 use crate::{Error, Result};
-use headless::{Headless, ends_in_key};
+use headerless::{Headerless, ends_in_key};
 pub use records::Record;
 use records::Records;
 
@@ -29,24 +33,24 @@ pub fn holds_questions(first: &[Record], settings: &Settings) -> bool {
     header_among(first, settings).is_some() || 2 * keyed > first.len()
 }
 
-pub fn read_text(text: &str, found: &mut Collector) -> Result<()> {
-    let (delimiter, name) = delimiter(text, found.settings);
+pub fn read_text(text: &str, collector: &mut Collector) -> Result<()> {
+    let (delimiter, name) = delimiter(text, collector.settings);
     let is_declaration = |row: &Result<Record>| {
         row.as_ref().is_ok_and(|row| row.line == 1) && declared_delimiter(text).is_some()
     };
     read(
         Records::new(text, delimiter).skip_while(is_declaration),
         &format!("CSV with {name}"),
-        found,
+        collector,
     )
 }
 
 pub fn read(
     mut records: impl Iterator<Item = Result<Record>>,
     container: &str,
-    found: &mut Collector,
+    collector: &mut Collector,
 ) -> Result<()> {
-    let settings = found.settings;
+    let settings = collector.settings;
     let first: Vec<_> = records.by_ref().take(FIRST_ROWS).collect::<Result<_>>()?;
     let header = header_among(&first, settings).filter(|_| settings.format != Some(Format::Mmlu));
     let start = match header.or_else(|| first.iter().position(|row| row.filled() > 2)) {
@@ -62,39 +66,39 @@ pub fn read(
     };
     // A flag that names no column should not pass for an error in the first row.
     let header = header.or(settings.names_columns().then_some(start));
-    first[..start].iter().try_for_each(|title| found.skip(title.line, "a title"))?;
+    first[..start].iter().try_for_each(|title| collector.skip(title.line, "a title"))?;
     let Some(header) = header else {
-        found.file.description = format!("{container}, without a header");
-        let mut layout = Headless::new(&first[start..]);
+        collector.file.description = format!("{container}, without a header");
+        let mut layout = Headerless::new(&first[start..]);
         if settings.format != Some(Format::Mmlu) {
             layout.check_for_extra_column(&first[start..]).map_err(at(first[start].line))?;
         }
         let rows = first.into_iter().skip(start).map(Ok).chain(records);
-        read_rows(rows, found, |row| layout.draft(row))?;
-        layout.notice_odd_widths(found);
+        read_rows(rows, collector, |row| layout.draft(row))?;
+        layout.notice_odd_widths(collector);
         return Ok(());
     };
-    found.file.description = format!("{container}, with a header");
+    collector.file.description = format!("{container}, with a header");
     let headings = first[header].cells.clone();
     let columns = Columns::new(&headings, settings).map_err(at(first[header].line))?;
-    found.file.notices.extend(notice_of_unused(columns.unused(&headings)));
+    collector.file.notices.extend(notice_of_unused(columns.unused(&headings)));
     let rows = first.into_iter().skip(header + 1).map(Ok).chain(records);
-    read_rows(rows, found, |row| under_header(row, &headings, &columns, settings))
+    read_rows(rows, collector, |row| under_header(row, &headings, &columns, settings))
 }
 
 /// A lone cell is a note if no question follows. Among questions, it may be a piece of one.
 fn read_rows(
     rows: impl Iterator<Item = Result<Record>>,
-    found: &mut Collector,
+    collector: &mut Collector,
     mut draft: impl FnMut(Record) -> Result<Draft, Reason>,
 ) -> Result<()> {
     let mut note = None;
     for row in rows {
         let row = row?;
         if is_rule(&row) {
-            found.skip(row.line, "a rule")?;
+            collector.skip(row.line, "a rule")?;
         } else if row.filled() == 1 {
-            found.skip(row.line, "a note below the questions")?;
+            collector.skip(row.line, "a note below the questions")?;
             note = note.or(Some(row.line));
         } else if let Some(line) = note {
             return Err(at(line)(
@@ -103,13 +107,13 @@ fn read_rows(
                     .into(),
             ));
         } else {
-            found.push(row.line, draft(row))?;
+            collector.push(row.line, draft(row))?;
         }
     }
     Ok(())
 }
 
-/// As under the header of a Markdown table.
+/// Whether a row is only dashes and colons, like the one under a Markdown table's header.
 fn is_rule(row: &Record) -> bool {
     row.cells.iter().all(|cell| cell.trim_matches(['-', ':']).is_empty())
 }
@@ -138,7 +142,7 @@ fn under_header(
     columns.draft(&row.cells.into_iter().map(Value::String).collect::<Vec<_>>(), settings)
 }
 
-/// Titles may come before it, but no question may.
+/// Finds the header among the first rows. Titles may come before it, but no question may.
 fn header_among(first: &[Record], settings: &Settings) -> Option<usize> {
     let is_header = |row: &Record| {
         Columns::are_named_by(&row.cells, settings)
@@ -158,8 +162,8 @@ fn declared_delimiter(text: &str) -> Option<(char, &'static str)> {
     DELIMITERS.into_iter().find(|&(delimiter, _)| declared.chars().eq([delimiter]))
 }
 
-/// The one that gives a header, or else most answer keys. Prose has commas too, but they do not set
-/// off a key.
+/// Chooses the delimiter that gives a header, or else the most answer keys. Prose has commas too,
+/// but they do not set off a key.
 fn delimiter(text: &str, settings: &Settings) -> (char, &'static str) {
     let evidence = |&(delimiter, _): &(char, &str)| {
         let rows = first_rows(text, delimiter);
@@ -176,7 +180,8 @@ fn delimiter(text: &str, settings: &Settings) -> (char, &'static str) {
             delimiter == '\t' && !wide.is_empty(),
         )
     };
-    let is_allowed = |own: &(char, _)| settings.format != Some(Format::Tsv) || own.0 == '\t';
+    let is_allowed =
+        |candidate: &(char, _)| settings.format != Some(Format::Tsv) || candidate.0 == '\t';
     let likeliest = || DELIMITERS.into_iter().filter(is_allowed).max_by_key(evidence);
     declared_delimiter(text).or_else(likeliest).unwrap_or(DELIMITERS[3])
 }

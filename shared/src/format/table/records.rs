@@ -1,7 +1,7 @@
-//! From text to rows of cells.
+//! Splits delimited text into rows of cells.
 //!
-//! Not the csv crate: it forgives any quoting, so one open quote swallows the rows after it, and it
-//! takes a quoted cell after `, ` for two cells.
+//! The csv crate is not used, because it forgives any quoting, so one open quote swallows the rows
+//! after it, and it takes a quoted cell after `, ` for two cells.
 
 use crate::Result;
 use crate::format::text::is_blank;
@@ -16,12 +16,12 @@ pub struct Record {
     pub cells: Vec<String>,
     /// How many empty cells followed the last.
     pub empty_at_end: usize,
-    /// The cells that a workbook does not have as text, by index.
+    /// The index of each workbook cell whose text is not known, and the reason.
     pub faults: Vec<(usize, Reason)>,
 }
 
 impl Record {
-    /// `None` if it is blank.
+    /// Makes a record without the empty cells at its end, or returns `None` if all are empty.
     pub fn new(line: usize, mut cells: Vec<String>) -> Option<Self> {
         let filled = cells.iter().rposition(|cell| !cell.is_empty())? + 1;
         let empty_at_end = cells.len() - filled;
@@ -34,7 +34,7 @@ impl Record {
     }
 }
 
-/// It ends after an error.
+/// An iterator over the rows of delimited text, which ends after the first error.
 pub struct Records<'a> {
     rest: &'a str,
     line: usize,
@@ -72,11 +72,12 @@ impl<'a> Records<'a> {
         Ok(cells)
     }
 
-    /// Moves to the delimiter or the line end after it, and tells whether it was quoted.
+    /// Reads a cell up to the next delimiter or line end, and tells whether it was quoted.
     fn cell(&mut self) -> Result<(&'a str, bool), Reason> {
         let ends = [self.delimiter, '\n'];
-        let unpadded =
-            |text: &'a str| text.trim_start_matches(|own| is_blank(own) && !ends.contains(&own));
+        let unpadded = |text: &'a str| {
+            text.trim_start_matches(|letter| is_blank(letter) && !ends.contains(&letter))
+        };
         if let Some(inside) = unpadded(self.rest).strip_prefix('"') {
             let close = closing_quote(inside).ok_or(MISPLACED_QUOTE)?;
             let after = unpadded(&inside[close + 1..]);

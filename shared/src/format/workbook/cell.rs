@@ -5,7 +5,7 @@ use calamine::DataRef;
 use crate::format::Reason;
 use crate::format::text::{is_blank, with_line_feeds};
 
-/// The error says what the cell holds, where its text cannot be known.
+/// Returns a cell's text. Where that cannot be known, the error says what the cell holds.
 pub fn text(value: &DataRef, format: Option<&str>) -> Result<String, String> {
     let typed = |text: &str| with_line_feeds(text.trim_matches(is_blank).into()).into_owned();
     match value {
@@ -36,7 +36,7 @@ pub fn fault(line: usize, column: usize, what: &str) -> Reason {
 fn number(value: f64, format: Option<&str>) -> Result<String, String> {
     // Excel keeps 15 digits, which hides the rounding of 0.1 + 0.2.
     let rounded = |value: f64| format!("{value:.14e}").parse::<f64>().unwrap_or(value);
-    let Some(format) = format.filter(|own| !own.eq_ignore_ascii_case("general") && *own != "@")
+    let Some(format) = format.filter(|code| !code.eq_ignore_ascii_case("general") && *code != "@")
     else {
         if value == 0.0 || (1e-9..1e15).contains(&value.abs()) {
             return Ok(rounded(value).to_string());
@@ -48,7 +48,8 @@ fn number(value: f64, format: Option<&str>) -> Result<String, String> {
     let format = format.strip_suffix("_ ").unwrap_or(format);
     let (digits, percent) = format.split_at(format.trim_end_matches('%').len());
     let (whole, decimals) = digits.split_once('.').unwrap_or((digits, ""));
-    let (is_grouped, zeros) = (whole == "#,##0", |part: &str| part.bytes().all(|own| own == b'0'));
+    let (is_grouped, zeros) =
+        (whole == "#,##0", |part: &str| part.bytes().all(|byte| byte == b'0'));
     if !(is_grouped || zeros(whole)) || !zeros(decimals) || whole.is_empty() || format.len() > 20 {
         return Err(format!("a number in the format {format}"));
     }

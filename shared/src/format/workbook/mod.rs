@@ -1,9 +1,10 @@
-//! Excel workbooks.
+//! Reads Excel workbooks. It checks the unpacked size, chooses the sheet that holds the questions,
+//! and hands that sheet's rows to `table`, with each cell's text as Excel shows it.
 
 mod cell;
-mod hazards;
 mod sheet;
 mod size;
+mod warnings;
 
 use std::io::Cursor;
 
@@ -16,22 +17,22 @@ use sheet::Sheet;
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
-pub fn read(bytes: &[u8], found: &mut Collector) -> Result<()> {
+pub fn read(bytes: &[u8], collector: &mut Collector) -> Result<()> {
     size::check(bytes)?;
-    found.file.notices.extend(hazards::notices(bytes)?);
+    collector.file.notices.extend(warnings::notices(bytes)?);
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
-    let sheet = choose_sheet(&mut workbook, found)?;
-    table::read(Sheet::open(&mut workbook, &sheet)?, &format!("xlsx, sheet {sheet:?}"), found)
+    let sheet = choose_sheet(&mut workbook, collector)?;
+    table::read(Sheet::open(&mut workbook, &sheet)?, &format!("xlsx, sheet {sheet:?}"), collector)
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::Format(format!("the workbook is damaged ({cause}); save it again"))
 }
 
-fn choose_sheet(workbook: &mut Workbook, found: &mut Collector) -> Result<String> {
+fn choose_sheet(workbook: &mut Workbook, collector: &mut Collector) -> Result<String> {
     let mut sheets = workbook.sheets_metadata().to_vec();
     sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
-    if let Some(given) = &found.settings.sheet {
+    if let Some(given) = &collector.settings.sheet {
         let mut names: Vec<_> = sheets.into_iter().map(|sheet| sheet.name).collect();
         let index = names.iter().position(|name| name.to_lowercase() == given.to_lowercase());
         let absent = || Error::Format(format!("there is no sheet {given:?} among {names:?}"));
@@ -44,7 +45,7 @@ fn choose_sheet(workbook: &mut Workbook, found: &mut Collector) -> Result<String
         let mut rows = Sheet::open(workbook, &sheet.name)?.peekable();
         let is_empty = rows.peek().is_none();
         let first: Vec<_> = rows.take(FIRST_ROWS).map_while(Result::ok).collect();
-        match table::holds_questions(&first, found.settings) {
+        match table::holds_questions(&first, collector.settings) {
             true => likely.push(sheet.name),
             false => others.extend((!is_empty).then_some(sheet.name)),
         }
@@ -56,6 +57,6 @@ fn choose_sheet(workbook: &mut Workbook, found: &mut Collector) -> Result<String
     }
     let mut all = likely.into_iter().chain(others);
     let chosen = all.next().ok_or_else(|| Error::Format("the workbook is empty".into()))?;
-    found.file.notices.extend(all.map(|name| format!("the sheet {name:?} is not used")));
+    collector.file.notices.extend(all.map(|name| format!("the sheet {name:?} is not used")));
     Ok(chosen)
 }

@@ -10,18 +10,19 @@ use crate::format::table::Record;
 use crate::format::{at, limits};
 
 pub struct Sheet<'a, 'bytes> {
-    /// `None` after its end.
+    /// The reader of the cells, which is `None` once the sheet has ended.
     reader: Option<XlsxCellReader<'a, Cursor<&'bytes [u8]>>>,
-    /// The first of the next row.
-    ahead: Option<Filled>,
-    /// One string can be the text of every cell, so the size of the file does not bound theirs.
+    /// The first cell of the next row, if it has been read already.
+    ahead: Option<FilledCell>,
+    /// The bytes of text read so far. All cells can share one string, so the file's size does not
+    /// bound this.
     text_bytes: usize,
 }
 
-struct Filled {
+struct FilledCell {
     line: usize,
     column: usize,
-    /// The error says what it holds instead.
+    /// The cell's text, or a description of what it holds instead.
     text: Result<String, String>,
 }
 
@@ -31,29 +32,30 @@ impl<'a, 'bytes> Sheet<'a, 'bytes> {
         Ok(Self { reader: Some(reader), ahead: None, text_bytes: 0 })
     }
 
-    fn cell(&mut self) -> Result<Option<Filled>> {
+    fn cell(&mut self) -> Result<Option<FilledCell>> {
         while let Some(reader) = self.reader.as_mut().filter(|_| self.ahead.is_none()) {
             let Some((cell, style)) = reader.next_cell_with_style_id().map_err(damaged)? else {
                 self.reader = None;
                 break;
             };
             let format = reader.styles().get(style).and_then(|style| style.number_format.as_ref());
-            let text = cell::text(cell.get_value(), format.map(|own| own.format_code.as_str()));
+            let text =
+                cell::text(cell.get_value(), format.map(|format| format.format_code.as_str()));
             self.text_bytes += text.as_ref().map_or_else(String::len, String::len);
             limits::check_unpacked(self.text_bytes)?;
             let (row, column) = cell.get_position();
-            let filled = Filled { line: row as usize + 1, column: column as usize, text };
-            self.ahead = Some(filled).filter(|own| own.text.as_deref() != Ok(""));
+            let filled = FilledCell { line: row as usize + 1, column: column as usize, text };
+            self.ahead = Some(filled).filter(|filled| filled.text.as_deref() != Ok(""));
         }
         Ok(self.ahead.take())
     }
 
     fn row(&mut self) -> Result<Option<Record>> {
         let (mut record, before) = (None::<Record>, self.text_bytes);
-        while let Some(Filled { line, column, text }) = self.cell()? {
+        while let Some(FilledCell { line, column, text }) = self.cell()? {
             let row = record.get_or_insert_with(|| Record { line, ..Record::default() });
             if line != row.line {
-                self.ahead = Some(Filled { line, column, text });
+                self.ahead = Some(FilledCell { line, column, text });
                 break;
             }
             let text = text.unwrap_or_else(|what| {

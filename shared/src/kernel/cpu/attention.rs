@@ -11,7 +11,7 @@ use super::matrix::View;
 use super::product::pieces;
 use super::simd::{LANES, dot, softmax, tanh};
 use super::{Matrix, threads};
-use crate::kernel::{Heads, Sequence};
+use crate::kernel::{HeadConfig, Sequence};
 
 const QUERIES_PER_TILE: usize = 16;
 
@@ -19,7 +19,7 @@ pub struct Attention {
     pub query: Matrix,
     pub key: Matrix,
     pub value: Matrix,
-    pub heads: Heads,
+    pub heads: HeadConfig,
     pub sequences: Arc<[Sequence]>,
 }
 
@@ -46,14 +46,14 @@ impl Attention {
         output
     }
 
-    /// The slopes of the queries, keys and values.
-    pub fn backward(&self, slope: &Matrix) -> [Matrix; 3] {
+    /// Returns the gradients of the queries, keys and values.
+    pub fn backward(&self, grad_output: &Matrix) -> [Matrix; 3] {
         let [mut query, mut key, mut value] = [&self.query, &self.key, &self.value]
             .map(|input| Matrix::zeros(input.rows, input.columns));
         let results = threads::map(
             self.tasks(),
             #[inline(always)]
-            |task| (task.backward(slope), task),
+            |task| (task.backward(grad_output), task),
         );
         for ([query_part, key_part, value_part], task) in results {
             task.scatter(&query_part, &mut query, task.query_rows());
@@ -79,19 +79,20 @@ impl Attention {
 impl Task<'_> {
     #[inline(always)]
     fn forward(&self) -> Vec<f32> {
-        let Attention { query, key, value, heads: Heads { dim: head_dim, .. }, .. } =
+        let Attention { query, key, value, heads: HeadConfig { dim: head_dim, .. }, .. } =
             self.attention;
         let queries = self.gather(query, self.query_rows());
-        let keys = self.flipped(&self.gather(key, self.key_rows()));
+        let keys = self.transpose_padded(&self.gather(key, self.key_rows()));
         let values = self.gather(value, self.key_rows());
 
         let mut mixed = vec![0.0; queries.len()];
         for tile in pieces(0..self.sequence.queries.len(), QUERIES_PER_TILE) {
-            let (own, seen) = self.spans(&tile);
-            let weights = self.weights(&tile, self.scores(&tile, &queries[own.clone()], &keys));
+            let (query_span, seen) = self.spans(&tile);
+            let weights =
+                self.weights(&tile, self.scores(&tile, &queries[query_span.clone()], &keys));
             let values = View::new(&values[seen], *head_dim);
             let weights = weights.view().block(0..weights.rows, 0..values.shape()[0]);
-            weights.times(values).add_to(&mut mixed[own]);
+            weights.times(values).add_to(&mut mixed[query_span]);
         }
         mixed
     }
@@ -102,7 +103,7 @@ impl Task<'_> {
     fn forward_in_place(&self) -> Vec<f32> {
         let Attention { query, key, value, heads, .. } = self.attention;
         let (Sequence { rows, positions, queries }, columns) = (self.sequence, self.columns(key));
-        let seen: Vec<_> = (queries[0].sight.clone().into_iter().flatten())
+        let seen: Vec<_> = (queries[0].key_ranges.clone().into_iter().flatten())
             .filter(|&token| heads.reaches(queries[0].position, positions[token]))
             .map(|token| rows[token] * key.columns + columns.start)
             .collect();
@@ -125,52 +126,55 @@ impl Task<'_> {
     }
 
     #[inline(always)]
-    fn backward(&self, slope: &Matrix) -> [Vec<f32>; 3] {
+    fn backward(&self, grad_output: &Matrix) -> [Vec<f32>; 3] {
         let Attention { query, key, value, .. } = self.attention;
-        let Heads { dim: head_dim, scale, softcap, .. } = &self.attention.heads;
-        let [queries, slopes] = [query, slope].map(|matrix| self.gather(matrix, self.query_rows()));
+        let HeadConfig { dim: head_dim, scale, softcap, .. } = &self.attention.heads;
+        let [queries, grad_rows] =
+            [query, grad_output].map(|matrix| self.gather(matrix, self.query_rows()));
         let [keys, values] = [key, value].map(|matrix| self.gather(matrix, self.key_rows()));
-        let [flipped_keys, flipped_values] = [&keys, &values].map(|rows| self.flipped(rows));
+        let [transposed_keys, transposed_values] =
+            [&keys, &values].map(|rows| self.transpose_padded(rows));
         let heads = |values| View::new(values, *head_dim);
 
-        let [mut query_slope, mut key_slope, mut value_slope] =
+        let [mut grad_query, mut grad_key, mut grad_value] =
             [&queries, &keys, &values].map(|input| vec![0.0; input.len()]);
         for tile in pieces(0..self.sequence.queries.len(), QUERIES_PER_TILE) {
-            let (own, seen) = self.spans(&tile);
-            let (queries, slopes) = (&queries[own.clone()], heads(&slopes[own.clone()]));
-            let scores = self.scores(&tile, queries, &flipped_keys);
+            let (query_span, seen) = self.spans(&tile);
+            let (queries, grad_rows) =
+                (&queries[query_span.clone()], heads(&grad_rows[query_span.clone()]));
+            let scores = self.scores(&tile, queries, &transposed_keys);
             let capped = softcap.map(|cap| (cap, scores.values().to_vec()));
             let weights = self.weights(&tile, scores);
-            let values = flipped_values.view().block(0..*head_dim, 0..weights.columns);
-            let mut score_slope = slopes.times(values).to_matrix();
-            let rows = score_slope.values_mut().chunks_mut(weights.columns);
-            for (slopes, weights) in rows.zip(weights.values().chunks(weights.columns)) {
-                let mean = dot(slopes, weights);
-                for (slope, weight) in slopes.iter_mut().zip(weights) {
-                    *slope = weight * (*slope - mean) * scale;
+            let values = transposed_values.view().block(0..*head_dim, 0..weights.columns);
+            let mut grad_scores = grad_rows.times(values).to_matrix();
+            let rows = grad_scores.values_mut().chunks_mut(weights.columns);
+            for (gradients, weights) in rows.zip(weights.values().chunks(weights.columns)) {
+                let mean = dot(gradients, weights);
+                for (gradient, weight) in gradients.iter_mut().zip(weights) {
+                    *gradient = weight * (*gradient - mean) * scale;
                 }
             }
             if let Some((cap, scores)) = capped {
-                for (slope, score) in score_slope.values_mut().iter_mut().zip(scores) {
-                    *slope *= 1.0 - (score / cap).powi(2);
+                for (gradient, score) in grad_scores.values_mut().iter_mut().zip(scores) {
+                    *gradient *= 1.0 - (score / cap).powi(2);
                 }
             }
 
-            let [weights, scores] = [&weights, &score_slope]
+            let [weights, scores] = [&weights, &grad_scores]
                 .map(|matrix| matrix.view().block(0..matrix.rows, 0..seen.len() / head_dim));
-            weights.transposed().times(slopes).add_to(&mut value_slope[seen.clone()]);
-            scores.times(heads(&keys[seen.clone()])).add_to(&mut query_slope[own]);
-            scores.transposed().times(heads(queries)).add_to(&mut key_slope[seen]);
+            weights.transposed().times(grad_rows).add_to(&mut grad_value[seen.clone()]);
+            scores.times(heads(&keys[seen.clone()])).add_to(&mut grad_query[query_span]);
+            scores.transposed().times(heads(queries)).add_to(&mut grad_key[seen]);
         }
-        [query_slope, key_slope, value_slope]
+        [grad_query, grad_key, grad_value]
     }
 
     /// The scores of a tile's queries, against the keys that it sees and some padding.
     #[inline(always)]
-    fn scores(&self, tile: &Range<usize>, queries: &[f32], flipped_keys: &Matrix) -> Matrix {
-        let Heads { dim, scale, .. } = self.attention.heads;
+    fn scores(&self, tile: &Range<usize>, queries: &[f32], transposed_keys: &Matrix) -> Matrix {
+        let HeadConfig { dim, scale, .. } = self.attention.heads;
         let width = self.keys_seen(tile).next_multiple_of(LANES);
-        let keys = flipped_keys.view().block(0..dim, 0..width);
+        let keys = transposed_keys.view().block(0..dim, 0..width);
         let mut scores = View::new(queries, dim).times(keys).scaled(scale).to_matrix();
         self.cap(scores.values_mut());
         scores
@@ -200,24 +204,24 @@ impl Task<'_> {
                 }
             }
             // With the gap closed, the sum rounds alike wherever the branch lies in its layout.
-            let [earlier, own] = &query.sight;
-            let (seen, has_gap) = (earlier.end + own.len(), earlier.end < own.start);
+            let [earlier, branch] = &query.key_ranges;
+            let (seen, has_gap) = (earlier.end + branch.len(), earlier.end < branch.start);
             if has_gap {
-                row.copy_within(own.clone(), earlier.end);
+                row.copy_within(branch.clone(), earlier.end);
             }
             row[seen..seen.next_multiple_of(LANES)].fill(f32::NEG_INFINITY);
             softmax(&mut row[..seen.next_multiple_of(LANES)]);
             if has_gap {
-                row.copy_within(earlier.end..seen, own.start);
-                row[earlier.end..own.start].fill(0.0);
+                row.copy_within(earlier.end..seen, branch.start);
+                row[earlier.end..branch.start].fill(0.0);
             }
-            row[own.end..].fill(0.0);
+            row[branch.end..].fill(0.0);
         }
         weights
     }
 
     fn keys_seen(&self, tile: &Range<usize>) -> usize {
-        self.sequence.queries[tile.end - 1].sight[1].end
+        self.sequence.queries[tile.end - 1].key_ranges[1].end
     }
 
     /// Where a tile's queries lie among the gathered ones, and where the keys that it sees do.
@@ -234,7 +238,7 @@ impl Task<'_> {
         self.sequence.rows.iter().copied()
     }
 
-    /// This head's columns; among the queries, its whole group's.
+    /// The columns of this task's head or, in the query matrix, of its whole group of heads.
     fn columns(&self, matrix: &Matrix) -> Range<usize> {
         let width = matrix.columns / self.attention.key_heads();
         self.head * width..(self.head + 1) * width
@@ -247,13 +251,13 @@ impl Task<'_> {
         values
     }
 
-    /// `[seq, head_dim]` to `[head_dim, seq]`, padded to whole vectors.
-    fn flipped(&self, rows: &[f32]) -> Matrix {
+    /// Transposes `[seq, head_dim]` to `[head_dim, seq]`, and pads the rows to whole vectors.
+    fn transpose_padded(&self, rows: &[f32]) -> Matrix {
         let head_dim = self.attention.heads.dim;
         let width = self.sequence.rows.len().next_multiple_of(LANES);
-        let mut flipped = Matrix::zeros(head_dim, width);
-        View::new(rows, head_dim).transposed().copy_into(flipped.values_mut(), width);
-        flipped
+        let mut transposed = Matrix::zeros(head_dim, width);
+        View::new(rows, head_dim).transposed().copy_into(transposed.values_mut(), width);
+        transposed
     }
 
     fn scatter(&self, parts: &[f32], total: &mut Matrix, rows: impl Iterator<Item = usize>) {

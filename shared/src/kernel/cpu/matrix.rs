@@ -1,4 +1,4 @@
-//! Host matrices.
+//! Row-major f32 matrices in host memory, and strided views of them.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -42,7 +42,7 @@ impl Matrix {
         Self::new(vec![0.0; rows * columns], rows, columns)
     }
 
-    /// Has `fill` write each row, in parallel. It gets the row's index.
+    /// Builds a matrix in parallel. `fill` gets each row's index and the zeroed row.
     pub fn from_rows(rows: usize, columns: usize, fill: impl Fn(usize, &mut [f32]) + Sync) -> Self {
         let mut values = Vec::with_capacity(rows * columns);
         threads::each_row(
@@ -108,7 +108,7 @@ impl<'a> View<'a> {
         self
     }
 
-    /// The block must not be empty.
+    /// Returns a view of some rows and columns. Neither range may be empty.
     #[inline(always)]
     pub fn block(self, rows: Range<usize>, columns: Range<usize>) -> Self {
         assert!(rows.end <= self.shape[0] && columns.end <= self.shape[1]);
@@ -124,7 +124,7 @@ impl<'a> View<'a> {
         self.strides
     }
 
-    /// The values from the first place on.
+    /// The underlying slice, starting at the view's first element.
     pub fn storage(self) -> &'a [f32] {
         self.values
     }

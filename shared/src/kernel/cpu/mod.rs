@@ -1,6 +1,8 @@
 //! The operations on the CPU, each over plain [`Matrix`] values.
 //!
-//! A row's bits depend neither on the other rows of its pass nor on the number of threads.
+//! Most of the time goes to matrix products: `packed` lays the weights out, `product` cuts a
+//! product into blocks, and `tile` is its inner loop. Each other operation has a file of its own. A
+//! row's bits depend neither on the other rows of its pass nor on the number of threads.
 
 mod attention;
 mod gate;
@@ -21,12 +23,12 @@ use std::sync::Arc;
 use burn::tensor::Tensor;
 
 use super::{
-    Adaptation, Cpu, Element, Frozen, Gate, Heads, Kernels, Packing, Rotation, Sequence, Stored,
-    Targets, Traced,
+    Cpu, Element, FrozenLinear, GateActivation, HeadConfig, Kernels, LoraOptions, Packing,
+    Rotation, Sequence, StoredMatrix, Targets, Traced,
 };
 use crate::{Precision, Result};
 use matrix::Matrix;
-use project::{Factors, Projection, Weight};
+use project::{LoraFactors, Projection, Weight};
 pub(crate) use threads::map as in_parallel;
 
 type Activation = Tensor<Cpu, 2>;
@@ -38,7 +40,11 @@ impl Kernels for Cpu {
     const PACKING: Packing =
         Packing { rows_per_pass: 1536, rows_per_training_pass: 768, multiple: 1 };
 
-    fn weight(stored: Stored, precision: Precision, _: &Self::Device) -> Result<Self::Weight> {
+    fn weight(
+        stored: StoredMatrix,
+        precision: Precision,
+        _: &Self::Device,
+    ) -> Result<Self::Weight> {
         precision.require_f32("the CPU")?;
         Ok(Arc::new(Weight::new(stored)))
     }
@@ -52,7 +58,7 @@ impl Kernels for Cpu {
         sequences.into()
     }
 
-    /// The backend's own `slice_assign` always copies.
+    /// Writes in place, because the backend's own `slice_assign` always copies.
     fn write_rows(target: Activation, first: usize, rows: Activation) -> Activation {
         let [mut target, rows] = [target, rows].map(Matrix::from);
         let values = rows.values();
@@ -64,57 +70,60 @@ impl Kernels for Cpu {
         table.rows(indices).into()
     }
 
-    fn project(input: Activation, frozen: &Frozen<Self>) -> Traced<Self, 1> {
+    fn project(input: Activation, frozen: &FrozenLinear<Self>) -> Traced<Self, 1> {
         let projection = Projection::from(frozen);
-        Traced::new(projection.forward(&input.into(), None), move |slope| {
-            [projection.backward(&slope.into()).into()]
+        Traced::new(projection.forward(&input.into(), None), move |grad_output| {
+            [projection.backward(&grad_output.into()).into()]
         })
     }
 
-    fn adapt(
+    fn project_with_lora(
         inputs: [Activation; 3],
-        frozen: &Frozen<Self>,
-        adaptation: Adaptation,
+        frozen: &FrozenLinear<Self>,
+        lora_options: LoraOptions,
     ) -> Traced<Self, 3> {
         let (projection, factors) =
-            (Projection::from(frozen), Factors::new(inputs.map(Matrix::from), adaptation));
-        Traced::new(factors.forward(&projection), move |slope| {
-            factors.backward(&projection, &slope.into()).map(Into::into)
+            (Projection::from(frozen), LoraFactors::new(inputs.map(Matrix::from), lora_options));
+        Traced::new(factors.forward(&projection), move |grad_output| {
+            factors.backward(&projection, &grad_output.into()).map(Into::into)
         })
     }
 
     fn rms_norm(input: Activation, weight: &Activation, epsilon: f32) -> Traced<Self, 1> {
         let [input, weight] = [input, weight.clone()].map(Matrix::from);
-        Traced::new(norm::forward(&input, &weight, epsilon), move |slope| {
-            [norm::backward(&input, &weight, epsilon, &slope.into()).into()]
+        Traced::new(norm::forward(&input, &weight, epsilon), move |grad_output| {
+            [norm::backward(&input, &weight, epsilon, &grad_output.into()).into()]
         })
     }
 
     fn rotate(input: Activation, rotation: &Rotation<Self>) -> Traced<Self, 1> {
         let [cos, sin] = [rotation.cos.clone(), rotation.sin.clone()].map(Matrix::from);
         let head_dim = rotation.head_dim;
-        Traced::new(rotary::turn(&input.into(), &cos, &sin, head_dim, 1.0), move |slope| {
-            [rotary::turn(&slope.into(), &cos, &sin, head_dim, -1.0).into()]
-        })
+        Traced::new(
+            rotary::apply_rotary(&input.into(), &cos, &sin, head_dim, 1.0),
+            move |grad_output| {
+                [rotary::apply_rotary(&grad_output.into(), &cos, &sin, head_dim, -1.0).into()]
+            },
+        )
     }
 
     fn attend(
         inputs: [Activation; 3],
-        heads: Heads,
+        heads: HeadConfig,
         visibility: &Self::Visibility,
     ) -> Traced<Self, 3> {
         let [query, key, value] = inputs.map(Matrix::from);
         let attention =
             attention::Attention { query, key, value, heads, sequences: visibility.clone() };
-        Traced::new(attention.forward(), move |slope| {
-            attention.backward(&slope.into()).map(Into::into)
+        Traced::new(attention.forward(), move |grad_output| {
+            attention.backward(&grad_output.into()).map(Into::into)
         })
     }
 
-    fn gate(inputs: [Activation; 2], activation: Gate) -> Traced<Self, 2> {
+    fn gate(inputs: [Activation; 2], activation: GateActivation) -> Traced<Self, 2> {
         let [gate, up] = inputs.map(Matrix::from);
-        Traced::new(gate::forward(&gate, &up, activation), move |slope| {
-            gate::backward(&gate, &up, activation, &slope.into()).map(Into::into)
+        Traced::new(gate::forward(&gate, &up, activation), move |grad_output| {
+            gate::backward(&gate, &up, activation, &grad_output.into()).map(Into::into)
         })
     }
 
@@ -134,6 +143,6 @@ impl Kernels for Cpu {
 
     fn log_probs(logits: Activation, targets: &Targets) -> Traced<Self, 1> {
         let head = head::Head::new(logits.into(), targets.clone());
-        Traced::new(head.forward(), move |slope| [head.backward(&slope.into()).into()])
+        Traced::new(head.forward(), move |grad_output| [head.backward(&grad_output.into()).into()])
     }
 }

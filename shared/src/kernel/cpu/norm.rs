@@ -23,7 +23,7 @@ pub fn forward(input: &Matrix, weight: &Matrix, epsilon: f32) -> Matrix {
     )
 }
 
-pub fn backward(input: &Matrix, weight: &Matrix, epsilon: f32, slope: &Matrix) -> Matrix {
+pub fn backward(input: &Matrix, weight: &Matrix, epsilon: f32, grad_output: &Matrix) -> Matrix {
     Matrix::from_rows(
         input.rows,
         input.columns,
@@ -31,12 +31,12 @@ pub fn backward(input: &Matrix, weight: &Matrix, epsilon: f32, slope: &Matrix) -
         |index, output| {
             let row = input.row(index);
             let scale = inverse_rms(row, epsilon);
-            for ((output, slope), weight) in
-                output.iter_mut().zip(slope.row(index)).zip(weight.values())
+            for ((output, grad_output), weight) in
+                output.iter_mut().zip(grad_output.row(index)).zip(weight.values())
             {
-                *output = slope * weight * scale;
+                *output = grad_output * weight * scale;
             }
-            // Lengthening a row changes nothing, so the slope has no part along it.
+            // Scaling a row leaves its output unchanged, so the gradient has no part along it.
             let along = dot(output, row) * scale * scale / row.len() as f32;
             for (output, value) in output.iter_mut().zip(row) {
                 *output -= along * value;

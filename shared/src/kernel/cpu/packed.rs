@@ -6,14 +6,14 @@ use std::ops::Range;
 
 use super::matrix::View;
 use super::threads;
-use crate::kernel::{Element, Stored};
+use crate::kernel::{Element, StoredMatrix};
 
 /// The right factor of a product, `[depth, columns]`, as strips of `width` columns. Each strip is
 /// stored row after row, and the last is padded with zeros.
 pub struct Packed {
     values: Values,
     pub shape: [usize; 2],
-    /// A power of two.
+    /// The number of columns in a strip, which is a power of two.
     pub width: usize,
 }
 
@@ -23,8 +23,8 @@ enum Values {
 }
 
 impl Packed {
-    pub fn new(stored: Stored, width: usize) -> Self {
-        let Stored { element, bytes, shape, .. } = stored;
+    pub fn new(stored: StoredMatrix, width: usize) -> Self {
+        let StoredMatrix { element, bytes, shape, .. } = stored;
         let values = match element {
             Element::Bf16 => Values::Bf16(pack(
                 shape,
@@ -74,7 +74,8 @@ impl Packed {
         if self.width > 16 { 192 } else { 768 }
     }
 
-    /// Some rows of the strip that starts at `column`.
+    /// Returns some rows of the strip that starts at `column`, widened into `scratch` if they are
+    /// bf16.
     #[inline(always)]
     pub fn strip<'a>(
         &'a self,

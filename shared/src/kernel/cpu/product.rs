@@ -13,7 +13,7 @@ use super::{threads, tile};
 
 /// A block's rows of the left factor, and its part of the output, stay in the second-level cache.
 const MAX_BLOCK: [usize; 2] = [96, 768];
-/// Enough multiplications for a block to outweigh handing it to a thread.
+/// A block needs this many multiplications to outweigh handing it to a thread.
 const MIN_BLOCK_WORK: usize = 150_000;
 
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ pub enum Right<'a> {
     Packed(&'a Packed),
 }
 
-/// `scale * left * right`
+/// The product `scale * left * right`, not yet computed.
 #[derive(Clone, Copy)]
 pub struct Term<'a> {
     pub left: View<'a>,
@@ -65,7 +65,7 @@ impl Term<'_> {
     }
 }
 
-/// The terms must have one shape.
+/// Computes the sum of the terms, which must all have one shape.
 pub fn sum(terms: &[Term]) -> Matrix {
     let [rows, columns] = terms[0].shape();
     assert!(terms.iter().all(|term| term.shape() == [rows, columns]));
@@ -90,7 +90,7 @@ pub fn strip_width() -> usize {
 
 struct Sum<'a> {
     terms: &'a [Term<'a>],
-    /// As many places as the terms' shape has, which nothing else uses meanwhile.
+    /// The output has as many values as the terms' shape, and nothing else uses them meanwhile.
     output: *mut f32,
     adds: bool,
 }
@@ -114,14 +114,14 @@ impl WithSimd for Sum<'_> {
         if work < 2 * MIN_BLOCK_WORK {
             return run([0..rows, 0..columns]);
         }
-        // Two blocks a thread, so that a slow thread can hand one over.
+        // Each thread gets two blocks, so that a slow thread can hand one over.
         let wanted = (work / MIN_BLOCK_WORK).min(2 * threads::count());
         threads::map(blocks([rows, columns], tile::strip_width::<S>(), wanted), run);
     }
 }
 
-/// At least `wanted` blocks where the shape allows. Columns are cut first, since each cut of the
-/// rows has the weights read once more.
+/// Cuts the output into at least `wanted` blocks where the shape allows. Columns are cut first,
+/// since each cut of the rows has the weights read once more.
 fn blocks([rows, columns]: [usize; 2], width: usize, wanted: usize) -> Vec<[Range<usize>; 2]> {
     let cut = |length: usize, unit: usize, parts: usize| {
         let units = length.div_ceil(unit);
@@ -182,7 +182,7 @@ impl Right<'_> {
         }
     }
 
-    /// Some rows and columns as a tile reads them: adjacent, and padded to whole vectors.
+    /// Returns some rows and columns as a tile reads them: adjacent, and padded to whole vectors.
     #[inline(always)]
     fn strip<'s, S: Simd>(
         &'s self,
@@ -217,7 +217,7 @@ pub fn pieces(whole: Range<usize>, length: usize) -> impl Iterator<Item = Range<
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernel::{Element, Stored};
+    use crate::kernel::{Element, StoredMatrix};
 
     /// Small whole numbers, whose products are exact in any order, and in bf16.
     fn whole_numbers(count: usize, seed: u64) -> Vec<f32> {
@@ -241,8 +241,9 @@ mod tests {
         let wide: Vec<u8> = right.storage().iter().flat_map(|value| value.to_le_bytes()).collect();
         let narrow: Vec<u8> = wide.chunks(4).flat_map(|bytes| [bytes[2], bytes[3]]).collect();
         let pack = |stored| Packed::new(stored, tile::strip_width::<S>());
-        let as_f32 = pack(Stored::new(Element::F32, &wide, [depth, columns]));
-        let as_bf16 = pack(Stored::new(Element::Bf16, &narrow, [depth, columns]).transposed());
+        let as_f32 = pack(StoredMatrix::new(Element::F32, &wide, [depth, columns]));
+        let as_bf16 =
+            pack(StoredMatrix::new(Element::Bf16, &narrow, [depth, columns]).transposed());
         for term in [
             left.times(right),
             left_flipped.view().transposed().times(right_flipped.view().transposed()),

@@ -6,17 +6,17 @@ use super::matrix::View;
 use super::packed::Packed;
 use super::product::{self, Term};
 use super::{Cpu, Matrix, threads};
-use crate::kernel::{Adaptation, Dropout, Frozen, Stored};
+use crate::kernel::{Dropout, FrozenLinear, LoraOptions, StoredMatrix};
 
 pub struct Weight {
-    /// `[inputs, outputs]`
+    /// The matrix packed as `[inputs, outputs]`, for the forward pass.
     forward: Packed,
-    /// `[outputs, inputs]`, packed when the first backward pass needs it.
+    /// The matrix as `[outputs, inputs]`, packed when the first backward pass needs it.
     backward: OnceLock<Packed>,
 }
 
 impl Weight {
-    pub fn new(stored: Stored) -> Self {
+    pub fn new(stored: StoredMatrix) -> Self {
         let forward = Packed::new(stored.transposed(), product::strip_width());
         Self { forward, backward: OnceLock::new() }
     }
@@ -35,8 +35,8 @@ pub struct Projection {
     bias: Option<Matrix>,
 }
 
-impl From<&Frozen<Cpu>> for Projection {
-    fn from(frozen: &Frozen<Cpu>) -> Self {
+impl From<&FrozenLinear<Cpu>> for Projection {
+    fn from(frozen: &FrozenLinear<Cpu>) -> Self {
         Self { weight: frozen.weight.clone(), bias: frozen.bias.clone().map(Matrix::from) }
     }
 }
@@ -49,51 +49,55 @@ impl Projection {
         product::sum(&terms)
     }
 
-    pub fn backward(&self, slope: &Matrix) -> Matrix {
+    pub fn backward(&self, grad_output: &Matrix) -> Matrix {
         let weight = self.weight.backward.get_or_init(|| self.weight.forward.transposed());
-        slope.view().times_packed(weight).to_matrix()
+        grad_output.view().times_packed(weight).to_matrix()
     }
 }
 
 /// LoRA factors and their input.
-pub struct Factors {
+pub struct LoraFactors {
     input: Matrix,
-    /// `[rank, inputs]`
-    down: Matrix,
-    /// `[outputs, rank]`
-    up: Matrix,
-    /// The scaled activations between the two, `[rows, rank]`.
-    narrow: Matrix,
-    adaptation: Adaptation,
+    /// LoRA's A is `[rank, inputs]`.
+    lora_a: Matrix,
+    /// LoRA's B is `[outputs, rank]`.
+    lora_b: Matrix,
+    /// The scaled activations between A and B are `[rows, rank]`.
+    bottleneck: Matrix,
+    lora_options: LoraOptions,
 }
 
-impl Factors {
-    pub fn new([input, down, up]: [Matrix; 3], adaptation: Adaptation) -> Self {
-        let kept = dropped(&input, adaptation.dropout);
-        let narrow = kept.view().times(down.view().transposed()).scaled(adaptation.scale);
-        Self { narrow: narrow.to_matrix(), input, down, up, adaptation }
+impl LoraFactors {
+    pub fn new([input, lora_a, lora_b]: [Matrix; 3], lora_options: LoraOptions) -> Self {
+        let kept = dropped(&input, lora_options.dropout);
+        let bottleneck = kept.view().times(lora_a.view().transposed()).scaled(lora_options.scale);
+        Self { bottleneck: bottleneck.to_matrix(), input, lora_a, lora_b, lora_options }
     }
 
     pub fn forward(&self, frozen: &Projection) -> Matrix {
-        frozen.forward(&self.input, Some(self.narrow.view().times(self.up.view().transposed())))
+        frozen.forward(
+            &self.input,
+            Some(self.bottleneck.view().times(self.lora_b.view().transposed())),
+        )
     }
 
-    /// The slopes of the input, `down` and `up`.
-    pub fn backward(&self, frozen: &Projection, slope: &Matrix) -> [Matrix; 3] {
-        let Adaptation { scale, dropout } = self.adaptation;
-        let narrow_slope = slope.view().times(self.up.view()).scaled(scale).to_matrix();
+    /// Returns the gradients of the input, A and B.
+    pub fn backward(&self, frozen: &Projection, grad_output: &Matrix) -> [Matrix; 3] {
+        let LoraOptions { scale, dropout } = self.lora_options;
+        let grad_bottleneck =
+            grad_output.view().times(self.lora_b.view()).scaled(scale).to_matrix();
         // With the rank along the rows, a product fills whole vectors.
-        let up_slope = self.narrow.view().transposed().times(slope.view()).to_matrix();
+        let grad_b = self.bottleneck.view().transposed().times(grad_output.view()).to_matrix();
         let kept = dropped(&self.input, dropout);
-        let down_slope = narrow_slope.view().transposed().times(kept.view()).to_matrix();
+        let grad_a = grad_bottleneck.view().transposed().times(kept.view()).to_matrix();
 
-        let mut input_slope = frozen.backward(slope);
-        let share = narrow_slope.view().times(self.down.view());
+        let mut grad_input = frozen.backward(grad_output);
+        let share = grad_bottleneck.view().times(self.lora_a.view());
         match dropout {
-            None => share.add_to(input_slope.values_mut()),
-            Some(dropout) => add_dropped(&mut input_slope, &share.to_matrix(), dropout),
+            None => share.add_to(grad_input.values_mut()),
+            Some(dropout) => add_dropped(&mut grad_input, &share.to_matrix(), dropout),
         }
-        [input_slope, down_slope, up_slope.view().transposed().to_matrix()]
+        [grad_input, grad_a, grad_b.view().transposed().to_matrix()]
     }
 }
 

@@ -2,8 +2,15 @@
 
 use super::Matrix;
 
-/// `direction` is 1 for the forward pass. The backward pass is the opposite turn, -1.
-pub fn turn(input: &Matrix, cos: &Matrix, sin: &Matrix, head_dim: usize, direction: f32) -> Matrix {
+/// Rotates each head's pairs of channels. `direction` is 1 for the forward pass, and -1 for the
+/// backward pass, which is the opposite rotation.
+pub fn apply_rotary(
+    input: &Matrix,
+    cos: &Matrix,
+    sin: &Matrix,
+    head_dim: usize,
+    direction: f32,
+) -> Matrix {
     let half = cos.columns;
     Matrix::from_rows(
         input.rows,

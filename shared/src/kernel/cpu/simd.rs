@@ -12,12 +12,12 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(work)
 }
 
-/// `e^x` within two units in the last place. It is 0 below -87, and saturates above 88.
+/// Computes `e^x` within two units in the last place. It is 0 below -87, and saturates above 88.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
     // Adding this rounds to an integer, and leaves that integer in the low bits.
     const ROUNDER: f32 = 12_582_912.0;
-    // ln 2 in two parts, the first short enough for its multiples to be exact.
+    // ln 2 is split into two parts, the first short enough for its multiples to be exact.
     const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
     const TAYLOR: [f32; 7] = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
 

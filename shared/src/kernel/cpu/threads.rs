@@ -27,9 +27,9 @@ pub fn map<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec
     items.map(run).collect()
 }
 
-/// Like [`map`], over rows and their indices.
+/// Runs `work` on each row and its index, in parallel as [`map`] does.
 pub fn each_row<T: Send>(values: &mut [T], columns: usize, work: impl Fn(usize, &mut [T]) + Sync) {
-    // Enough values for a task to outweigh handing it to a thread.
+    // A task needs this many values to outweigh handing it to a thread.
     let rows_per_task = 16_384_usize.div_ceil(columns);
     map(
         values.chunks_mut(rows_per_task * columns).enumerate().collect(),

@@ -24,7 +24,7 @@ pub struct Output {
     pub adds: bool,
 }
 
-/// `output = scale * left * strip`, over `columns` columns.
+/// Computes `output = scale * left * strip` over `columns` columns.
 ///
 /// `left` has at most [`ROWS`] rows, and `strip` is `columns` rounded up to [`padded`].
 ///
@@ -75,7 +75,8 @@ unsafe fn fixed<S: Simd, const ROWS: usize, const VECTORS: usize>(
 ) {
     let [row_stride, step_stride] = left.strides();
     let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
-    // Hidden from the compiler, which would otherwise derive each row's address from the last's.
+    // The rows' addresses are hidden from the compiler, which would otherwise derive each from the
+    // last.
     let starts: [_; ROWS] =
         black_box(array::from_fn(|row| left.storage().as_ptr().wrapping_add(row * row_stride)));
     let (mut offset, mut line) = (0, strip.storage().as_ptr());

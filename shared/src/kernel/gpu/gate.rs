@@ -4,10 +4,14 @@ use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;
 
 use super::launch::{CUBE, Matrix, get, set};
-use crate::kernel::Gate;
+use crate::kernel::GateActivation;
 
-/// `activation(gate) * up`
-pub fn forward<R: CubeRuntime>(gate: &Matrix<R>, up: &Matrix<R>, activation: Gate) -> Matrix<R> {
+/// Computes `activation(gate) * up`.
+pub fn forward<R: CubeRuntime>(
+    gate: &Matrix<R>,
+    up: &Matrix<R>,
+    activation: GateActivation,
+) -> Matrix<R> {
     let output = gate.blank(gate.shape());
     gated::launch(
         gate.client(),
@@ -22,32 +26,32 @@ pub fn forward<R: CubeRuntime>(gate: &Matrix<R>, up: &Matrix<R>, activation: Gat
     output
 }
 
-/// The slopes of `gate` and of `up`.
+/// Returns the gradients of `gate` and of `up`.
 pub fn backward<R: CubeRuntime>(
     gate: &Matrix<R>,
     up: &Matrix<R>,
-    activation: Gate,
-    slope: &Matrix<R>,
+    activation: GateActivation,
+    grad_output: &Matrix<R>,
 ) -> [Matrix<R>; 2] {
-    let slopes = [gate, up].map(|input| input.blank(input.shape()));
+    let grad_inputs = [gate, up].map(|input| input.blank(input.shape()));
     gated_backward::launch(
         gate.client(),
         gate.unit_per_value(CUBE),
         CUBE,
         gate.argument(),
         up.argument(),
-        slope.argument(),
-        slopes[0].argument(),
-        slopes[1].argument(),
+        grad_output.argument(),
+        grad_inputs[0].argument(),
+        grad_inputs[1].argument(),
         activation.linear,
         activation.cubic,
     );
-    slopes
+    grad_inputs
 }
 
-/// Bounded, because shader compilers may assume that there are no infinities.
+/// The exponent is bounded, because shader compilers may assume that there are no infinities.
 #[cube]
-fn opening(x: f32, linear: f32, cubic: f32) -> f32 {
+fn gate_sigmoid(x: f32, linear: f32, cubic: f32) -> f32 {
     1.0 / (1.0 + f32::exp(min(-x * (linear + cubic * x * x), 80.0)))
 }
 
@@ -56,7 +60,7 @@ fn gated(gate: &Tensor<f32>, up: &Tensor<f32>, output: &mut Tensor<f32>, linear:
     let (row, column) = (ABSOLUTE_POS / gate.shape(1), ABSOLUTE_POS % gate.shape(1));
     if row < gate.shape(0) {
         let x = get(gate, row, column);
-        set(output, row, column, x * opening(x, linear, cubic) * get(up, row, column));
+        set(output, row, column, x * gate_sigmoid(x, linear, cubic) * get(up, row, column));
     }
 }
 
@@ -64,19 +68,19 @@ fn gated(gate: &Tensor<f32>, up: &Tensor<f32>, output: &mut Tensor<f32>, linear:
 fn gated_backward(
     gate: &Tensor<f32>,
     up: &Tensor<f32>,
-    slope: &Tensor<f32>,
-    gate_slope: &mut Tensor<f32>,
-    up_slope: &mut Tensor<f32>,
+    grad_output: &Tensor<f32>,
+    grad_gate: &mut Tensor<f32>,
+    grad_up: &mut Tensor<f32>,
     linear: f32,
     cubic: f32,
 ) {
     let (row, column) = (ABSOLUTE_POS / gate.shape(1), ABSOLUTE_POS % gate.shape(1));
     if row < gate.shape(0) {
         let x = get(gate, row, column);
-        let share = opening(x, linear, cubic);
-        let passed = get(slope, row, column) * share;
-        let bend = x * (1.0 - share) * (linear + 3.0 * cubic * x * x);
-        set(gate_slope, row, column, passed * get(up, row, column) * (1.0 + bend));
-        set(up_slope, row, column, passed * x);
+        let sigmoid = gate_sigmoid(x, linear, cubic);
+        let passed = get(grad_output, row, column) * sigmoid;
+        let bend = x * (1.0 - sigmoid) * (linear + 3.0 * cubic * x * x);
+        set(grad_gate, row, column, passed * get(up, row, column) * (1.0 + bend));
+        set(grad_up, row, column, passed * x);
     }
 }

@@ -7,11 +7,11 @@ use super::launch::{CUBE, List, Matrix, UNITS, across_cube, get, set};
 use crate::kernel::Targets;
 
 pub struct Head<R: CubeRuntime> {
-    /// `[targets, 1]`
+    /// The log-probability of each target, as `[targets, 1]`.
     pub log_probs: Matrix<R>,
-    /// `[readers, vocabulary]`
+    /// The logits are `[logit_rows, vocabulary]`.
     logits: Matrix<R>,
-    /// `[readers, 1]`
+    /// The log-sum-exp of each row of the logits, as `[logit_rows, 1]`.
     log_sums: Matrix<R>,
     ids: List<R>,
     bounds: List<R>,
@@ -36,7 +36,7 @@ impl<R: CubeRuntime> Head<R> {
         Self { log_probs, logits, log_sums, ids, bounds }
     }
 
-    pub fn backward(&self, slope: &Matrix<R>) -> Matrix<R> {
+    pub fn backward(&self, grad_output: &Matrix<R>) -> Matrix<R> {
         let output = self.logits.blank(self.logits.shape());
         read_targets_backward::launch(
             output.client(),
@@ -46,7 +46,7 @@ impl<R: CubeRuntime> Head<R> {
             self.log_sums.argument(),
             self.ids.argument(),
             self.bounds.argument(),
-            slope.argument(),
+            grad_output.argument(),
             output.argument(),
         );
         output
@@ -61,21 +61,21 @@ fn read_targets(
     log_probs: &mut Tensor<f32>,
     log_sums: &mut Tensor<f32>,
 ) {
-    let (reader, unit) = (CUBE_POS, UNIT_POS as usize);
-    let mut own_largest = get(logits, reader, 0);
+    let (logit_row, unit) = (CUBE_POS, UNIT_POS as usize);
+    let mut own_largest = get(logits, logit_row, 0);
     for id in range_stepped(unit, logits.shape(1), UNITS) {
-        own_largest = max(own_largest, get(logits, reader, id));
+        own_largest = max(own_largest, get(logits, logit_row, id));
     }
     let largest = across_cube(own_largest, true);
     let mut sum = 0.0f32;
     for id in range_stepped(unit, logits.shape(1), UNITS) {
-        sum += f32::exp(get(logits, reader, id) - largest);
+        sum += f32::exp(get(logits, logit_row, id) - largest);
     }
     let log_sum = largest + f32::ln(across_cube(sum, false));
     if unit == 0 {
-        log_sums[reader] = log_sum;
-        for target in bounds[reader] as usize..bounds[reader + 1] as usize {
-            log_probs[target] = get(logits, reader, ids[target] as usize) - log_sum;
+        log_sums[logit_row] = log_sum;
+        for target in bounds[logit_row] as usize..bounds[logit_row + 1] as usize {
+            log_probs[target] = get(logits, logit_row, ids[target] as usize) - log_sum;
         }
     }
 }
@@ -87,17 +87,17 @@ fn read_targets_backward(
     log_sums: &Tensor<f32>,
     ids: &Tensor<u32>,
     bounds: &Tensor<u32>,
-    slope: &Tensor<f32>,
+    grad_output: &Tensor<f32>,
     output: &mut Tensor<f32>,
 ) {
-    let (reader, id) = (ABSOLUTE_POS / logits.shape(1), ABSOLUTE_POS % logits.shape(1));
-    if reader < logits.shape(0) {
-        let probability = f32::exp(get(logits, reader, id) - log_sums[reader]);
+    let (logit_row, id) = (ABSOLUTE_POS / logits.shape(1), ABSOLUTE_POS % logits.shape(1));
+    if logit_row < logits.shape(0) {
+        let probability = f32::exp(get(logits, logit_row, id) - log_sums[logit_row]);
         let mut sum = 0.0f32;
-        for target in bounds[reader] as usize..bounds[reader + 1] as usize {
-            sum +=
-                get(slope, target, 0) * (f32::cast_from(ids[target] as usize == id) - probability);
+        for target in bounds[logit_row] as usize..bounds[logit_row + 1] as usize {
+            sum += get(grad_output, target, 0)
+                * (f32::cast_from(ids[target] as usize == id) - probability);
         }
-        set(output, reader, id, sum);
+        set(output, logit_row, id, sum);
     }
 }

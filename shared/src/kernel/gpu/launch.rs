@@ -35,19 +35,19 @@ impl<R: CubeRuntime> Matrix<R> {
         if self.0.meta.strides()[1] == 1 { self } else { Self(into_contiguous(self.0)) }
     }
 
-    /// An uninitialised f32 matrix on the same device, row after row.
+    /// Allocates an uninitialised, row-major f32 matrix on the same device.
     pub fn blank(&self, shape: [usize; 2]) -> Self {
         let (client, device) = (self.0.client.clone(), self.0.device.clone());
         Self(empty_device_contiguous_dtype(client, device, Shape::new(shape), DType::F32))
     }
 
-    /// Enough cubes of `cube`'s size for a unit per value. Some units may be left over.
+    /// Counts enough cubes of `cube`'s size for a unit per value. Some units may be left over.
     pub fn unit_per_value(&self, cube: CubeDim) -> CubeCount {
         let values = self.shape().iter().product();
         cubecl::calculate_cube_count_elemwise(self.client(), values, cube)
     }
 
-    /// A pass has fewer rows than any device has cubes along one axis.
+    /// Counts one cube for each row, spread over two axes if one cannot hold them.
     pub fn cube_per_row(&self) -> CubeCount {
         // WebGPU allows 65,535 cubes along an axis, which a row per head can exceed.
         let rows = self.shape()[0] as u32;
@@ -86,7 +86,7 @@ pub fn set(matrix: &mut Tensor<f32>, row: usize, column: usize, value: f32) {
     matrix[index] = value;
 }
 
-/// The sum, or the largest, of all units' values. Every unit of the cube must call it.
+/// Returns the sum, or the largest, of all units' values. Every unit of the cube must call it.
 #[cube]
 pub fn across_cube(value: f32, #[comptime] takes_largest: bool) -> f32 {
     let unit = UNIT_POS as usize;

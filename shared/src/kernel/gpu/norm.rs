@@ -23,7 +23,7 @@ pub fn backward<R: CubeRuntime>(
     input: &Matrix<R>,
     weight: &Matrix<R>,
     epsilon: f32,
-    slope: &Matrix<R>,
+    grad_output: &Matrix<R>,
 ) -> Matrix<R> {
     let output = input.blank(input.shape());
     normalise_backward::launch(
@@ -32,7 +32,7 @@ pub fn backward<R: CubeRuntime>(
         CUBE,
         input.argument(),
         weight.argument(),
-        slope.argument(),
+        grad_output.argument(),
         output.argument(),
         epsilon,
     );
@@ -62,7 +62,7 @@ fn normalise(input: &Tensor<f32>, weight: &Tensor<f32>, output: &mut Tensor<f32>
 fn normalise_backward(
     input: &Tensor<f32>,
     weight: &Tensor<f32>,
-    slope: &Tensor<f32>,
+    grad_output: &Tensor<f32>,
     output: &mut Tensor<f32>,
     epsilon: f32,
 ) {
@@ -70,12 +70,12 @@ fn normalise_backward(
     let scale = inverse_rms(input, epsilon);
     let mut product = 0.0f32;
     for column in range_stepped(UNIT_POS as usize, columns, UNITS) {
-        product += get(slope, row, column) * get(weight, 0, column) * get(input, row, column);
+        product += get(grad_output, row, column) * get(weight, 0, column) * get(input, row, column);
     }
-    // Lengthening a row changes nothing, so the slope has no part along it.
+    // Scaling a row leaves its output unchanged, so the gradient has no part along it.
     let along = across_cube(product, false) * scale * scale / columns as f32;
     for column in range_stepped(UNIT_POS as usize, columns, UNITS) {
-        let direct = get(slope, row, column) * get(weight, 0, column);
+        let direct = get(grad_output, row, column) * get(weight, 0, column);
         set(output, row, column, (direct - along * get(input, row, column)) * scale);
     }
 }

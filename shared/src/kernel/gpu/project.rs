@@ -8,16 +8,16 @@ use cubecl::prelude::*;
 
 use super::Gpu;
 use super::launch::{Matrix, UNITS, get};
-use crate::kernel::{Adaptation, Dropout, Frozen};
+use crate::kernel::{Dropout, FrozenLinear, LoraOptions};
 
 pub struct Projection<R: CubeRuntime> {
-    /// The bands of `[outputs, inputs]`.
+    /// The `[outputs, inputs]` matrix, in bands of whole rows.
     weight: Vec<Matrix<R>>,
     bias: Option<Matrix<R>>,
 }
 
-impl<R: CubeRuntime, Bool: BoolElement> From<&Frozen<Gpu<R, Bool>>> for Projection<R> {
-    fn from(frozen: &Frozen<Gpu<R, Bool>>) -> Self {
+impl<R: CubeRuntime, Bool: BoolElement> From<&FrozenLinear<Gpu<R, Bool>>> for Projection<R> {
+    fn from(frozen: &FrozenLinear<Gpu<R, Bool>>) -> Self {
         let weight = frozen.weight.0.iter().cloned().map(Matrix::from).collect();
         Self { weight, bias: frozen.bias.clone().map(Matrix::from) }
     }
@@ -38,21 +38,23 @@ impl<R: CubeRuntime> Projection<R> {
         }
     }
 
-    pub fn backward(&self, slope: &Matrix<R>) -> Matrix<R> {
+    pub fn backward(&self, grad_output: &Matrix<R>) -> Matrix<R> {
         if let [whole] = &self.weight[..] {
-            return times_weight(slope, whole.clone());
+            return times_weight(grad_output, whole.clone());
         }
         let height = self.weight[0].shape()[0];
         let parts = (0..).step_by(height).zip(&self.weight).map(|(first, band)| {
-            let own =
-                slice(slope.0.clone(), &[0..slope.shape()[0], first..first + band.shape()[0]]);
-            times_weight(&Matrix(own), band.clone()).0
+            let grad_band = slice(
+                grad_output.0.clone(),
+                &[0..grad_output.shape()[0], first..first + band.shape()[0]],
+            );
+            times_weight(&Matrix(grad_band), band.clone()).0
         });
         Matrix(parts.reduce(add).expect("a matrix has a band"))
     }
 }
 
-/// In the weight's precision, summed in f32.
+/// Multiplies in the weight's precision, and sums in f32.
 fn times_weight<R: CubeRuntime>(left: &Matrix<R>, weight: Matrix<R>) -> Matrix<R> {
     let left = cast(left.0.clone(), weight.0.dtype);
     let product = matmul(left, weight.0, None, MatmulStrategy::Cube, DType::F32);
@@ -60,36 +62,56 @@ fn times_weight<R: CubeRuntime>(left: &Matrix<R>, weight: Matrix<R>) -> Matrix<R
 }
 
 /// LoRA factors and their input.
-pub struct Factors<R: CubeRuntime> {
+pub struct LoraFactors<R: CubeRuntime> {
     input: Matrix<R>,
-    /// `[rank, inputs]`
-    down: Matrix<R>,
-    /// `[outputs, rank]`
-    up: Matrix<R>,
-    /// The scaled activations between the two, `[rows, rank]`.
-    narrow: Matrix<R>,
-    adaptation: Adaptation,
+    /// LoRA's A is `[rank, inputs]`.
+    lora_a: Matrix<R>,
+    /// LoRA's B is `[outputs, rank]`.
+    lora_b: Matrix<R>,
+    /// The scaled activations between A and B are `[rows, rank]`.
+    bottleneck: Matrix<R>,
+    lora_options: LoraOptions,
 }
 
-impl<R: CubeRuntime> Factors<R> {
-    pub fn new([input, down, up]: [Matrix<R>; 3], adaptation: Adaptation) -> Self {
-        let dropout = adaptation.dropout.map(|dropout| (Masked::Left, dropout));
-        let narrow = thin(&input, &down.transposed(), adaptation.scale, dropout, None);
-        Self { input, down, up, narrow, adaptation }
+impl<R: CubeRuntime> LoraFactors<R> {
+    pub fn new([input, lora_a, lora_b]: [Matrix<R>; 3], lora_options: LoraOptions) -> Self {
+        let dropout = lora_options.dropout.map(|dropout| (Masked::Left, dropout));
+        let bottleneck =
+            low_rank_product(&input, &lora_a.transposed(), lora_options.scale, dropout, None);
+        Self { input, lora_a, lora_b, bottleneck, lora_options }
     }
 
     pub fn forward(&self, frozen: &Projection<R>) -> Matrix<R> {
-        thin(&self.narrow, &self.up.transposed(), 1.0, None, Some(frozen.forward(&self.input)))
+        low_rank_product(
+            &self.bottleneck,
+            &self.lora_b.transposed(),
+            1.0,
+            None,
+            Some(frozen.forward(&self.input)),
+        )
     }
 
-    /// The slopes of the input, `down` and `up`.
-    pub fn backward(&self, frozen: &Projection<R>, slope: &Matrix<R>) -> [Matrix<R>; 3] {
-        let on = |masked| self.adaptation.dropout.map(|dropout| (masked, dropout));
-        let narrow_slope = thin(slope, &self.up, self.adaptation.scale, None, None);
+    /// Returns the gradients of the input, A and B.
+    pub fn backward(&self, frozen: &Projection<R>, grad_output: &Matrix<R>) -> [Matrix<R>; 3] {
+        let on = |masked| self.lora_options.dropout.map(|dropout| (masked, dropout));
+        let grad_bottleneck =
+            low_rank_product(grad_output, &self.lora_b, self.lora_options.scale, None, None);
         [
-            thin(&narrow_slope, &self.down, 1.0, on(Masked::Product), Some(frozen.backward(slope))),
-            thin(&narrow_slope.transposed(), &self.input, 1.0, on(Masked::Right), None),
-            thin(&slope.transposed(), &self.narrow, 1.0, None, None),
+            low_rank_product(
+                &grad_bottleneck,
+                &self.lora_a,
+                1.0,
+                on(Masked::Product),
+                Some(frozen.backward(grad_output)),
+            ),
+            low_rank_product(
+                &grad_bottleneck.transposed(),
+                &self.input,
+                1.0,
+                on(Masked::Right),
+                None,
+            ),
+            low_rank_product(&grad_output.transposed(), &self.bottleneck, 1.0, None, None),
         ]
     }
 }
@@ -102,8 +124,8 @@ pub enum Masked {
     Product,
 }
 
-/// `onto + scale * left * right`, where one of the three sizes is the rank.
-fn thin<R: CubeRuntime>(
+/// Computes `onto + scale * left * right`, where one of the three sizes is the rank.
+fn low_rank_product<R: CubeRuntime>(
     left: &Matrix<R>,
     right: &Matrix<R>,
     scale: f32,
@@ -115,8 +137,8 @@ fn thin<R: CubeRuntime>(
     // A deep product has few values, too few to fill a GPU unless several units share each sum.
     let parts = if depth > 32 { 16 } else { 1 };
     let values_per_cube = (UNITS / parts) as u32;
-    let Dropout { seed, threshold, boost } =
-        mask.map_or(Dropout { seed: 0, threshold: 0, boost: 1.0 }, |(_, dropout)| dropout);
+    let Dropout { seed, threshold, keep_scale } =
+        mask.map_or(Dropout { seed: 0, threshold: 0, keep_scale: 1.0 }, |(_, dropout)| dropout);
     thin_product::launch(
         left.client(),
         output.unit_per_value(CubeDim::new_1d(values_per_cube)),
@@ -124,7 +146,7 @@ fn thin<R: CubeRuntime>(
         left.argument(),
         right.argument(),
         output.argument(),
-        scale * boost,
+        scale * keep_scale,
         (seed, threshold),
         Variant { masked: mask.map(|(masked, _)| masked), adds, parts },
     );
@@ -187,14 +209,14 @@ fn thin_product(
     }
 }
 
-/// 1 or 0, by the mask of [`Dropout::row`].
+/// Returns 1 where the mask of [`Dropout::row`] keeps a value, and 0 where it drops it.
 #[cube]
 fn kept(seed: u32, threshold: u32, row: usize, column: usize) -> f32 {
-    f32::cast_from(scramble(scramble(seed ^ scramble(row as u32)) + column as u32) >= threshold)
+    f32::cast_from(fmix32(fmix32(seed ^ fmix32(row as u32)) + column as u32) >= threshold)
 }
 
 #[cube]
-fn scramble(bits: u32) -> u32 {
+fn fmix32(bits: u32) -> u32 {
     let once = (bits ^ (bits >> 16)) * 0x85eb_ca6bu32;
     let twice = (once ^ (once >> 13)) * 0xc2b2_ae35u32;
     twice ^ (twice >> 16)

@@ -58,7 +58,7 @@ pub fn dot(
     sum
 }
 
-/// `sum = kept * sum + weight * matrix[row, head]`
+/// Updates `sum` to `kept * sum + weight * matrix[row, head]`.
 #[cube]
 pub fn blend(
     sum: &mut Array<f32>,

@@ -5,8 +5,9 @@ use cubecl::prelude::*;
 
 use super::launch::{CUBE, Matrix, get, set};
 
-/// `direction` is 1 for the forward pass. The backward pass is the opposite turn, -1.
-pub fn turn<R: CubeRuntime>(
+/// Rotates each head's pairs of channels. `direction` is 1 for the forward pass, and -1 for the
+/// backward pass, which is the opposite rotation.
+pub fn apply_rotary<R: CubeRuntime>(
     input: &Matrix<R>,
     cos: &Matrix<R>,
     sin: &Matrix<R>,

@@ -3,15 +3,15 @@
 use burn::tensor::backend::Backend;
 use burn::tensor::{DType, Tensor};
 
-use crate::kernel::{Stored, indices, upload};
+use crate::kernel::{StoredMatrix, indices, upload};
 
-/// Bands of whole rows. There is one, unless the matrix is more than a kernel may bind: GPT-2's
-/// embeddings exceed the 128 MiB that WebGPU promises.
+/// A matrix split into bands of whole rows. There is one band, unless the matrix is more than a
+/// kernel may bind: GPT-2's embeddings exceed the 128 MiB that WebGPU promises.
 #[derive(Clone)]
 pub struct Weight<B: Backend>(pub Vec<Tensor<B, 2>>);
 
 impl<B: Backend> Weight<B> {
-    pub fn upload(stored: Stored, max_bytes: u64, device: &B::Device) -> Self {
+    pub fn upload(stored: StoredMatrix, max_bytes: u64, device: &B::Device) -> Self {
         let [rows, columns] = stored.shape;
         let fitting = (max_bytes / (4 * columns as u64)).clamp(1, rows as u64) as usize;
         // A round number of rows keeps the product on its widest loads.
@@ -19,9 +19,9 @@ impl<B: Backend> Weight<B> {
         let mut values = stored.values();
         let bands = (0..rows).step_by(band).map(|first| {
             let rows = band.min(rows - first);
-            let mut own = Vec::with_capacity(rows * columns);
-            own.extend(values.by_ref().take(rows * columns));
-            upload(own, [rows, columns], device)
+            let mut band_values = Vec::with_capacity(rows * columns);
+            band_values.extend(values.by_ref().take(rows * columns));
+            upload(band_values, [rows, columns], device)
         });
         Self(bands.collect())
     }

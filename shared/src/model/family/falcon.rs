@@ -4,12 +4,12 @@ use serde::Deserialize;
 
 use super::{Count, Fields, Size, count, head_dim, size, unsupported};
 use crate::model::config::{Biases, NormKind, Positions};
-use crate::model::modules::{AttentionInput, Gelu, MlpInput, Names};
+use crate::model::modules::{AttentionInput, Gelu, MlpInput, ModuleNames};
 use crate::model::rotary::RopeFields;
 use crate::{Error, ModelConfig, Result};
 
-/// As in Falcon-7B and Falcon-11B.
-const ONE_NORM: Names = Names {
+/// Attention and the MLP share one norm, as in Falcon-7B and Falcon-11B.
+const ONE_NORM: ModuleNames = ModuleNames {
     body: "transformer",
     token_embeddings: "word_embeddings",
     blocks: "h",
@@ -25,11 +25,12 @@ const ONE_NORM: Names = Names {
     transposed_weights: false,
 };
 
-/// As in Falcon-40B.
-const TWO_NORMS: Names =
-    Names { attention_norm: Some("ln_attn"), mlp_norm: Some("ln_mlp"), ..ONE_NORM };
+/// Attention and the MLP each have a norm, as in Falcon-40B.
+const TWO_NORMS: ModuleNames =
+    ModuleNames { attention_norm: Some("ln_attn"), mlp_norm: Some("ln_mlp"), ..ONE_NORM };
 
-const IN_SERIES: Names = Names { mlp_norm: Some("post_attention_layernorm"), ..ONE_NORM };
+const IN_SERIES: ModuleNames =
+    ModuleNames { mlp_norm: Some("post_attention_layernorm"), ..ONE_NORM };
 
 /// A missing field takes the default that transformers gives it.
 #[derive(Deserialize)]

@@ -43,7 +43,7 @@ impl Fields {
         self.get("model_type")?.ok_or_else(|| Error::Config("missing field `model_type`".into()))
     }
 
-    /// A list that must have an item for each layer.
+    /// Reads a list that must have an item for each layer.
     pub fn by_layer<T: DeserializeOwned>(
         &self,
         name: &str,
@@ -61,7 +61,8 @@ impl Fields {
         Ok(self.get::<Size>("sliding_window")?.map(size))
     }
 
-    /// By layer, whether it slides: as `layer_types` has it, or else by the family's `rule`.
+    /// Whether each layer has a sliding window, according to `layer_types` or else to the family's
+    /// `rule`.
     pub fn sliding_layers(&self, layers: usize, rule: impl Fn(usize) -> bool) -> Result<Vec<bool>> {
         Ok(match self.by_layer::<LayerType>("layer_types", layers)? {
             Some(types) => types.iter().map(|kind| *kind == LayerType::SlidingAttention).collect(),
@@ -69,7 +70,7 @@ impl Fields {
         })
     }
 
-    /// The window of each of [`Self::sliding_layers`].
+    /// Each layer's window, which is `None` unless [`Self::sliding_layers`] gives it one.
     pub fn windows(
         &self,
         layers: usize,

@@ -5,14 +5,14 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Fields, llama, require_tanh_gelu, unsupported};
-use crate::kernel::Gate;
+use crate::kernel::GateActivation;
 use crate::model::config::{NormKind, Scaling};
-use crate::model::modules::Names;
+use crate::model::modules::ModuleNames;
 use crate::{ModelConfig, Result};
 
-pub(super) const NAMES: Names = Names {
+pub(super) const NAMES: ModuleNames = ModuleNames {
     mlp_norm: Some("pre_feedforward_layernorm"),
-    mlp_input: llama::gated(Gate::GELU_TANH),
+    mlp_input: llama::gated(GateActivation::GELU_TANH),
     output_norms: Some(llama::OUTPUT_NORMS),
     ..llama::NAMES
 };
@@ -35,9 +35,9 @@ pub(super) fn parse(fields: Fields) -> Result<ModelConfig> {
     Ok(ModelConfig { windows: fields.windows(config.layers, |layer| layer % 2 == 0)?, ..config })
 }
 
-/// Those that Gemma 3 shares.
+/// Fills in the defaults that Gemma 2 and Gemma 3 share.
 pub(super) fn with_defaults(mut fields: Fields) -> Fields {
-    // Published files still have it, but transformers reads `hidden_activation` alone.
+    // Published files still have `hidden_act`, but transformers reads `hidden_activation` alone.
     fields.0.remove("hidden_act");
     fields.with_defaults(json!({
         "hidden_size": 2304, "intermediate_size": 9216, "num_hidden_layers": 26,

@@ -6,19 +6,21 @@ use serde_json::json;
 
 use super::{Count, Fields, count, gemma2, llama};
 use crate::model::config::Positions;
-use crate::model::modules::{Names, NormSpan};
+use crate::model::modules::{ModuleNames, NormSpan};
 use crate::model::rotary::RopeParameters;
 use crate::{ModelConfig, Result};
 
-const NAMES: Names =
-    Names { query_key_norms: Some((llama::QUERY_KEY_NORMS, NormSpan::EachHead)), ..gemma2::NAMES };
+const NAMES: ModuleNames = ModuleNames {
+    query_key_norms: Some((llama::QUERY_KEY_NORMS, NormSpan::EachHead)),
+    ..gemma2::NAMES
+};
 
 #[derive(Deserialize)]
 struct Config {
     sliding_window_pattern: Count,
     rope_theta: f32,
     rope_local_base_freq: f32,
-    /// In older files, for the layers with full attention.
+    /// Older files give the RoPE parameters of the full-attention layers here.
     rope_scaling: Option<RopeParameters>,
     rope_parameters: Option<ByLayerType>,
 }
@@ -34,17 +36,18 @@ pub(super) fn parse(fields: Fields) -> Result<ModelConfig> {
         "vocab_size": 262208, "max_position_embeddings": 131072, "sliding_window_pattern": 6,
         "rope_theta": 1e6, "rope_local_base_freq": 1e4,
     }));
-    let own: Config = fields.read()?;
-    let ByLayerType { full_attention, sliding_attention } = own.rope_parameters.unwrap_or_default();
-    let mut full = own.rope_scaling.or(full_attention).unwrap_or_default();
+    let gemma: Config = fields.read()?;
+    let ByLayerType { full_attention, sliding_attention } =
+        gemma.rope_parameters.unwrap_or_default();
+    let mut full = gemma.rope_scaling.or(full_attention).unwrap_or_default();
     let mut sliding = sliding_attention.unwrap_or_default();
-    full.rope_theta.get_or_insert(own.rope_theta);
-    sliding.rope_theta.get_or_insert(own.rope_local_base_freq);
+    full.rope_theta.get_or_insert(gemma.rope_theta);
+    sliding.rope_theta.get_or_insert(gemma.rope_local_base_freq);
 
     let llama = llama::parse_with(&fields, |dim, context| full.rotary(dim, dim, context))?;
     let mut config = gemma2::from_llama(llama, &fields)?;
     let ModelConfig { layers, head_dim, context, .. } = config;
-    let slides = |layer: usize| !(layer + 1).is_multiple_of(count(own.sliding_window_pattern));
+    let slides = |layer: usize| !(layer + 1).is_multiple_of(count(gemma.sliding_window_pattern));
     let by_layer = fields.sliding_layers(layers, slides)?.into_iter();
     config.positions = Positions::Rotary {
         kinds: vec![config.rotaries()[0].clone(), sliding.rotary(head_dim, head_dim, context)?],

@@ -4,10 +4,10 @@ use serde::Deserialize;
 
 use super::{Count, Fields, Size, count, head_dim, require_tanh_gelu, size, unsupported};
 use crate::model::config::{Biases, NormKind, Positions};
-use crate::model::modules::{AttentionInput, Gelu, MlpInput, Names};
+use crate::model::modules::{AttentionInput, Gelu, MlpInput, ModuleNames};
 use crate::{ModelConfig, Result};
 
-const NAMES: Names = Names {
+const NAMES: ModuleNames = ModuleNames {
     body: "transformer",
     token_embeddings: "wte",
     blocks: "h",

@@ -3,13 +3,13 @@
 use serde::Deserialize;
 
 use super::{Count, Fields, Size, count, size, unsupported};
-use crate::kernel::Gate;
+use crate::kernel::GateActivation;
 use crate::model::config::{Biases, NormKind, Positions};
-use crate::model::modules::{AttentionInput, MlpInput, Names};
+use crate::model::modules::{AttentionInput, MlpInput, ModuleNames};
 use crate::model::rotary::{RopeFields, Rotary};
 use crate::{ModelConfig, Result};
 
-pub(super) const NAMES: Names = Names {
+pub(super) const NAMES: ModuleNames = ModuleNames {
     body: "model",
     token_embeddings: "embed_tokens",
     blocks: "layers",
@@ -22,7 +22,7 @@ pub(super) const NAMES: Names = Names {
     query_key_norms: None,
     attention_output: "self_attn.o_proj",
     mlp_norm: Some("post_attention_layernorm"),
-    mlp_input: gated(Gate::SILU),
+    mlp_input: gated(GateActivation::SILU),
     mlp_output: "mlp.down_proj",
     output_norms: None,
     final_norm: "norm",
@@ -33,7 +33,7 @@ pub(super) const QUERY_KEY_NORMS: [&str; 2] = ["self_attn.q_norm", "self_attn.k_
 pub(super) const OUTPUT_NORMS: [&str; 2] =
     ["post_attention_layernorm", "post_feedforward_layernorm"];
 
-pub(super) const fn gated(activation: Gate) -> MlpInput<&'static str> {
+pub(super) const fn gated(activation: GateActivation) -> MlpInput<&'static str> {
     MlpInput::Gated { gate: "mlp.gate_proj", up: "mlp.up_proj", activation }
 }
 
@@ -63,7 +63,8 @@ pub(super) fn parse(fields: Fields) -> Result<ModelConfig> {
     parse_with(&fields, |head_dim, context| rope.rotary(head_dim, head_dim, context))
 }
 
-/// For a family that reads its rotation otherwise. `rotary` gets a head's size and the context.
+/// Parses a Llama-like family that has its own RoPE settings. `rotary` gets a head's size and the
+/// context.
 pub(super) fn parse_with(
     fields: &Fields,
     rotary: impl FnOnce(usize, usize) -> Result<Rotary>,

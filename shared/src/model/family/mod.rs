@@ -1,4 +1,8 @@
-//! A file per architecture, each translating its `config.json` into a [`ModelConfig`].
+//! The supported architectures, each in a file that translates its `config.json` into a
+//! [`ModelConfig`].
+//!
+//! A family has no forward pass of its own. It names its modules and sets the decoder's options,
+//! most often by starting from `llama`. To add one, write its `parse` and list it in `FAMILIES`.
 
 mod falcon;
 mod fields;
@@ -23,7 +27,7 @@ use fields::Fields;
 
 type Parser = fn(Fields) -> Result<ModelConfig>;
 
-/// By `model_type`.
+/// The parser for each `model_type`.
 const FAMILIES: &[(&str, Parser)] = &[
     ("llama", llama::parse),
     ("mistral", mistral::parse),
@@ -39,7 +43,7 @@ const FAMILIES: &[(&str, Parser)] = &[
     ("gpt2", gpt2::parse),
 ];
 
-/// Taken at compile time, so that the page can have the names without the parsers.
+/// The names are copied at compile time, so that the web page can have them without the parsers.
 const MODEL_TYPES: [&str; FAMILIES.len()] = {
     let (mut names, mut index) = ([""; FAMILIES.len()], 0);
     while index < names.len() {

@@ -8,8 +8,9 @@ use crate::{ModelConfig, Result};
 const LANGUAGE_MODEL: &str = "model.language_model";
 const TEXT_MODEL: &str = "model.text_model";
 
-/// By `model_type`: the text model's prefix, and its type where `text_config` names none. Others,
-/// such as PaliGemma and Qwen2-VL, change the text's mask or positions, and are refused.
+/// Each entry is a wrapper's `model_type`, its text model's prefix, and that model's type where
+/// `text_config` names none. Others, such as PaliGemma and Qwen2-VL, change the text's mask or
+/// positions, and are refused.
 const WRAPPERS: &[(&str, &str, &str)] = &[
     ("gemma3", LANGUAGE_MODEL, "gemma3_text"),
     ("mistral3", LANGUAGE_MODEL, "mistral"),
@@ -25,7 +26,7 @@ pub(super) fn is_wrapper(model_type: &str) -> bool {
     WRAPPERS.iter().any(|(name, ..)| *name == model_type)
 }
 
-/// `None` unless the checkpoint is one of them.
+/// Parses the wrapped text model, or returns `None` if the checkpoint is not a known wrapper.
 pub(super) fn parse(outer: &Fields) -> Result<Option<ModelConfig>> {
     let model_type = outer.model_type()?;
     let wrapper = WRAPPERS.iter().find(|(name, ..)| *name == model_type);

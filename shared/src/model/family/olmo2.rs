@@ -4,10 +4,10 @@
 use serde_json::json;
 
 use super::{Fields, llama};
-use crate::model::modules::{Names, NormSpan};
+use crate::model::modules::{ModuleNames, NormSpan};
 use crate::{ModelConfig, Result};
 
-const NAMES: Names = Names {
+const NAMES: ModuleNames = ModuleNames {
     attention_norm: None,
     query_key_norms: Some((llama::QUERY_KEY_NORMS, NormSpan::AllHeads)),
     mlp_norm: None,

@@ -5,11 +5,11 @@ use serde_json::json;
 
 use super::{Fields, llama};
 use crate::model::config::Biases;
-use crate::model::modules::{AttentionInput, MlpInput, Names};
+use crate::model::modules::{AttentionInput, MlpInput, ModuleNames};
 use crate::model::rotary::RopeFields;
 use crate::{ModelConfig, Result};
 
-const NAMES: Names = Names {
+const NAMES: ModuleNames = ModuleNames {
     attention_input: AttentionInput::Fused("self_attn.qkv_proj"),
     mlp_input: MlpInput::FusedSwiglu("mlp.gate_up_proj"),
     ..llama::NAMES
@@ -21,7 +21,7 @@ pub(super) fn parse(fields: Fields) -> Result<ModelConfig> {
         "rms_norm_eps": 1e-5,
     }));
     let mut rope = fields.read::<RopeFields>()?.parameters();
-    // The first checkpoints have these names for it.
+    // The first checkpoints have these names for LongRoPE.
     if matches!(rope.kind(), "su" | "yarn") {
         rope.rope_type = Some("longrope".into());
     }

@@ -3,11 +3,13 @@
 use serde_json::json;
 
 use super::{Fields, llama, qwen2};
-use crate::model::modules::{Names, NormSpan};
+use crate::model::modules::{ModuleNames, NormSpan};
 use crate::{ModelConfig, Result};
 
-const NAMES: Names =
-    Names { query_key_norms: Some((llama::QUERY_KEY_NORMS, NormSpan::EachHead)), ..llama::NAMES };
+const NAMES: ModuleNames = ModuleNames {
+    query_key_norms: Some((llama::QUERY_KEY_NORMS, NormSpan::EachHead)),
+    ..llama::NAMES
+};
 
 pub(super) fn parse(fields: Fields) -> Result<ModelConfig> {
     let fields = fields.with_defaults(json!({"head_dim": 128}));

@@ -12,7 +12,7 @@ pub struct Gpu {
     pub name: String,
     pub capability: Version,
     pub memory: u64,
-    /// How many there are, with this one.
+    /// How many GPUs the machine has, including this one.
     pub count: usize,
 }
 
@@ -21,8 +21,8 @@ pub fn is_present() -> bool {
     unsafe { sys::is_culib_present() }
 }
 
-/// The newest CUDA whose code it runs. cudarc panics on a function that a driver lacks, so those
-/// that we can do without are looked up by hand.
+/// The newest CUDA version whose code the driver runs. cudarc panics on a function that a driver
+/// lacks, so those that we can do without are looked up by hand.
 pub fn version() -> Option<Version> {
     let mut number = 0;
     // SAFETY: the signature is that of cuda.h, and the function needs no `cuInit`.
@@ -34,7 +34,7 @@ pub fn version() -> Option<Version> {
     (status == 0).then_some(Version(number / 1000, number % 1000 / 10))
 }
 
-/// By default, a thread that waits for a GPU spins.
+/// Has threads sleep while they wait for a GPU, since by default they spin.
 pub fn sleep_while_waiting(gpus: usize) {
     type SetFlags = unsafe extern "C" fn(c_int, c_uint) -> c_int;
     // SAFETY: the signature is that of cuda.h.

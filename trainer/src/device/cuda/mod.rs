@@ -13,13 +13,13 @@ pub use driver::{Gpu, is_present as has_driver};
 
 #[derive(Clone)]
 pub struct Cuda {
-    /// The first.
+    /// The machine's first GPU.
     pub gpu: Gpu,
     /// The versions of the driver and of NVRTC.
     pub software: String,
 }
 
-/// It sets the process up for CUDA, which can be done only once.
+/// Finds CUDA and sets the process up for it. That can be done only once, so the result is kept.
 pub fn find() -> Result<Cuda> {
     static FOUND: OnceLock<Result<Cuda, String>> = OnceLock::new();
     let found = FOUND.get_or_init(|| set_up().map_err(|error| format!("{error:#}")));
@@ -29,13 +29,15 @@ pub fn find() -> Result<Cuda> {
 fn set_up() -> Result<Cuda> {
     ensure!(has_driver(), "no CUDA driver was found; install NVIDIA's, or use `--device cpu`");
     let driver = driver::version();
-    // First, because it sets a variable, and the driver starts threads that may read one.
+    // The toolkit comes first, because loading it sets a variable, and the driver starts threads
+    // that may read one.
     let compiler = toolkit::load(driver);
     let gpu = Gpu::first().context("the CUDA driver found no usable GPU")?;
     let compiler = compiler?;
     toolkit::check_support(compiler, driver, &gpu)?;
     driver::sleep_while_waiting(gpu.count);
-    let driver = driver.map_or("of an unknown version".into(), |own| format!("for CUDA {own}"));
+    let driver =
+        driver.map_or("of an unknown version".into(), |version| format!("for CUDA {version}"));
     let cuda = Cuda { gpu, software: format!("driver {driver}, NVRTC {compiler}") };
     keep_compiled_kernels(&cuda);
     Ok(cuda)
@@ -52,7 +54,7 @@ fn keep_compiled_kernels(Cuda { gpu, software }: &Cuda) {
     }
 }
 
-/// Of CUDA, or of a GPU's compute capability.
+/// A major and a minor version, of CUDA or of a GPU's compute capability.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct Version(pub i32, pub i32);
 

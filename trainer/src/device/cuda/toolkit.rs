@@ -10,7 +10,8 @@ use cudarc::nvrtc::sys as nvrtc;
 use super::{Gpu, Version};
 use crate::device::cache_path;
 
-/// CubeCL's kernels include these. In NVIDIA's packages, each comes from another one.
+/// The headers that CubeCL's kernels include. In NVIDIA's Python packages, each comes from a
+/// different one.
 const HEADERS: [&[&str]; 3] =
     [&["cuda_runtime.h"], &["crt/mma.h"], &["cccl/nv/target", "nv/target"]];
 
@@ -23,7 +24,7 @@ struct Toolkit {
 /// Loads NVRTC for cudarc, and points CubeCL at the headers. Returns NVRTC's version.
 pub fn load(driver: Option<Version>) -> Result<Version> {
     let newest = driver.map_or(13, |Version(major, _)| major.min(13));
-    // Those that are passed over are kept, since looking again would start Python again.
+    // Incomplete toolkits are kept, since looking again would start Python again.
     let (mut complete, mut incomplete) = (None, Vec::new());
     for toolkit in roots().map(|root| Toolkit::in_folder(&root, newest)) {
         if toolkit.library.is_some() && toolkit.missing_header().is_none() {
@@ -32,23 +33,23 @@ pub fn load(driver: Option<Version>) -> Result<Version> {
         }
         incomplete.push(toolkit);
     }
-    if let Some(library) = complete.as_ref().and_then(|own| own.library.as_ref()) {
+    if let Some(library) = complete.as_ref().and_then(|toolkit| toolkit.library.as_ref()) {
         preload(library)?;
     }
     let remedy =
         format!("run `{}`, or install the CUDA toolkit and set CUDA_PATH", pip_command(driver));
     // SAFETY: it only tries to load NVIDIA's own library, as burn is about to.
     let is_loadable = unsafe { nvrtc::is_culib_present() };
-    let usable = complete
-        .as_ref()
-        .or_else(|| incomplete.iter().find(|own| is_loadable && own.missing_header().is_none()));
+    let usable = complete.as_ref().or_else(|| {
+        incomplete.iter().find(|toolkit| is_loadable && toolkit.missing_header().is_none())
+    });
     let Some(toolkit) = usable else {
-        let partial = incomplete.iter().find(|own| own.library.is_some());
+        let partial = incomplete.iter().find(|toolkit| toolkit.library.is_some());
         ensure!(
             is_loadable || partial.is_some(),
             "CUDA's kernels are compiled by NVRTC, which was not found; {remedy}"
         );
-        let header = partial.and_then(|own| own.missing_header()).unwrap_or(HEADERS[0][0]);
+        let header = partial.and_then(|toolkit| toolkit.missing_header()).unwrap_or(HEADERS[0][0]);
         bail!("NVRTC needs CUDA's headers, and {header} was not found; {remedy}");
     };
     ensure!(is_loadable, "this NVRTC is of a version that anyorder cannot load; {remedy}");
@@ -77,13 +78,13 @@ pub fn check_support(compiler: Version, driver: Option<Version>, gpu: &Gpu) -> R
     let mut known = vec![0; count as usize];
     // SAFETY: the list has room for as many as NVRTC has just counted.
     unsafe { nvrtc::nvrtcGetSupportedArchs(known.as_mut_ptr()) }.result()?;
-    let own = 10 * gpu.capability.0 + gpu.capability.1;
+    let arch = 10 * gpu.capability.0 + gpu.capability.1;
     ensure!(
-        known.contains(&own),
+        known.contains(&arch),
         "NVRTC {compiler} cannot compile for {}, whose compute capability is {}; install {} one, or use `--device wgpu`",
         gpu.name,
         gpu.capability,
-        if known.iter().all(|&other| other > own) { "CUDA 12's or an older" } else { "a newer" }
+        if known.iter().all(|&other| other > arch) { "CUDA 12's or an older" } else { "a newer" }
     );
     Ok(())
 }
@@ -125,7 +126,7 @@ fn roots() -> impl Iterator<Item = PathBuf> {
         .filter(|root| !root.as_os_str().is_empty())
 }
 
-/// Where the user's `pip` installs.
+/// The folders where the user's `pip` may have installed packages.
 fn python_paths() -> Vec<PathBuf> {
     let ask = |python| {
         Command::new(python).args(["-c", "import sys; print(*sys.path, sep='\\n')"]).output().ok()
@@ -136,7 +137,8 @@ fn python_paths() -> Vec<PathBuf> {
 }
 
 impl Toolkit {
-    /// CUDA 12's Python packages have a folder each, such as `cuda_nvrtc`.
+    /// Finds NVRTC and the headers under `root`. CUDA 12's Python packages have a folder each, such
+    /// as `cuda_nvrtc`.
     fn in_folder(root: &Path, newest: i32) -> Self {
         let folders = matching(
             root,
@@ -159,7 +161,7 @@ impl Toolkit {
         });
         let mut includes = matching(root, &["include", "targets/*/include", "cuda_*/include"]);
         if let Some(whole) =
-            includes.iter().find(|&own| missing_header(std::slice::from_ref(own)).is_none())
+            includes.iter().find(|&folder| missing_header(std::slice::from_ref(folder)).is_none())
         {
             includes = vec![whole.clone()];
         }

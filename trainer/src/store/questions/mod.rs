@@ -2,14 +2,14 @@
 
 mod overlap;
 mod reader;
-mod seen;
+mod trained_on;
 
-use anyorder_shared::Example;
+use anyorder_shared::{Example, split_off_sample};
 use serde::{Deserialize, Serialize};
 
-pub use overlap::{gist, identity, is_among, notice_overlap};
+pub use overlap::{identity, is_among, notice_overlap, question_and_answer};
 pub use reader::{Input, Reader};
-pub use seen::Seen;
+pub use trained_on::TrainedOn;
 
 /// The rows of one or more files.
 #[derive(Clone, Default)]
@@ -18,9 +18,10 @@ pub struct Questions {
     pub sources: Vec<Source>,
 }
 
+/// One question of a file.
 #[derive(Clone)]
 pub struct Row {
-    /// For messages: `quiz.csv: line 3`.
+    /// Where the row comes from, as messages show it: `quiz.csv: line 3`.
     pub origin: String,
     pub example: Example,
 }
@@ -28,7 +29,7 @@ pub struct Row {
 /// A file, as the record of a run names it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Source {
-    /// Without its folder, which would mean nothing on another machine.
+    /// The file's name without its folder, which would mean nothing on another machine.
     pub name: String,
     pub sha256: String,
     pub rows: usize,
@@ -50,12 +51,4 @@ impl Questions {
         }
         self
     }
-}
-
-/// Removes a seeded sample of `size` items. Both parts keep their order.
-pub fn split_off_sample<T>(items: &mut Vec<T>, size: usize, seed: u64) -> Vec<T> {
-    let mut is_chosen: Vec<bool> = (0..items.len()).map(|index| index < size).collect();
-    fastrand::Rng::with_seed(seed).shuffle(&mut is_chosen);
-    let mut is_chosen = is_chosen.into_iter();
-    items.extract_if(.., |_| is_chosen.next() == Some(true)).collect()
 }

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use anyorder_shared::progress::Progress;
+use anyorder_shared::text::count;
 use anyorder_shared::{Question, Shot};
 use sha2::{Digest, Sha256};
 
 use super::Row;
-use crate::terminal;
 
-/// Equal for all orders of a question, whatever its letter case and spacing. Folders store it, so
-/// it must never change: docs/formats.md defines it.
+/// A hash that is equal for all orders of a question, whatever its letter case and spacing. Folders
+/// store it, so it must never change: docs/formats.md defines it.
 pub fn identity(question: &Question) -> u64 {
     let options: BTreeSet<_> = question.options().iter().map(|option| plain(option)).collect();
     let mut hash = Sha256::new();
@@ -20,7 +21,7 @@ pub fn identity(question: &Question) -> u64 {
 }
 
 /// What a model could learn by heart: the question and its right answer, whatever the wrong options.
-pub fn gist(Row { example, .. }: &Row) -> [String; 2] {
+pub fn question_and_answer(Row { example, .. }: &Row) -> [String; 2] {
     let question = example.question();
     let answer = example.answer().map_or("", |answer| &question.options()[answer]);
     [question.text(), answer].map(plain)
@@ -33,16 +34,17 @@ fn plain(text: &str) -> String {
 pub fn notice_overlap<'a>(
     training: impl Iterator<Item = &'a Question>,
     validation: impl Iterator<Item = &'a Question>,
+    progress: &Progress,
 ) {
     let trained_on: HashSet<_> = training.map(identity).collect();
     let repeated = validation.filter(|question| trained_on.contains(&identity(question))).count();
     if repeated > 0 {
-        let repeated = terminal::count(repeated, "validation question");
-        terminal::notice(format_args!("the training data also has {repeated}"));
+        let repeated = count(repeated, "validation question");
+        progress.notice(format_args!("the training data also has {repeated}"));
     }
 }
 
 pub fn is_among(question: &Question, shots: &[Shot]) -> bool {
-    let own = identity(question);
-    shots.iter().any(|shot| identity(shot.question()) == own)
+    let wanted = identity(question);
+    shots.iter().any(|shot| identity(shot.question()) == wanted)
 }

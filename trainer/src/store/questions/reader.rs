@@ -4,52 +4,60 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use anyorder_shared::format::{self, Census, Settings};
+use anyorder_shared::format::{self, QuestionCounts, Settings};
+use anyorder_shared::progress::Progress;
+use anyorder_shared::text::count;
 use serde_json::{Value, json};
 
 use super::{Questions, Row, Source};
 use crate::store::data_file::{self, DataFile};
 use crate::store::file;
-use crate::terminal::{self, count};
 
 const NOTICES_PER_INPUT: usize = 5;
 
-#[derive(Clone, Default)]
+/// Reads question files under the user's flags.
+#[derive(Clone)]
 pub struct Reader {
     pub settings: Settings,
     pub skips_positional: bool,
+    pub progress: Progress,
 }
 
 /// What a file, a folder or a set of the hub gave.
 #[derive(Default)]
 pub struct Input {
     pub name: String,
-    /// In words. A folder may have several.
+    /// The formats that were found, in words. A folder may have several.
     pub formats: BTreeSet<String>,
     pub questions: Questions,
     /// The origin of each part that gave no question, and what it is instead.
     pub skipped: Vec<(String, &'static str)>,
-    /// Each begins with its file.
+    /// Notices about the content, each of which begins with its file's name.
     pub notices: Vec<String>,
 }
 
 impl Reader {
-    /// For files whose format is known, and to which the user's flags do not refer.
-    pub fn for_known_sets(&self) -> Self {
-        Self { settings: Settings::default(), ..*self }
+    /// A reader that leaves everything to the content of the files.
+    pub fn new(progress: &Progress) -> Self {
+        Self { settings: Settings::default(), skips_positional: false, progress: progress.clone() }
     }
 
-    /// Tells the user what is odd.
+    /// A reader without the user's format flags, for files whose format is known.
+    pub fn for_known_sets(&self) -> Self {
+        Self { settings: Settings::default(), ..self.clone() }
+    }
+
+    /// Reads all the files, and gives notice of what is odd in them.
     pub fn read(&self, names: &[impl AsRef<Path>]) -> Result<Questions> {
         let mut questions = Questions::default();
         for name in names {
             let input = self.open(name.as_ref())?;
-            input.tell();
+            input.tell(&self.progress);
             questions.append(input.questions);
         }
         let is_positional = |row: &&Row| row.example.question().depends_on_position();
         if let number @ 1.. = questions.rows.iter().filter(is_positional).count() {
-            terminal::notice(format_args!(
+            self.progress.notice(format_args!(
                 "in {}, an option such as \"All of the above\" depends on the order; \
                  `--skip-positional` leaves those out",
                 count(number, "question")
@@ -60,7 +68,7 @@ impl Reader {
 
     pub fn open(&self, name: &Path) -> Result<Input> {
         let mut input = Input { name: name.display().to_string(), ..Input::default() };
-        for file in data_file::questions(name)? {
+        for file in data_file::questions(name, &self.progress)? {
             match file.is_from_hub {
                 true => self.for_known_sets().add(&file, &mut input)?,
                 false => self.add(&file, &mut input)?,
@@ -113,15 +121,15 @@ impl Reader {
 }
 
 impl Input {
-    pub fn census(&self) -> Census {
-        Census::of(self.questions.rows.iter().map(|row| &row.example))
+    pub fn counts(&self) -> QuestionCounts {
+        QuestionCounts::of(self.questions.rows.iter().map(|row| &row.example))
     }
 
-    fn tell(&self) {
+    fn tell(&self, progress: &Progress) {
         let name = &self.name;
-        self.notices.iter().take(NOTICES_PER_INPUT).for_each(terminal::notice);
+        self.notices.iter().take(NOTICES_PER_INPUT).for_each(|notice| progress.notice(notice));
         if let more @ 1.. = self.notices.len().saturating_sub(NOTICES_PER_INPUT) {
-            terminal::notice(format_args!("{name}: and {more} more, which `anyorder data` lists"));
+            progress.notice(format_args!("{name}: and {more} more, which `anyorder data` lists"));
         }
         let mut by_reason = BTreeMap::new();
         for (origin, reason) in &self.skipped {
@@ -130,12 +138,12 @@ impl Input {
         for (reason, (first, number)) in by_reason {
             let more =
                 if number > 1 { format!(", and {} more", number - 1) } else { String::new() };
-            terminal::notice(format_args!("{first}: skipped {reason}{more}"));
+            progress.notice(format_args!("{first}: skipped {reason}{more}"));
         }
-        self.census()
+        self.counts()
             .skew()
             .iter()
-            .for_each(|skew| terminal::notice(format_args!("{name}: {skew}")));
+            .for_each(|skew| progress.notice(format_args!("{name}: {skew}")));
     }
 }
 

@@ -6,7 +6,7 @@ use anyorder_shared::site::{Diagram, DrawnToken};
 use super::svg::{Paint, Svg, clipped};
 use crate::part::marks::Marks;
 
-/// Rows shrink to fit this, for as long as they can be read.
+/// Rows shrink to fit this height, but not so far that they cannot be read.
 const HEIGHT: f64 = 520.0;
 const TOP: f64 = 24.0;
 const MASK_LEFT: f64 = 112.0;
@@ -71,7 +71,7 @@ fn describe(tokens: &[DrawnToken], question: &Question) -> String {
         let first = tokens.iter().find(|token| token.option == Some(slot))?;
         let seen = first.sees.iter().flat_map(|seen| &tokens[seen.clone()]);
         let mut others =
-            Vec::from_iter(seen.filter_map(|token| token.option.filter(|&own| own != slot)));
+            Vec::from_iter(seen.filter_map(|token| token.option.filter(|&option| option != slot)));
         others.dedup();
         let option = clipped(option, 40);
         Some(format!(

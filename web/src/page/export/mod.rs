@@ -1,4 +1,4 @@
-//! What visitors take away.
+//! What visitors can save or copy: figures, tables and command lines.
 
 pub mod command;
 pub mod diagram;

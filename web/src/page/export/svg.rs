@@ -14,6 +14,7 @@ pub enum Paint {
     Mark(Mark),
 }
 
+/// The elements of an SVG drawing so far.
 #[derive(Default)]
 pub struct Svg(String);
 
@@ -40,7 +41,7 @@ impl Svg {
         );
     }
 
-    /// `anchor` is `start`, `middle` or `end`.
+    /// Writes text whose `anchor` is SVG's `start`, `middle` or `end`.
     pub fn text(&mut self, [x, y]: [f64; 2], size: f64, anchor: &str, paint: Paint, text: &str) {
         let (paint, text) = (paint.attributes(), escaped(text));
         let _ = write!(
@@ -68,7 +69,7 @@ pub fn clipped(text: &str, letters: usize) -> String {
     }
 }
 
-/// XML has no way to write most control characters.
+/// Escapes text for XML, and blanks the control characters that XML cannot hold.
 fn escaped(text: &str) -> String {
     let is_unwritable =
         |letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}');

@@ -1,9 +1,10 @@
 //! A quiz's findings as CSV.
 
+use anyorder_shared::text::csv_cell;
 use anyorder_web::browser::Result;
 use anyorder_web::message::QuizRow;
 
-use crate::state::stability::Finding;
+use anyorder_shared::metrics::Finding;
 
 const HEADINGS: [&str; 11] = [
     "line",
@@ -21,12 +22,13 @@ const HEADINGS: [&str; 11] = [
 
 pub fn csv(findings: &[(QuizRow, Result<Finding>)]) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let rows = findings.iter().map(|(row, finding)| cells(row, finding).map(inert));
+    let rows =
+        findings.iter().map(|(row, finding)| cells(row, finding).map(|cell| csv_cell(&cell)));
     for row in [HEADINGS.map(String::from)].into_iter().chain(rows) {
         writer.write_record(row).map_err(|error| error.to_string())?;
     }
     let bytes = writer.into_inner().map_err(|error| error.to_string())?;
-    // Without the byte-order mark, Excel takes it for a legacy encoding.
+    // Without the byte-order mark, Excel reads the file in a legacy encoding.
     Ok(format!("\u{feff}{}", String::from_utf8_lossy(&bytes)))
 }
 
@@ -47,10 +49,4 @@ fn cells(row: &QuizRow, finding: &Result<Finding>) -> [String; HEADINGS.len()] {
         finding.as_ref().err().cloned(),
     ]
     .map(Option::unwrap_or_default)
-}
-
-/// A spreadsheet would run a cell that starts like a formula.
-fn inert(cell: String) -> String {
-    let looks_like_a_formula = cell.starts_with(['=', '+', '-', '@', '\t', '\r']);
-    if looks_like_a_formula { format!("'{cell}") } else { cell }
 }

@@ -7,7 +7,7 @@ use web_sys::{Element, HtmlElement, PointerEvent};
 
 use super::marks::Marks;
 use crate::state::State;
-use crate::state::draft::{Desk, Draft, Entry};
+use crate::state::draft::{Draft, DraftOption, EditorState};
 
 #[derive(Clone, Copy)]
 struct Drag {
@@ -17,17 +17,17 @@ struct Drag {
 
 #[component]
 pub fn Editor(state: State) -> impl IntoView {
-    let desk = state.desk;
+    let editor = state.editor;
     let drag = RwSignal::new(None);
     let listeners = [
-        window_event_listener(ev::pointermove, move |event| drag_to(desk, drag, &event)),
+        window_event_listener(ev::pointermove, move |event| drag_to(editor, drag, &event)),
         window_event_listener(ev::pointerup, move |_| drag.set(None)),
         window_event_listener(ev::pointercancel, move |_| drag.set(None)),
     ];
     on_cleanup(move || listeners.into_iter().for_each(WindowListenerHandle::remove));
-    let count = Memo::new(move |_| desk.draft.read().options.len());
+    let count = Memo::new(move |_| editor.draft.read().options.len());
     let add = move |_| {
-        desk.change(|draft| draft.options.push(Entry::default()));
+        editor.change(|draft| draft.options.push(DraftOption::default()));
         request_animation_frame(|| focus("#options li:last-child textarea"));
     };
     view! {
@@ -39,18 +39,18 @@ pub fn Editor(state: State) -> impl IntoView {
             <textarea
                 id="question"
                 rows="2"
-                prop:value=move || desk.draft.read().text.clone()
-                on:input=move |event| desk.type_in(|draft| draft.text = event_target_value(&event))
+                prop:value=move || editor.draft.read().text.clone()
+                on:input=move |event| editor.type_in(|draft| draft.text = event_target_value(&event))
             />
             <ol id="options">
                 <For each=move || 0..count.get() key=|&slot| slot let:slot>
-                    {option_row(desk, slot, drag)}
+                    {option_row(editor, slot, drag)}
                 </For>
             </ol>
             <div class="actions">
-                <button id="shuffle" class="primary" on:click=move |_| desk.change(Draft::shuffle)>"Shuffle"</button>
-                <button id="reverse" on:click=move |_| desk.change(|draft| draft.options.reverse())>"Reverse"</button>
-                <button id="undo" disabled=move || !desk.can_undo() on:click=move |_| desk.undo()>"Undo"</button>
+                <button id="shuffle" class="primary" on:click=move |_| editor.change(Draft::shuffle)>"Shuffle"</button>
+                <button id="reverse" on:click=move |_| editor.change(|draft| draft.options.reverse())>"Reverse"</button>
+                <button id="undo" disabled=move || !editor.can_undo() on:click=move |_| editor.undo()>"Undo"</button>
                 <button id="add" aria-label="Add an option" on:click=add>"Add"</button>
             </div>
         </section>
@@ -59,9 +59,9 @@ pub fn Editor(state: State) -> impl IntoView {
 
 #[component]
 fn Examples(state: State) -> impl IntoView {
-    let examples = move || state.engine.own_site.read_value().examples.clone();
+    let examples = move || state.engine.published_site.read_value().examples.clone();
     let current = Memo::new(move |_| {
-        let text = state.desk.draft.read().text.clone();
+        let text = state.editor.draft.read().text.clone();
         examples().iter().position(|example| example.question.text() == text)
     });
     let choose = move |event| {
@@ -69,7 +69,7 @@ fn Examples(state: State) -> impl IntoView {
         examples()
             .get(index)
             .into_iter()
-            .for_each(|own| state.desk.change(|draft| *draft = Draft::of_example(own)));
+            .for_each(|example| state.editor.change(|draft| *draft = Draft::of_example(example)));
     };
     let options = examples().into_iter().enumerate().map(|(index, example)| {
         view! { <option value=index prop:selected=move || current.get() == Some(index)>{example.title}</option> }
@@ -83,16 +83,17 @@ fn Examples(state: State) -> impl IntoView {
 }
 
 /// Rows stay where they are and options move through them, so no element loses a pointer.
-fn option_row(desk: Desk, slot: usize, drag: RwSignal<Option<Drag>>) -> impl IntoView {
+fn option_row(editor: EditorState, slot: usize, drag: RwSignal<Option<Drag>>) -> impl IntoView {
     let entry =
-        Memo::new(move |_| desk.draft.read().options.get(slot).cloned().unwrap_or_default());
+        Memo::new(move |_| editor.draft.read().options.get(slot).cloned().unwrap_or_default());
     let mark = move || {
-        Marks::of(desk.draft.read().options.iter().map(|own| &own.text)).view(&entry.read().text)
+        Marks::of(editor.draft.read().options.iter().map(|option| &option.text))
+            .view(&entry.read().text)
     };
     let label = |action| format!("{action} option {}", slot + 1);
     let step = move |to: Option<usize>, button: &'static str| {
-        if let Some(to) = to.filter(|&to| to < desk.draft.read_untracked().options.len()) {
-            desk.change(|draft| draft.move_option(slot, to));
+        if let Some(to) = to.filter(|&to| to < editor.draft.read_untracked().options.len()) {
+            editor.change(|draft| draft.move_option(slot, to));
             focus(&format!("#options li:nth-child({}) .{button}", to + 1));
         }
     };
@@ -103,20 +104,20 @@ fn option_row(desk: Desk, slot: usize, drag: RwSignal<Option<Drag>>) -> impl Int
         }
     };
     let mark_right = move |_| {
-        desk.change(|draft| {
+        editor.change(|draft| {
             let each = draft.options.iter_mut().enumerate();
-            each.for_each(|(own, entry)| entry.is_right = own == slot && !entry.is_right);
+            each.for_each(|(index, entry)| entry.is_right = index == slot && !entry.is_right);
         })
     };
     let type_in = move |event| {
         let text = event_target_value(&event);
-        desk.type_in(|draft| {
-            draft.options.get_mut(slot).into_iter().for_each(|own| own.text = text.clone())
+        editor.type_in(|draft| {
+            draft.options.get_mut(slot).into_iter().for_each(|option| option.text = text.clone())
         });
     };
     let remove = move |_| {
-        desk.change(|draft| drop(draft.options.drain(slot..draft.options.len().min(slot + 1))));
-        if slot >= desk.draft.read_untracked().options.len() {
+        editor.change(|draft| drop(draft.options.drain(slot..draft.options.len().min(slot + 1))));
+        if slot >= editor.draft.read_untracked().options.len() {
             focus("#add");
         }
     };
@@ -138,24 +139,25 @@ fn option_row(desk: Desk, slot: usize, drag: RwSignal<Option<Drag>>) -> impl Int
     }
 }
 
-/// A whole drag is one step of the history.
-fn drag_to(desk: Desk, drag: RwSignal<Option<Drag>>, event: &PointerEvent) {
+/// Moves the dragged option to the pointer. A whole drag is one step of the undo history.
+fn drag_to(editor: EditorState, drag: RwSignal<Option<Drag>>, event: &PointerEvent) {
     let Some(Drag { slot: from, has_moved }) = drag.get_untracked() else { return };
     let Ok(rows) = document().query_selector_all("#options li") else { return };
     let row = |slot: usize| {
         Some(rows.get(slot as u32)?.unchecked_into::<Element>().get_bounding_client_rect())
     };
-    let (Some(own), y) = (row(from), f64::from(event.client_y())) else { return };
+    let (Some(dragged), y) = (row(from), f64::from(event.client_y())) else { return };
     // The pointer must be where this option would come to lie, or rows of unequal height would flicker.
-    let raised = (0..from)
-        .find(|&slot| row(slot).is_some_and(|row| y < row.top() + own.height().min(row.height())));
+    let raised = (0..from).find(|&slot| {
+        row(slot).is_some_and(|row| y < row.top() + dragged.height().min(row.height()))
+    });
     let lowered = (from + 1..rows.length() as usize).rfind(|&slot| {
-        row(slot).is_some_and(|row| y > row.bottom() - own.height().min(row.height()))
+        row(slot).is_some_and(|row| y > row.bottom() - dragged.height().min(row.height()))
     });
     if let Some(to) = raised.or(lowered) {
         match has_moved {
-            true => desk.draft.write().move_option(from, to),
-            false => desk.change(|draft| draft.move_option(from, to)),
+            true => editor.draft.write().move_option(from, to),
+            false => editor.change(|draft| draft.move_option(from, to)),
         }
         drag.set(Some(Drag { slot: to, has_moved: true }));
     }

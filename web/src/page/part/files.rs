@@ -13,7 +13,7 @@ pub fn FileDrop(
     let is_over = RwSignal::new(false);
     let take_list = move |list: Option<FileList>| {
         let files =
-            list.map(|list| Vec::from_iter((0..list.length()).filter_map(|own| list.get(own))));
+            list.map(|list| Vec::from_iter((0..list.length()).filter_map(|index| list.get(index))));
         files.into_iter().filter(|files| !files.is_empty()).for_each(take);
     };
     let hover = move |event: DragEvent| {

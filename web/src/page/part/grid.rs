@@ -1,18 +1,25 @@
 //! The answer in every order.
 
+use anyorder_shared::metrics::{Answered, Survey};
 use leptos::prelude::*;
 
 use super::marks::Marks;
-use super::panel::Subject;
+use super::panel::MethodResult;
 use crate::state::answers::Answer;
 
-/// `ember_order` is the order that EMBER chose, if it is on the page.
+/// How many cells a row of a survey's grid has. More options need wider cells.
+pub fn cells_across(survey: &Survey<Answer>) -> usize {
+    (24 / survey.0[0].question.options().len()).clamp(1, 6)
+}
+
+/// A cell for each order, with its answer. `ember_order` marks the order that EMBER chose, if EMBER
+/// is on the page.
 #[component]
 pub fn Grid(
-    subject: Subject,
+    result: MethodResult,
     #[prop(into)] ember_order: Signal<Option<Vec<String>>>,
 ) -> impl IntoView {
-    let desk = subject.state.desk;
+    let editor = result.state.editor;
     let cell = move |answer: &Answer| {
         let (shown, choice) = (answer.question.clone(), answer.choice());
         let marks = Marks::of(shown.options());
@@ -21,10 +28,10 @@ pub fn Grid(
         let (class, answered) = (marks.class(choice), marks.view(choice));
         // A cell's effects may run once more after its grid is gone, and so own what they read.
         let [clicked, current] = [shown.clone(), shown.clone()];
-        let is_current = move || (desk.question.read().as_ref() == Ok(&current)).to_string();
+        let is_current = move || (editor.question.read().as_ref() == Ok(&current)).to_string();
         let is_embers = move || ember_order.try_get().flatten().as_deref() == Some(shown.options());
         view! {
-            <button class=class title=label.clone() aria-current=is_current on:click=move |_| desk.change(|draft| draft.arrange_as(&clicked))>
+            <button class=class title=label.clone() aria-current=is_current on:click=move |_| editor.change(|draft| draft.arrange_as(&clicked))>
                 <span class="unseen">{label.clone()}</span>
                 <span class="answered">{answered}</span>
                 <span class="shown">{order}</span>
@@ -33,18 +40,18 @@ pub fn Grid(
         }
     };
     let find_worst = move |_| {
-        let survey = subject.survey.get_untracked().ok().flatten();
+        let survey = result.survey.get_untracked().ok().flatten();
         if let Some(worst) =
-            survey.as_ref().and_then(|own| own.worst(desk.right.get_untracked().as_deref()))
+            survey.as_ref().and_then(|survey| survey.worst(editor.right.get_untracked().as_deref()))
         {
-            desk.change(|draft| draft.arrange_as(&worst.question));
+            editor.change(|draft| draft.arrange_as(&worst.question));
         }
     };
     let content = move || {
         let note = |text: String| view! { <p class="source">{text}</p> }.into_any();
-        let survey = match subject.survey.get() {
+        let survey = match result.survey.get() {
             Ok(Some(survey)) => survey,
-            _ if subject.answer.read().is_err() || !subject.state.engine.is_ready() => {
+            _ if result.answer.read().is_err() || !result.state.engine.is_ready() => {
                 return ().into_any();
             }
             Ok(None) => return note("Computing the other orders…".into()),
@@ -55,7 +62,7 @@ pub fn Grid(
             <p class="verdict" data-origin=origin class:unsteady={survey.tally().len() > 1}>
                 <strong>{survey.verdict()}</strong> " " {survey.movement()}
             </p>
-            <div class="cells" style=("--across", survey.across().to_string())>{survey.0.iter().map(cell).collect_view()}</div>
+            <div class="cells" style=("--across", cells_across(&survey).to_string())>{survey.0.iter().map(cell).collect_view()}</div>
             <div class="heading">
                 <p class="source">{if origin == "live" { "An answer" } else { "A recorded answer" }} " above each order." {move || ember_order.try_get().flatten().map(|_| " E is EMBER's.")}</p>
                 <button class="worst small" disabled={survey.largest_difference() == 0.0} on:click=find_worst>"Worst order"</button>

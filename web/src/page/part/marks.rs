@@ -3,10 +3,11 @@
 use leptos::prelude::*;
 
 const GLYPHS: [char; 8] = ['●', '▲', '■', '◆', '★', '▼', '✚', '◗'];
-/// As the style sheet has them for a light page.
+/// The marks' colours, which must match those of the style sheet's light theme.
 const COLOURS: [&str; 8] =
     ["#1d63b8", "#b0480c", "#0b7465", "#8440b5", "#7a6200", "#b02a63", "#3f6b16", "#50596b"];
 
+/// A question's distinct options, sorted, so that an option's mark does not depend on the order.
 #[derive(Clone, PartialEq)]
 pub struct Marks(Vec<String>);
 
@@ -30,7 +31,8 @@ impl Marks {
         self.get(option).map(Mark::class).unwrap_or_default()
     }
 
-    /// The text is always beside it, so it is hidden from screen readers.
+    /// Draws an option's mark. Screen readers skip it, because the option's text is always beside
+    /// it.
     pub fn view(&self, option: &str) -> impl IntoView + use<> {
         let (class, glyph) = (self.class(option), self.get(option).map(Mark::glyph));
         view! { <span class=format!("mark {class}") aria-hidden="true">{glyph}</span> }

@@ -1,7 +1,8 @@
-//! One method's answer to the question in hand.
+//! One method's answer to the current question.
 
 use anyorder_shared::Question;
-use anyorder_shared::site::{self, Setting};
+use anyorder_shared::RunSpec;
+use anyorder_shared::metrics::surveyed_orders;
 use anyorder_web::browser::Result;
 use anyorder_web::message::Timing;
 use leptos::prelude::*;
@@ -10,33 +11,34 @@ use super::bar;
 use super::marks::Marks;
 use crate::state::State;
 use crate::state::answers::Answer;
-use crate::state::column::{conditions, method_title};
-use crate::state::survey::Survey;
+use crate::state::choice::conditions;
+use anyorder_shared::metrics::{Answered, Survey};
 
-/// What is known of the question in hand under one setting.
+/// What is known so far of the current question under one spec.
 #[derive(Clone, Copy)]
-pub struct Subject {
+pub struct MethodResult {
     pub state: State,
-    pub setting: Memo<Result<Setting>>,
-    /// `Ok(None)` until it is there. The error is why there will be none.
+    pub spec: Memo<Result<RunSpec>>,
+    /// This is `Ok(None)` until the answer arrives, and an error if none ever will.
     pub answer: Memo<Result<Option<Answer>>>,
-    pub survey: Memo<Result<Option<Survey>>>,
+    pub survey: Memo<Result<Option<Survey<Answer>>>>,
 }
 
-impl Subject {
-    pub fn new(
-        state: State,
-        setting: impl Fn() -> Result<Setting> + Send + Sync + 'static,
-    ) -> Self {
-        let setting = Memo::new(move |_| setting());
+impl MethodResult {
+    pub fn new(state: State, spec: impl Fn() -> Result<RunSpec> + Send + Sync + 'static) -> Self {
+        let spec = Memo::new(move |_| spec());
         let find = move |orders: fn(Question) -> Vec<Question>| {
-            state.engine.answers(&setting.get()?, &orders(state.desk.question.get()?)).transpose()
+            state.engine.answers(&spec.get()?, &orders(state.editor.question.get()?)).transpose()
         };
         Self {
             state,
-            setting,
-            answer: Memo::new(move |_| Ok(find(|own| vec![own])?.and_then(|mut all| all.pop()))),
-            survey: Memo::new(move |_| Ok(find(|own| site::orders(&own))?.map(Survey))),
+            spec,
+            answer: Memo::new(move |_| {
+                Ok(find(|question| vec![question])?.and_then(|mut all| all.pop()))
+            }),
+            survey: Memo::new(
+                move |_| Ok(find(|question| surveyed_orders(&question))?.map(Survey)),
+            ),
         }
     }
 
@@ -44,45 +46,44 @@ impl Subject {
         match self.state.engine {
             engine if engine.is_ready() => "Computing…".into(),
             engine if !engine.has_recordings.get() => "Opening the recorded results…".into(),
-            engine => format!("This was not recorded. Scoring it {}", engine.hindrance()),
+            engine => format!("This was not recorded. Scoring it {}", engine.wait_reason()),
         }
     }
 }
 
 #[component]
-pub fn Panel(subject: Subject, #[prop(optional)] children: Option<Children>) -> impl IntoView {
-    let title =
-        move || subject.setting.get().map_or("No result", |setting| method_title(setting.method));
-    let under = move || subject.setting.get().ok().map(|setting| conditions(&setting));
+pub fn Panel(result: MethodResult, #[prop(optional)] children: Option<Children>) -> impl IntoView {
+    let title = move || result.spec.get().map_or("No result", |spec| spec.method.title());
+    let subtitle = move || result.spec.get().ok().map(|spec| conditions(&spec));
     view! {
         <section class="card panel">
             <h3>{title}</h3>
-            <p class="conditions">{under}</p>
-            <Bars subject />
+            <p class="conditions">{subtitle}</p>
+            <Bars result />
             {children.map(|children| children())}
         </section>
     }
 }
 
 #[component]
-pub fn Bars(subject: Subject) -> impl IntoView {
-    let desk = subject.state.desk;
-    let answer = move || subject.answer.get().ok().flatten();
-    let origin = move || match subject.answer.get() {
+pub fn Bars(result: MethodResult) -> impl IntoView {
+    let editor = result.state.editor;
+    let answer = move || result.answer.get().ok().flatten();
+    let origin = move || match result.answer.get() {
         Ok(Some(Answer { timing: Some(_), .. })) => "live",
         Ok(Some(_)) => "recorded",
         Ok(None) => "waiting",
         Err(_) => "refused",
     };
-    let source = move || match subject.answer.get() {
+    let source = move || match result.answer.get() {
         Ok(Some(Answer { timing: Some(timing), .. })) => cost(timing),
         Ok(Some(_)) => "Recorded by the native tool".into(),
-        Ok(None) => subject.waiting(),
+        Ok(None) => result.waiting(),
         Err(refusal) => format!("Cannot score this: {refusal}"),
     };
     let rows = move || {
-        let question = desk.question.get().ok().filter(|_| subject.answer.read().is_ok())?;
-        Some(rows(&question, answer().as_ref(), desk.right.get().as_deref()))
+        let question = editor.question.get().ok().filter(|_| result.answer.read().is_ok())?;
+        Some(rows(&question, answer().as_ref(), editor.right.get().as_deref()))
     };
     let order = move || {
         let order = answer()?.chosen_order()?;

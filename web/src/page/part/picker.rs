@@ -3,80 +3,84 @@
 use anyorder_shared::{Method, Template};
 use leptos::prelude::*;
 
-use crate::state::column::{Column, method_title};
+use crate::state::choice::MethodChoice;
 use crate::state::engine::Engine;
 
 #[component]
 pub fn Picker(
     engine: Engine,
-    #[prop(into)] column: Signal<Column>,
-    #[prop(into)] set: Callback<(Column,)>,
+    #[prop(into)] choice: Signal<MethodChoice>,
+    #[prop(into)] set: Callback<(MethodChoice,)>,
 ) -> impl IntoView {
     let methods = move || {
-        let own = column.get();
+        let current = choice.get();
         let plain = Method::ALL.iter().filter(|method| !method.is_fitted()).map(|&method| {
-            (method_title(method).into(), Column { method, fitted: None, ..own.clone() })
+            (method.title().into(), MethodChoice { method, fitted: None, ..current.clone() })
         });
         let site = engine.site.read();
         let fitted = site.fitted.iter().map(|fitted| {
-            let name = fitted.setting.fitted.as_deref().unwrap_or_default();
+            let name = fitted.spec.fitted.as_deref().unwrap_or_default();
             (
-                format!("{} ({name})", method_title(fitted.setting.method)),
-                Column::of_fitted(&fitted.setting),
+                format!("{} ({name})", fitted.spec.method.title()),
+                MethodChoice::of_fitted(&fitted.spec),
             )
         });
         plain.chain(fitted).collect()
     };
     let adapters = move || {
-        let with = |adapter| Column { adapter, ..column.get() };
-        let names = Vec::from_iter(engine.site.read().adapters.iter().map(|own| own.name.clone()));
+        let with = |adapter| MethodChoice { adapter, ..choice.get() };
+        let names =
+            Vec::from_iter(engine.site.read().adapters.iter().map(|adapter| adapter.name.clone()));
         let named = names.into_iter().map(|name| (name.clone(), with(Some(name))));
         [("no adapter".into(), with(None))].into_iter().chain(named).collect()
     };
     let templates = move || {
-        let with = |template| Column { template, ..column.get() };
-        let named = Template::ALL.iter().map(|&own| (format!("{own} template"), with(Some(own))));
+        let with = |template| MethodChoice { template, ..choice.get() };
+        let named = Template::ALL
+            .iter()
+            .map(|&template| (format!("{template} template"), with(Some(template))));
         [("own template".into(), with(None))].into_iter().chain(named).collect()
     };
-    let is_fitted = Signal::derive(move || column.read().method.is_fitted());
+    let is_fitted = Signal::derive(move || choice.read().method.is_fitted());
     view! {
         <div class="picker">
-            <Choice name="Method" choices=Signal::derive(methods) column set is_fixed=false />
-            <Choice name="Adapter" choices=Signal::derive(adapters) column set is_fixed=is_fitted />
-            <Choice name="Template" choices=Signal::derive(templates) column set is_fixed=is_fitted />
+            <Dropdown name="Method" items=Signal::derive(methods) choice set is_fixed=false />
+            <Dropdown name="Adapter" items=Signal::derive(adapters) choice set is_fixed=is_fitted />
+            <Dropdown name="Template" items=Signal::derive(templates) choice set is_fixed=is_fitted />
         </div>
     }
 }
 
-/// Each choice is a label, and the column that it leads to.
+/// A `<select>` whose items each have a label and the method choice that they lead to.
 #[component]
-fn Choice(
+fn Dropdown(
     name: &'static str,
-    choices: Signal<Vec<(String, Column)>>,
-    column: Signal<Column>,
-    set: Callback<(Column,)>,
+    items: Signal<Vec<(String, MethodChoice)>>,
+    choice: Signal<MethodChoice>,
+    set: Callback<(MethodChoice,)>,
     #[prop(into)] is_fixed: Signal<bool>,
 ) -> impl IntoView {
     let options = move || {
-        let (choices, current) = (choices.get(), column.get());
-        let is_known = choices.iter().any(|(_, own)| *own == current);
-        let odd = if is_fixed.get() { Some("as fitted") } else { (!is_known).then_some("missing") };
-        let option = |(index, (label, own)): (usize, (String, Column))| {
-            view! { <option value=index prop:selected={odd.is_none() && own == current}>{label}</option> }
+        let (items, current) = (items.get(), choice.get());
+        let is_known = items.iter().any(|(_, item)| *item == current);
+        let placeholder =
+            if is_fixed.get() { Some("as fitted") } else { (!is_known).then_some("missing") };
+        let option = |(index, (label, item)): (usize, (String, MethodChoice))| {
+            view! { <option value=index prop:selected={placeholder.is_none() && item == current}>{label}</option> }
         };
         view! {
-            {choices.into_iter().enumerate().map(option).collect_view()}
-            {odd.map(|label| view! { <option disabled prop:selected=true>{label}</option> })}
+            {items.into_iter().enumerate().map(option).collect_view()}
+            {placeholder.map(|label| view! { <option disabled prop:selected=true>{label}</option> })}
         }
     };
     let choose = move |event| {
         let index = event_target_value(&event).parse().unwrap_or(usize::MAX);
-        choices
+        items
             .get_untracked()
             .into_iter()
             .nth(index)
             .into_iter()
-            .for_each(|(_, own)| set.run((own,)));
+            .for_each(|(_, item)| set.run((item,)));
     };
     view! { <select class=name.to_lowercase() aria-label=name disabled=is_fixed on:change=choose>{options}</select> }
 }

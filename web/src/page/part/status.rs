@@ -25,7 +25,7 @@ pub fn EngineBar(engine: Engine) -> impl IntoView {
         });
         match (engine.status.get(), refusal.get()) {
             (_, Some(refusal)) => format!("Recorded results only: {refusal}"),
-            (Status::Idle, _) if engine.has_own_model() => format!("Recorded results of {model}"),
+            (Status::Idle, _) if engine.has_site_model() => format!("Recorded results of {model}"),
             (Status::Idle, _) => format!("{model} is not downloaded yet"),
             (Status::Downloading { .. }, _) => format!("Downloading {model}"),
             (Status::Loading, _) => format!("Loading {model}…"),
@@ -46,7 +46,7 @@ pub fn EngineBar(engine: Engine) -> impl IntoView {
         }),
         _ => None,
     };
-    // One button throughout, so that the keyboard's focus stays on it.
+    // One button serves every phase, so that it keeps the keyboard's focus.
     let action = move || match phase.get() {
         "idle" => Some(format!("Run it live · {}", megabytes(download_size(&engine.site.read())))),
         "downloading" => Some("Cancel".into()),
@@ -68,11 +68,11 @@ pub fn EngineBar(engine: Engine) -> impl IntoView {
 #[component]
 pub fn Notices(engine: Engine) -> impl IntoView {
     let notice = move |text: String| {
-        let own = text.clone();
+        let dismissed = text.clone();
         view! {
             <p class="notice">
                 <span>{text}</span>
-                <button class="icon" aria-label="Dismiss" on:click=move |_| engine.notices.write().retain(|other| *other != own)>"×"</button>
+                <button class="icon" aria-label="Dismiss" on:click=move |_| engine.notices.write().retain(|other| *other != dismissed)>"×"</button>
             </p>
         }
     };

@@ -9,36 +9,38 @@ use leptos::task::spawn_local;
 use wasm_bindgen::prelude::*;
 use web_sys::UrlSearchParams;
 
-use super::column::Column;
+use super::choice::MethodChoice;
 use super::draft::Draft;
 use super::{State, Tab, hub};
 use crate::view::lesson::STEPS;
 
 const VERSION: &str = "1";
-/// How the notices begin that the next link outdates.
+/// Notices about a link begin with this, so that opening the next link can remove them.
 const THIS_LINK: &str = "This link";
 
+/// The state that a link's fragment holds.
 #[derive(Default)]
 struct Link {
     tab: Tab,
     step: usize,
     draft: Option<Draft>,
-    columns: Vec<Column>,
+    methods: Vec<MethodChoice>,
     keep_order: bool,
     model: Option<String>,
 }
 
-/// Takes the state from the address, and keeps each in step with the other.
+/// Reads the state from the address, and from then on keeps the two in step.
 pub fn follow(state: State) {
     read(state, State::show);
     window_event_listener(leptos::ev::hashchange, move |_| read(state, State::show_next));
     // The address stays as it came until the visitor changes something.
     let fragment = Memo::new(move |last: Option<&String>| match last {
-        Some(last) if state.desk.is_being_typed() => last.clone(),
+        Some(last) if state.editor.is_being_typed() => last.clone(),
         _ => encode(state),
     });
     let write = move |fragment: &String, _: Option<&String>, _: Option<()>| {
-        // Some browsers limit how often this may be done. Copying a link does not rely on it.
+        // Some browsers limit how often the history may be replaced, so copying a link does not
+        // rely on it.
         let _ = window().history().and_then(|history| {
             history.replace_state_with_url(&JsValue::NULL, "", Some(&format!("#{fragment}")))
         });
@@ -54,8 +56,8 @@ pub fn link(state: State) -> String {
 fn encode(state: State) -> String {
     let Ok(fields) = UrlSearchParams::new() else { return String::new() };
     let add =
-        |name, value: Option<&str>| value.into_iter().for_each(|own| fields.append(name, own));
-    let (draft, tab) = (state.desk.draft.read(), state.tab.get());
+        |name, value: Option<&str>| value.into_iter().for_each(|value| fields.append(name, value));
+    let (draft, tab) = (state.editor.draft.read(), state.tab.get());
     add("v", Some(VERSION));
     add("view", Some(tab.name()));
     add("step", (tab == Tab::Lesson).then(|| (state.step.get() + 1).to_string()).as_deref());
@@ -63,15 +65,15 @@ fn encode(state: State) -> String {
     draft.options.iter().for_each(|entry| add("o", Some(&entry.text)));
     let answer = draft.options.iter().position(|entry| entry.is_right);
     add("answer", answer.map(|slot| slot.to_string()).as_deref());
-    for column in state.columns.read().iter() {
-        add("method", Some(column.method.name()));
-        add("adapter", column.adapter.as_deref());
-        add("fitted", column.fitted.as_deref());
-        add("template", column.template.map(|template| template.name()));
+    for choice in state.methods.read().iter() {
+        add("method", Some(choice.method.name()));
+        add("adapter", choice.adapter.as_deref());
+        add("fitted", choice.fitted.as_deref());
+        add("template", choice.template.map(|template| template.name()));
     }
     add("keep-order", state.keep_order.get().then_some("1"));
     let model = state.engine.site.read().model.name.clone();
-    add("model", Some(&*model).filter(|_| !state.engine.has_own_model()));
+    add("model", Some(&*model).filter(|_| !state.engine.has_site_model()));
     fields.to_string().into()
 }
 
@@ -88,24 +90,25 @@ fn read(state: State, show: fn(State, Tab, usize)) {
         Err(cause) => return engine.notify(format!("{THIS_LINK} cannot be opened: {cause}.")),
     };
     state.keep_order.set(link.keep_order);
-    link.draft.into_iter().for_each(|linked| state.desk.change(|draft| *draft = linked));
-    if !link.columns.is_empty() {
-        state.columns.set(link.columns);
+    link.draft.into_iter().for_each(|linked| state.editor.change(|draft| *draft = linked));
+    if !link.methods.is_empty() {
+        state.methods.set(link.methods);
     }
     show(state, link.tab, link.step);
-    let (own, current) = (engine.own_site.get_value(), engine.site.get_untracked().model.name);
-    // The site's own may have the same name, and be rounded.
-    let is_own = untrack(|| engine.has_own_model());
+    let (site, current) =
+        (engine.published_site.get_value(), engine.site.get_untracked().model.name);
+    // The site's model may have the linked name and yet be an 8-bit copy, so names are not enough.
+    let is_site_model = untrack(|| engine.has_site_model());
     match link.model {
-        Some(id) if is_own || id != current => spawn_local(async move {
-            match hub::look_up(&own.hub, &id).await {
+        Some(id) if is_site_model || id != current => spawn_local(async move {
+            match hub::look_up(&site.hub, &id).await {
                 Ok(model) => engine.use_model(Some(model)),
                 Err(cause) => engine.notify(format!(
                     "{THIS_LINK} is for {id}, which cannot be used: {cause}. The results are of {current}."
                 )),
             }
         }),
-        None if !is_own => engine.use_model(None),
+        None if !is_site_model => engine.use_model(None),
         _ => {}
     }
 }
@@ -120,7 +123,7 @@ fn decode(fragment: &str) -> Result<Link> {
         let [name, value] =
             [0, 1].map(|index| Array::from(&pair).get(index).as_string().unwrap_or_default());
         let unknown = || format!("there is no {name} `{value}`");
-        match (name.as_str(), link.columns.last_mut()) {
+        match (name.as_str(), link.methods.last_mut()) {
             ("view", _) => {
                 link.tab =
                     Tab::ALL.into_iter().find(|tab| tab.name() == value).ok_or_else(unknown)?
@@ -132,12 +135,12 @@ fn decode(fragment: &str) -> Result<Link> {
             ("o", _) => options.push(value),
             ("answer", _) => answer = Some(value.parse().map_err(|_| unknown())?),
             ("method", _) => {
-                link.columns.push(Column::plain(value.parse().map_err(|_| unknown())?))
+                link.methods.push(MethodChoice::plain(value.parse().map_err(|_| unknown())?))
             }
-            ("adapter", Some(column)) => column.adapter = Some(value),
-            ("fitted", Some(column)) => column.fitted = Some(value),
-            ("template", Some(column)) => {
-                column.template = Some(value.parse().map_err(|_| unknown())?)
+            ("adapter", Some(choice)) => choice.adapter = Some(value),
+            ("fitted", Some(choice)) => choice.fitted = Some(value),
+            ("template", Some(choice)) => {
+                choice.template = Some(value.parse().map_err(|_| unknown())?)
             }
             ("adapter" | "fitted" | "template", None) => {
                 return Err(format!("its {name} follows no method"));

@@ -10,22 +10,23 @@ use leptos::prelude::*;
 /// How long after a keystroke the model is asked.
 const TYPING_PAUSE: Duration = Duration::from_millis(350);
 
+/// The question as typed, which need not be a valid one yet.
 #[derive(Clone, Default, PartialEq)]
 pub struct Draft {
     pub text: String,
-    pub options: Vec<Entry>,
+    pub options: Vec<DraftOption>,
 }
 
-/// An option. Being right is part of it, and so goes wherever it is moved.
+/// One option. It carries the mark of the right answer, so that the mark moves with it.
 #[derive(Clone, Default, PartialEq)]
-pub struct Entry {
+pub struct DraftOption {
     pub text: String,
     pub is_right: bool,
 }
 
 impl Draft {
     pub fn new(text: &str, options: &[String], answer: Option<usize>) -> Self {
-        let entry = |(slot, text): (_, &String)| Entry {
+        let entry = |(slot, text): (_, &String)| DraftOption {
             text: text.clone(),
             is_right: Some(slot) == answer,
         };
@@ -48,13 +49,13 @@ impl Draft {
         }
     }
 
-    /// `shown` is this question in another order.
+    /// Puts the options in the order of `shown`, which must be this same question.
     pub fn arrange_as(&mut self, shown: &Question) {
         let answer = shown.options().iter().position(|option| Some(&**option) == self.right());
         *self = Self::new(&self.text, shown.options(), answer);
     }
 
-    /// Never leaves the order as it was: the button would look broken.
+    /// Shuffles until the order differs, since otherwise the button would look broken.
     pub fn shuffle(&mut self) {
         let mut random = fastrand::Rng::with_seed(js_sys::Math::random().to_bits());
         let before = self.options.clone();
@@ -63,7 +64,7 @@ impl Draft {
         }
     }
 
-    /// Options that are still blank are left out.
+    /// The draft as a valid question, without the options that are still blank.
     fn question(&self) -> Result<Question> {
         let options = self.options.iter().map(|entry| &entry.text);
         Question::new(&self.text, options.filter(|text| !text.trim().is_empty()))
@@ -71,9 +72,9 @@ impl Draft {
     }
 }
 
-/// A draft and its history.
+/// The draft, the question that it amounts to, and its undo history.
 #[derive(Clone, Copy)]
-pub struct Desk {
+pub struct EditorState {
     pub draft: RwSignal<Draft>,
     pub question: Memo<Result<Question>>,
     /// The text of the right option, if one is marked.
@@ -82,7 +83,7 @@ pub struct Desk {
     recent_keystrokes: RwSignal<u32>,
 }
 
-impl Desk {
+impl EditorState {
     pub fn new(draft: Draft) -> Self {
         let draft = RwSignal::new(draft);
         Self {
@@ -94,7 +95,7 @@ impl Desk {
         }
     }
 
-    /// One step of the history.
+    /// Changes the draft as one step of the undo history.
     pub fn change(self, change: impl FnOnce(&mut Draft)) {
         let before = self.draft.get_untracked();
         self.draft.update(change);
@@ -103,7 +104,8 @@ impl Desk {
         }
     }
 
-    /// Keystrokes without a pause between them are one step.
+    /// Changes the draft by a keystroke. Keystrokes without a pause between them are undone
+    /// together.
     pub fn type_in(self, change: impl FnOnce(&mut Draft)) {
         match self.recent_keystrokes.get_untracked() {
             0 => self.change(change),

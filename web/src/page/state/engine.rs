@@ -1,7 +1,8 @@
 //! The page's side of the worker.
 
 use anyorder_shared::Question;
-use anyorder_shared::site::{Recording, Setting, Site, SiteAdapter, SiteModel};
+use anyorder_shared::RunSpec;
+use anyorder_shared::site::{Recording, Site, SiteAdapter, SiteModel};
 use anyorder_web::browser::{Result, fetch_json};
 use anyorder_web::cache::Downloads;
 use anyorder_web::message::{self, Job, Quiz, Reply, Request, Status};
@@ -10,14 +11,15 @@ use leptos::task::spawn_local;
 use wasm_bindgen::prelude::*;
 use web_sys::{MessageEvent, UrlSearchParams, Worker, WorkerOptions, WorkerType};
 
-use super::answers::{Answer, Answers};
+use super::answers::{Answer, AnswerCache};
 use crate::offline;
 
+/// Starts the worker, sends it jobs, and keeps its status and answers as signals.
 #[derive(Clone, Copy)]
 pub struct Engine {
-    /// As it was published.
-    pub own_site: StoredValue<Site>,
-    /// With the visitor's model and adapters.
+    /// The site as it was published.
+    pub published_site: StoredValue<Site>,
+    /// The site with any model and adapters that the visitor has added.
     pub site: RwSignal<Site>,
     pub status: RwSignal<Status>,
     pub notices: RwSignal<Vec<String>>,
@@ -25,25 +27,26 @@ pub struct Engine {
     pub gpu_failure: RwSignal<Option<String>>,
     /// Whether the site will open without a network, once that is known.
     pub offline: RwSignal<Option<Result<()>>>,
-    pub live: RwSignal<Answers>,
+    pub live: RwSignal<AnswerCache>,
     pub quiz: RwSignal<Option<Result<Quiz>>>,
     pub is_reading_quiz: RwSignal<bool>,
     pub has_recordings: RwSignal<bool>,
-    recorded: RwSignal<Answers>,
+    recorded: RwSignal<AnswerCache>,
     job: StoredValue<Option<Job>>,
-    line: StoredValue<Option<Line>, LocalStorage>,
+    handle: StoredValue<Option<WorkerHandle>, LocalStorage>,
 }
 
-struct Line {
+/// A running worker.
+struct WorkerHandle {
     worker: Worker,
-    /// Until the worker listens.
-    held_back: Option<Vec<JsValue>>,
+    /// The requests that wait for the worker to listen, or `None` once it does.
+    queued: Option<Vec<JsValue>>,
 }
 
 impl Engine {
     pub fn new(site: Site) -> Self {
         Self {
-            own_site: StoredValue::new(site.clone()),
+            published_site: StoredValue::new(site.clone()),
             site: RwSignal::new(site),
             status: RwSignal::new(Status::Idle),
             notices: RwSignal::default(),
@@ -55,14 +58,15 @@ impl Engine {
             has_recordings: RwSignal::default(),
             recorded: RwSignal::default(),
             job: StoredValue::default(),
-            line: StoredValue::new_local(None),
+            handle: StoredValue::new_local(None),
         }
     }
 
-    /// What the visitor sees first comes first.
+    /// Fetches the recordings, starts the model if it is cached, and stores the offline copy, in
+    /// the order that the visitor needs them.
     pub fn open(self) {
         spawn_local(async move {
-            let site = self.own_site.get_value();
+            let site = self.published_site.get_value();
             for example in &site.examples {
                 match fetch_json::<Recording>(&example.recording).await {
                     Ok(recording) => self.recorded.write().add_recording(recording),
@@ -75,16 +79,16 @@ impl Engine {
         });
     }
 
-    pub fn has_own_model(self) -> bool {
-        self.site.read().model == self.own_site.read_value().model
+    pub fn has_site_model(self) -> bool {
+        self.site.read().model == self.published_site.read_value().model
     }
 
     pub fn is_ready(self) -> bool {
         matches!(*self.status.read(), Status::Ready(_))
     }
 
-    /// What stands between the visitor and live results.
-    pub fn hindrance(self) -> &'static str {
+    /// Why there are no live results yet, as the end of a sentence such as "Scoring it …".
+    pub fn wait_reason(self) -> &'static str {
         match *self.status.read() {
             _ if self.site.read().model.refusal().is_some() => {
                 "needs the model, which is too large for a browser."
@@ -95,20 +99,22 @@ impl Engine {
         }
     }
 
-    /// All live or all recorded: devices round differently, which would pass for an effect of the order.
-    pub fn answers(self, setting: &Setting, questions: &[Question]) -> Option<Result<Vec<Answer>>> {
+    /// Looks up answers that are all live or all recorded. Devices round differently, so a mix
+    /// would look like an effect of the order.
+    pub fn answers(self, spec: &RunSpec, questions: &[Question]) -> Option<Result<Vec<Answer>>> {
         let recorded =
-            || self.recorded.read().get(setting, questions).filter(|_| self.has_own_model());
-        self.live.read().get(setting, questions).or_else(recorded)
+            || self.recorded.read().get(spec, questions).filter(|_| self.has_site_model());
+        self.live.read().get(spec, questions).or_else(recorded)
     }
 
-    /// Has the worker drop what it is doing, unless that is the first of `jobs` that is not done.
-    pub fn pursue(self, jobs: impl IntoIterator<Item = Job>) {
+    /// Gives the worker the first of `jobs` that is not done, in place of any other that it is
+    /// running.
+    pub fn schedule(self, jobs: impl IntoIterator<Item = Job>) {
         if !self.is_ready() {
             return;
         }
         let live = self.live.read();
-        let next = jobs.into_iter().find(|job| live.get(&job.setting, &job.questions).is_none());
+        let next = jobs.into_iter().find(|job| live.get(&job.spec, &job.questions).is_none());
         if next != *self.job.read_value() {
             self.job.set_value(next.clone());
             self.send(&Request::Work(next));
@@ -143,9 +149,10 @@ impl Engine {
         }
     }
 
-    /// `None` is the site's own. Adapters and fitted methods belong to that alone.
+    /// Switches to `model`, or back to the site's for `None`. Only the site's model has adapters
+    /// and fitted methods.
     pub fn use_model(self, model: Option<SiteModel>) {
-        let mut site = self.own_site.get_value();
+        let mut site = self.published_site.get_value();
         if let Some(model) = model {
             site = Site { model, adapters: Vec::new(), fitted: Vec::new(), ..site };
         }
@@ -175,7 +182,7 @@ impl Engine {
     }
 
     fn stop(self) {
-        if let Some(Line { worker, .. }) = self.line.write_value().take() {
+        if let Some(WorkerHandle { worker, .. }) = self.handle.write_value().take() {
             worker.set_onmessage(None);
             worker.set_onerror(None);
             worker.terminate();
@@ -183,26 +190,28 @@ impl Engine {
         if self.is_reading_quiz.get_untracked() {
             self.receive(Reply::Read(Err("the engine stopped; try again".into())));
         }
-        self.live.set(Answers::default());
+        self.live.set(AnswerCache::default());
         self.status.set(Status::Idle);
     }
 
     fn send(self, request: &Request) {
-        if self.line.read_value().is_none() {
-            self.line.set_value(self.spawn());
+        if self.handle.read_value().is_none() {
+            self.handle.set_value(self.spawn());
         }
         let message = message::encode(request);
-        match &mut *self.line.write_value() {
-            Some(Line { held_back: Some(held_back), .. }) => held_back.push(message),
-            Some(Line { worker, .. }) => drop(worker.post_message(&message)),
+        match &mut *self.handle.write_value() {
+            Some(WorkerHandle { queued: Some(queued), .. }) => queued.push(message),
+            Some(WorkerHandle { worker, .. }) => drop(worker.post_message(&message)),
             None => self.status.set(Status::Failed("this browser starts no web worker".into())),
         }
     }
 
-    fn spawn(self) -> Option<Line> {
+    fn spawn(self) -> Option<WorkerHandle> {
         let options = WorkerOptions::new();
         options.set_type(WorkerType::Module);
-        let worker = Worker::new_with_options("start-worker.js", &options).ok()?;
+        let worker =
+            Worker::new_with_options(&worker_address(&self.published_site.read_value()), &options)
+                .ok()?;
         let on_message = Closure::<dyn Fn(MessageEvent)>::new(move |event| {
             message::decode(&event).into_iter().for_each(|reply| self.receive(reply));
         });
@@ -212,18 +221,18 @@ impl Engine {
         });
         worker.set_onmessage(Some(on_message.into_js_value().unchecked_ref()));
         worker.set_onerror(Some(on_error.into_js_value().unchecked_ref()));
-        Some(Line { worker, held_back: Some(Vec::new()) })
+        Some(WorkerHandle { worker, queued: Some(Vec::new()) })
     }
 
     fn receive(self, reply: Reply) {
         match reply {
             Reply::Listening => {
-                if let Some(Line { worker, held_back }) = &mut *self.line.write_value() {
-                    held_back
+                if let Some(WorkerHandle { worker, queued }) = &mut *self.handle.write_value() {
+                    queued
                         .take()
                         .iter()
                         .flatten()
-                        .for_each(|own| drop(worker.post_message(own)));
+                        .for_each(|message| drop(worker.post_message(message)));
                 }
             }
             Reply::Status(status) => {
@@ -240,7 +249,7 @@ impl Engine {
             }
             Reply::Done(job, result) => {
                 self.live.write().add(&job, result);
-                self.job.write_value().take_if(|own| *own == job);
+                self.job.write_value().take_if(|running| *running == job);
             }
             Reply::Read(quiz) => {
                 self.is_reading_quiz.set(false);
@@ -257,6 +266,14 @@ impl Engine {
             }
         }
     }
+}
+
+/// The worker's file names stay the same from one build to the next, so its hash is added to keep a
+/// browser from pairing a new page with a worker that it has cached.
+fn worker_address(site: &Site) -> String {
+    let program = site.offline.iter().find(|part| part.url == "worker_bg.wasm");
+    let hash = program.and_then(|part| part.sha256.as_deref()).unwrap_or_default();
+    format!("start-worker.js?build={hash}")
 }
 
 pub fn download_size(site: &Site) -> u64 {

@@ -10,19 +10,19 @@ struct Commit {
 }
 
 #[derive(Deserialize)]
-struct Listed {
+struct TreeEntry {
     path: String,
     size: u64,
-    lfs: Option<Large>,
+    lfs: Option<LfsInfo>,
 }
 
 #[derive(Deserialize)]
-struct Large {
+struct LfsInfo {
     #[serde(rename = "oid")]
     sha256: String,
 }
 
-/// Fetches none of its weights.
+/// Describes a model on the hub from its listing and config, without fetching its weights.
 pub async fn look_up(hub: &str, id: &str) -> Result<SiteModel> {
     if !SiteModel::is_hub_id(id) {
         return Err("a model's name looks like HuggingFaceTB/SmolLM2-360M-Instruct".into());
@@ -30,13 +30,13 @@ pub async fn look_up(hub: &str, id: &str) -> Result<SiteModel> {
     let url = format!("{}/api/models/{id}", hub.trim_end_matches('/'));
     let Commit { sha } = (fetch_json(&url).await)
         .map_err(|cause| format!("{cause}; it must be a public model that needs no login"))?;
-    let listing: Vec<Listed> = fetch_json(&format!("{url}/tree/{sha}")).await?;
+    let listing: Vec<TreeEntry> = fetch_json(&format!("{url}/tree/{sha}")).await?;
     let file = |name: &str| {
-        let listed = listing.iter().find(|listed| listed.path == name);
-        let listed = listed.ok_or_else(|| format!("it has no {name}"))?;
-        let sha256 = listed.lfs.as_ref().map(|large| large.sha256.clone());
+        let entry = listing.iter().find(|entry| entry.path == name);
+        let entry = entry.ok_or_else(|| format!("it has no {name}"))?;
+        let sha256 = entry.lfs.as_ref().map(|lfs| lfs.sha256.clone());
         let url = SiteFile::hub_url(hub, id, &sha, name);
-        Ok::<_, String>(SiteFile::whole(name, url, listed.size, sha256))
+        Ok::<_, String>(SiteFile::whole(name, url, entry.size, sha256))
     };
     let (config, tokenizer) = (file("config.json")?, file("tokenizer.json")?);
     let description: serde_json::Value = fetch_json(&config.parts[0].url).await?;

@@ -2,34 +2,36 @@
 
 pub mod address;
 pub mod answers;
-pub mod column;
+pub mod choice;
 pub mod draft;
 pub mod engine;
 pub mod hub;
-pub mod stability;
-pub mod survey;
+pub mod quiz;
 
 use anyorder_shared::Question;
-use anyorder_shared::site::{Setting, Site};
+use anyorder_shared::RunSpec;
+use anyorder_shared::metrics::surveyed_orders;
+use anyorder_shared::site::Site;
 use anyorder_web::browser::Result;
 use anyorder_web::message::Job;
 use leptos::prelude::*;
 
-use column::Column;
-use draft::{Desk, Draft};
+use choice::MethodChoice;
+use draft::{Draft, EditorState};
 use engine::Engine;
-use stability::Check;
+use quiz::QuizCheck;
 
+/// All of the page's signals, which every tab is handed.
 #[derive(Clone, Copy)]
 pub struct State {
     pub engine: Engine,
-    pub desk: Desk,
+    pub editor: EditorState,
     pub tab: RwSignal<Tab>,
-    /// Of the lesson, from 0.
+    /// The lesson's current step, counted from 0.
     pub step: RwSignal<usize>,
-    pub columns: RwSignal<Vec<Column>>,
+    pub methods: RwSignal<Vec<MethodChoice>>,
     pub keep_order: RwSignal<bool>,
-    pub check: Check,
+    pub quiz_check: QuizCheck,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -44,31 +46,33 @@ pub enum Tab {
 
 impl State {
     pub fn new(site: Site) -> Self {
-        let desk = Desk::new(site.examples.first().map(Draft::of_example).unwrap_or_default());
-        let columns = RwSignal::new(Column::defaults(&site));
+        let editor =
+            EditorState::new(site.examples.first().map(Draft::of_example).unwrap_or_default());
+        let methods = RwSignal::new(MethodChoice::defaults(&site));
         let engine = Engine::new(site);
         Self {
             engine,
-            desk,
+            editor,
             tab: RwSignal::default(),
             step: RwSignal::default(),
-            columns,
+            methods,
             keep_order: RwSignal::default(),
-            check: Check::new(engine),
+            quiz_check: QuizCheck::new(engine),
         }
     }
 
-    /// Keeps the worker on the question in hand: as it stands under each setting, and then in all
-    /// its orders.
-    pub fn pursue(self, settings: impl Fn() -> Vec<Setting> + 'static) {
+    /// Keeps the worker busy with the current question under each spec: first as it stands, and
+    /// then in all its orders.
+    pub fn schedule(self, specs: impl Fn() -> Vec<RunSpec> + 'static) {
         Effect::new(move || {
-            let question = self.desk.question.get().ok().filter(|_| !self.desk.is_being_typed());
+            let question =
+                self.editor.question.get().ok().filter(|_| !self.editor.is_being_typed());
             let jobs = |questions: Vec<Question>| {
-                let job = move |setting| Job { setting, questions: questions.clone() };
-                settings().into_iter().map(job)
+                let job = move |spec| Job { spec, questions: questions.clone() };
+                specs().into_iter().map(job)
             };
-            self.engine.pursue(question.into_iter().flat_map(|question| {
-                let orders = anyorder_shared::site::orders(&question);
+            self.engine.schedule(question.into_iter().flat_map(|question| {
+                let orders = surveyed_orders(&question);
                 jobs(vec![question]).chain(jobs(orders))
             }));
         });
@@ -79,13 +83,14 @@ impl State {
         self.step.set(step);
     }
 
-    /// After other changes have settled: an effect that they woke must not find its view disposed of.
+    /// Changes the tab after pending effects have run, so that none of them finds its view disposed
+    /// of.
     pub fn show_next(self, tab: Tab, step: usize) {
         set_timeout(move || self.show(tab, step), std::time::Duration::ZERO);
     }
 
-    pub fn setting(self, column: &Column) -> Result<Setting> {
-        column.setting(&self.engine.site.read(), self.keep_order.get())
+    pub fn spec(self, choice: &MethodChoice) -> Result<RunSpec> {
+        choice.spec(&self.engine.site.read(), self.keep_order.get())
     }
 }
 
@@ -93,7 +98,7 @@ impl Tab {
     pub const ALL: [Self; 5] =
         [Self::Lesson, Self::Playground, Self::Quiz, Self::Results, Self::Models];
 
-    /// In links, so it must not change.
+    /// The tab's name in links, which must not change.
     pub fn name(self) -> &'static str {
         match self {
             Self::Lesson => "lesson",

@@ -1,6 +1,7 @@
-//! The guided lesson, on whichever question is in hand.
+//! The guided lesson, which works on the current question.
 
 use anyorder_shared::Method;
+use anyorder_shared::metrics::Answered;
 use anyorder_shared::site::Site;
 use leptos::prelude::*;
 
@@ -9,24 +10,26 @@ use crate::part::bar;
 use crate::part::editor::Editor;
 use crate::part::grid::Grid;
 use crate::part::marks::Marks;
-use crate::part::panel::{Bars, Panel, Subject};
-use crate::state::column::{Column, method_title};
+use crate::part::panel::{Bars, MethodResult, Panel};
+use crate::state::choice::MethodChoice;
 use crate::state::{State, Tab};
 
+/// One page of the lesson.
 pub struct Step {
     label: &'static str,
     title: &'static str,
     text: &'static str,
     stage: Stage,
-    /// Empty if the site lacks what the step is about.
-    columns: fn(&Site) -> Vec<Column>,
+    /// The methods that the step shows, or none if the site lacks what it is about.
+    methods: fn(&Site) -> Vec<MethodChoice>,
 }
 
+/// What a step draws beside the editor.
 #[derive(Clone, Copy)]
 enum Stage {
     Orders,
     Mask,
-    /// With what to say if there is nothing to compare.
+    /// A panel for each method, or this text if there are none.
     Panels(&'static str),
     Costs,
 }
@@ -37,21 +40,21 @@ pub const STEPS: [Step; 6] = [
         title: "Same question, new answer",
         text: "Drag an option to another place, and watch the model's answer. The question means what it meant before, so the answer should not change.",
         stage: Stage::Orders,
-        columns: |_| vec![Column::plain(Method::Standard)],
+        methods: |_| vec![MethodChoice::plain(Method::Standard)],
     },
     Step {
         label: "Why",
         title: "It reads from left to right",
         text: "Each piece of text, or token, has a position and sees only what came before it. The last option sees all the others, and the first sees none. Move one, and the positions move with it.",
         stage: Stage::Mask,
-        columns: |_| vec![Column::plain(Method::Standard)],
+        methods: |_| vec![MethodChoice::plain(Method::Standard)],
     },
     Step {
         label: "SBP",
         title: "Put the options side by side",
         text: "Set-Based Prompting starts every option at the same position and hides the options from each other. Drag one now: the blocks trade places, but no token's position or view changes.",
         stage: Stage::Mask,
-        columns: |_| vec![Column::plain(Method::Sbp)],
+        methods: |_| vec![MethodChoice::plain(Method::Sbp)],
     },
     Step {
         label: "Tuning",
@@ -60,10 +63,10 @@ pub const STEPS: [Step; 6] = [
         stage: Stage::Panels(
             "This site has no adapter for SBP. `anyorder train` makes one, and you can add it under Models.",
         ),
-        columns: |site| {
-            let tuned = Column::tuned(site);
+        methods: |site| {
+            let tuned = MethodChoice::tuned(site);
             if tuned.adapter.is_some() {
-                vec![Column::plain(Method::Sbp), tuned]
+                vec![MethodChoice::plain(Method::Sbp), tuned]
             } else {
                 Vec::new()
             }
@@ -76,8 +79,8 @@ pub const STEPS: [Step; 6] = [
         stage: Stage::Panels(
             "This site has no selector for this model. `anyorder fit ember` makes one.",
         ),
-        columns: |site| {
-            let fitted = |wanted| Column::first_fitted(site, |method| method == wanted);
+        methods: |site| {
+            let fitted = |wanted| MethodChoice::first_fitted(site, |method| method == wanted);
             [Method::Ember, Method::Direct].into_iter().filter_map(fitted).collect()
         },
     },
@@ -86,10 +89,10 @@ pub const STEPS: [Step; 6] = [
         title: "What each remedy costs",
         text: "Asking in every order and voting needs no training, but many times the work for each question. SBP and EMBER pay once, beforehand, and then answer in a single pass.",
         stage: Stage::Costs,
-        columns: |site| {
-            let ember = Column::first_fitted(site, |method| method == Method::Ember);
-            let [standard, vote] = [Method::Standard, Method::Vote].map(Column::plain);
-            [standard, vote, Column::tuned(site)].into_iter().chain(ember).collect()
+        methods: |site| {
+            let ember = MethodChoice::first_fitted(site, |method| method == Method::Ember);
+            let [standard, vote] = [Method::Standard, Method::Vote].map(MethodChoice::plain);
+            [standard, vote, MethodChoice::tuned(site)].into_iter().chain(ember).collect()
         },
     },
 ];
@@ -98,28 +101,28 @@ pub const STEPS: [Step; 6] = [
 pub fn Lesson(state: State) -> impl IntoView {
     let number = Memo::new(move |_| state.step.get());
     let step = move || &STEPS[number.get()];
-    let columns = Memo::new(move |_| (step().columns)(&state.engine.site.read()));
-    let setting = move |column: &Column| column.setting(&state.engine.site.read(), false);
-    state.pursue(move || columns.read().iter().flat_map(setting).collect());
+    let methods = Memo::new(move |_| (step().methods)(&state.engine.site.read()));
+    let spec = move |choice: &MethodChoice| choice.spec(&state.engine.site.read(), false);
+    state.schedule(move || methods.read().iter().flat_map(spec).collect());
 
     let stage = move || {
-        let subject = |column| Subject::new(state, move || setting(&column));
-        let subjects = Vec::from_iter(columns.get().into_iter().map(subject));
-        match (step().stage, &subjects[..]) {
-            (Stage::Orders, &[subject]) => view! {
-                <Headline subject />
-                <Panel subject />
-                <section class="card"><h3>"Every order"</h3><Grid subject ember_order=None /></section>
+        let result = |choice| MethodResult::new(state, move || spec(&choice));
+        let results = Vec::from_iter(methods.get().into_iter().map(result));
+        match (step().stage, &results[..]) {
+            (Stage::Orders, &[result]) => view! {
+                <Headline result />
+                <Panel result />
+                <section class="card"><h3>"Every order"</h3><Grid result ember_order=None /></section>
             }
             .into_any(),
-            (Stage::Mask, &[subject]) => view! { <Mask subject /> }.into_any(),
+            (Stage::Mask, &[result]) => view! { <Mask result /> }.into_any(),
             (Stage::Panels(absence), []) => view! { <p class="card wide">{absence}</p> }.into_any(),
-            (Stage::Costs, _) => view! { <Costs subjects /> }.into_any(),
+            (Stage::Costs, _) => view! { <Costs results /> }.into_any(),
             _ => {
-                let first = subjects[0].answer;
+                let first = results[0].answer;
                 let ember_order = Signal::derive(move || first.get().ok()??.chosen_order());
-                let panel = |subject| view! { <Panel subject><Grid subject ember_order /></Panel> };
-                subjects.into_iter().map(panel).collect_view().into_any()
+                let panel = |result| view! { <Panel result><Grid result ember_order /></Panel> };
+                results.into_iter().map(panel).collect_view().into_any()
             }
         }
     };
@@ -149,8 +152,8 @@ pub fn Lesson(state: State) -> impl IntoView {
 }
 
 #[component]
-fn Headline(subject: Subject) -> impl IntoView {
-    let answer = move || subject.answer.get().ok().flatten();
+fn Headline(result: MethodResult) -> impl IntoView {
+    let answer = move || result.answer.get().ok().flatten();
     let choice = move || {
         let answer = answer()?;
         let marks = Marks::of(answer.question.options());
@@ -159,7 +162,7 @@ fn Headline(subject: Subject) -> impl IntoView {
         )
     };
     let hint = move || {
-        let (answer, survey) = (answer()?, subject.survey.get().ok()??);
+        let (answer, survey) = (answer()?, result.survey.get().ok()??);
         Some(match survey.move_that_flips(&answer) {
             Some((option, slot)) => format!("Now drag “{option}” to place {}.", slot + 1),
             None if survey.tally().len() > 1 => "Now shuffle the options.".into(),
@@ -175,9 +178,9 @@ fn Headline(subject: Subject) -> impl IntoView {
 }
 
 #[component]
-fn Mask(subject: Subject) -> impl IntoView {
+fn Mask(result: MethodResult) -> impl IntoView {
     let drawing = Memo::new(move |_| {
-        let answer = subject.answer.get().ok()??;
+        let answer = result.answer.get().ok()??;
         Some(diagram::draw(answer.outcome.diagram.as_ref()?, &answer.question))
     });
     let save = move |_| {
@@ -186,14 +189,14 @@ fn Mask(subject: Subject) -> impl IntoView {
             "image/svg+xml",
             &drawing.get_untracked().unwrap_or_default(),
         );
-        saved.unwrap_or_else(|cause| subject.state.engine.notify(cause));
+        saved.unwrap_or_else(|cause| result.state.engine.notify(cause));
     };
     view! {
         <section class="card wide mask">
             <div id="diagram" tabindex="0" role="group" aria-label="Attention mask and positions" inner_html=move || drawing.get().unwrap_or_default() />
             <div class="aside">
-                <h3>{move || subject.setting.get().ok().map(|setting| method_title(setting.method))}</h3>
-                <Bars subject />
+                <h3>{move || result.spec.get().ok().map(|spec| spec.method.title())}</h3>
+                <Bars result />
                 <button id="save-diagram" class="small" disabled=move || drawing.read().is_none() on:click=save>"Save as SVG"</button>
             </div>
         </section>
@@ -201,28 +204,28 @@ fn Mask(subject: Subject) -> impl IntoView {
 }
 
 #[component]
-fn Costs(subjects: Vec<Subject>) -> impl IntoView {
-    let tokens = |subject: &Subject| Some(subject.answer.get().ok()??.outcome.tokens);
-    let all = subjects.clone();
+fn Costs(results: Vec<MethodResult>) -> impl IntoView {
+    let tokens = |result: &MethodResult| Some(result.answer.get().ok()??.outcome.tokens);
+    let all = results.clone();
     let most = Memo::new(move |_| all.iter().filter_map(tokens).max().unwrap_or(1));
-    let row = move |subject: Subject| {
+    let row = move |result: MethodResult| {
         move || {
-            let setting = subject.setting.get().ok()?;
-            let beforehand = match setting.method {
+            let spec = result.spec.get().ok()?;
+            let beforehand = match spec.method {
                 Method::Ember => "Answers to training questions in every order, then a selector",
-                _ if setting.adapter.is_some() => "Training an adapter",
+                _ if spec.adapter.is_some() => "Training an adapter",
                 _ => "Nothing",
             };
-            let count = tokens(&subject);
+            let count = tokens(&result);
             let share = 100.0 * count.unwrap_or(0) as f64 / most.get() as f64;
             let missing =
-                || subject.answer.get().map_or_else(|refusal| refusal, |_| subject.waiting());
+                || result.answer.get().map_or_else(|refusal| refusal, |_| result.waiting());
             Some(view! {
                 <tr>
-                    <th scope="row">{method_title(setting.method)}</th>
+                    <th scope="row">{spec.method.title()}</th>
                     <td class="tokens">{count.map_or_else(missing, |count| count.to_string())}{bar(share)}</td>
                     <td>{beforehand}</td>
-                    <td>{if setting.method.is_invariant() { "Yes" } else { "No" }}</td>
+                    <td>{if spec.method.is_invariant() { "Yes" } else { "No" }}</td>
                 </tr>
             })
         }
@@ -231,7 +234,7 @@ fn Costs(subjects: Vec<Subject>) -> impl IntoView {
         <section class="card wide">
             <table id="costs">
                 <thead><tr><th>"Method"</th><th>"Tokens for this question"</th><th>"Beforehand"</th><th>"Same in every order"</th></tr></thead>
-                <tbody>{subjects.into_iter().map(row).collect_view()}</tbody>
+                <tbody>{results.into_iter().map(row).collect_view()}</tbody>
             </table>
             <p class="source">"The model's work grows with the tokens that it computes. Orders that begin alike share theirs."</p>
         </section>

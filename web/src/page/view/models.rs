@@ -11,12 +11,12 @@ use web_sys::{Blob, File, SubmitEvent, Url};
 use super::storage::Storage;
 use crate::part::files::FileDrop;
 use crate::part::megabytes;
-use crate::state::column::Column;
+use crate::state::choice::MethodChoice;
 use crate::state::{State, hub};
 
 #[component]
 pub fn Models(state: State) -> impl IntoView {
-    Effect::new(move || state.engine.pursue(None));
+    Effect::new(move || state.engine.schedule(None));
     view! {
         <div class="thirds">
             <BaseModel state />
@@ -32,13 +32,15 @@ fn BaseModel(state: State) -> impl IntoView {
     let (name, outcome) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
     let switch = move |model| {
         engine.use_model(model);
-        state.columns.set(Column::defaults(&engine.site.read_untracked()));
-        state.check.column.set(Column::plain(Method::Standard));
+        state.methods.set(MethodChoice::defaults(&engine.site.read_untracked()));
+        state.quiz_check.choice.set(MethodChoice::plain(Method::Standard));
     };
     let look_up = move |event: SubmitEvent| {
         event.prevent_default();
-        let (id, hub) =
-            (name.get_untracked().trim().to_owned(), engine.own_site.read_value().hub.clone());
+        let (id, hub) = (
+            name.get_untracked().trim().to_owned(),
+            engine.published_site.read_value().hub.clone(),
+        );
         outcome.set(format!("Looking up {id}…"));
         spawn_local(async move {
             let found = hub::look_up(&hub, &id).await.map(|model| switch(Some(model)));
@@ -61,7 +63,7 @@ fn BaseModel(state: State) -> impl IntoView {
                 <input id="hub-model" type="text" placeholder="HuggingFaceTB/SmolLM2-360M-Instruct" spellcheck="false" bind:value=name />
                 <div class="actions">
                     <button id="look-up" class="primary">"Use it"</button>
-                    <button id="own-model" type="button" disabled=move || engine.has_own_model() on:click=move |_| switch(None)>"Back to this site's model"</button>
+                    <button id="own-model" type="button" disabled=move || engine.has_site_model() on:click=move |_| switch(None)>"Back to this site's model"</button>
                 </div>
             </form>
             <p id="model-outcome" role="status">{outcome}</p>
@@ -78,11 +80,14 @@ fn Adapters(state: State) -> impl IntoView {
         spawn_local(async move {
             let added =
                 dropped_adapter(&files, &engine.site.get_untracked()).await.map(|adapter| {
-                    let method = adapter.manifest.as_ref().map_or(Method::Sbp, |own| own.method);
-                    let column =
-                        Column { adapter: Some(adapter.name.clone()), ..Column::plain(method) };
-                    if !state.columns.read_untracked().contains(&column) {
-                        state.columns.write().push(column);
+                    let method =
+                        adapter.manifest.as_ref().map_or(Method::Sbp, |manifest| manifest.method);
+                    let choice = MethodChoice {
+                        adapter: Some(adapter.name.clone()),
+                        ..MethodChoice::plain(method)
+                    };
+                    if !state.methods.read_untracked().contains(&choice) {
+                        state.methods.write().push(choice);
                     }
                     engine.add_adapter(adapter);
                 });
@@ -93,7 +98,8 @@ fn Adapters(state: State) -> impl IntoView {
     };
     let row = |adapter: &SiteAdapter| {
         let bytes = adapter.weights.parts.iter().map(|part| part.bytes).sum();
-        let layout = adapter.manifest.as_ref().map(|own| format!(", trained for {}", own.method));
+        let layout =
+            adapter.manifest.as_ref().map(|manifest| format!(", trained for {}", manifest.method));
         view! { <li><b>{adapter.name.clone()}</b> " " {megabytes(bytes)} {layout}</li> }
     };
     view! {
@@ -113,7 +119,7 @@ async fn dropped_adapter(files: &[File], site: &Site) -> Result<SiteAdapter> {
         let file = named(name).ok_or_else(|| {
             format!("{name} is not among these files; select all that are in the folder")
         })?;
-        // A copy, since training may rewrite the file before the model is there to take it.
+        // The file is copied, since a training run may rewrite it before the model has loaded.
         let content = Array::of1(&browser::settled(file.array_buffer()).await?);
         let copy = Blob::new_with_blob_sequence(&content).map_err(cause)?;
         let url = Url::create_object_url_with_blob(&copy).map_err(cause)?;

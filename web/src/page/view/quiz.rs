@@ -11,10 +11,10 @@ use crate::part::files::FileDrop;
 use crate::part::picker::Picker;
 use crate::part::{bar, megabytes};
 use crate::state::draft::Draft;
-use crate::state::stability::Finding;
 use crate::state::{State, Tab};
+use anyorder_shared::metrics::Finding;
 
-/// Some ten thousand questions, which is a day's work for a browser.
+/// This many bytes are some ten thousand questions, which is a day's work for a browser.
 const MAX_BYTES: u64 = 4_000_000;
 const ROWS_SHOWN: usize = 200;
 const NOTICES_SHOWN: usize = 5;
@@ -25,9 +25,9 @@ Which of these is a mammal?\tshark\ttrout\twhale\tcrab\tC
 ";
 
 #[component]
-pub fn QuizCheck(state: State) -> impl IntoView {
-    let (engine, check) = (state.engine, state.check);
-    Effect::new(move || check.advance(engine));
+pub fn QuizTab(state: State) -> impl IntoView {
+    let (engine, quiz_check) = (state.engine, state.quiz_check);
+    Effect::new(move || quiz_check.advance(engine));
 
     let refuse = move |cause: String| engine.quiz.set(Some(Err(cause)));
     let fits = move |bytes: u64| {
@@ -41,7 +41,7 @@ pub fn QuizCheck(state: State) -> impl IntoView {
         bytes <= MAX_BYTES
     };
     let read_pasted = move || {
-        let text = check.pasted.get_untracked();
+        let text = quiz_check.pasted.get_untracked();
         if fits(text.len() as u64) {
             engine.read_quiz(text.into_bytes());
         }
@@ -54,7 +54,7 @@ pub fn QuizCheck(state: State) -> impl IntoView {
         Err(_) => refuse("drop one file at a time".into()),
     };
     let use_sample = move |_| {
-        check.pasted.set(SAMPLE.into());
+        quiz_check.pasted.set(SAMPLE.into());
         read_pasted();
     };
     view! {
@@ -63,13 +63,13 @@ pub fn QuizCheck(state: State) -> impl IntoView {
                 <h2>"Check my quiz"</h2>
                 <p>"See which of your questions the model answers by position. Each is asked in up to 24 orders."</p>
                 <label for="pasted">"Paste rows from a spreadsheet: the question, its options, and the right letter"</label>
-                <textarea id="pasted" rows="6" wrap="off" bind:value=check.pasted />
+                <textarea id="pasted" rows="6" wrap="off" bind:value=quiz_check.pasted />
                 <div class="actions">
                     <button id="check" class="primary" on:click=move |_| read_pasted()>"Check"</button>
-                    <button id="sample" disabled=move || !check.pasted.read().is_empty() on:click=use_sample>"Try a sample"</button>
+                    <button id="sample" disabled=move || !quiz_check.pasted.read().is_empty() on:click=use_sample>"Try a sample"</button>
                 </div>
                 <FileDrop id="quiz-file" invitation="Or drop or choose a CSV, TSV, JSON, Aiken or GIFT file" multiple=false take />
-                <Picker engine column=check.column set=move |column| check.column.set(column) />
+                <Picker engine choice=quiz_check.choice set=move |choice| quiz_check.choice.set(choice) />
             </section>
             <section class="card" aria-label="Findings">
                 <Findings state />
@@ -80,29 +80,29 @@ pub fn QuizCheck(state: State) -> impl IntoView {
 
 #[component]
 fn Findings(state: State) -> impl IntoView {
-    let (engine, check) = (state.engine, state.check);
+    let (engine, quiz_check) = (state.engine, state.quiz_check);
     let counts = Memo::new(move |_| {
         let total = engine.quiz.with(|quiz| Some(quiz.as_ref()?.as_ref().ok()?.rows.len()));
-        (check.findings.read().len(), total.unwrap_or(0))
+        (quiz_check.findings.read().len(), total.unwrap_or(0))
     });
     let is_unfinished = move || counts.get().0 < counts.get().1;
     let summary = move || {
         let (done, total) = counts.get();
         let count = |is_one: fn(&Result<Finding>) -> bool| {
-            check.findings.read().iter().filter(|(_, own)| is_one(own)).count()
+            quiz_check.findings.read().iter().filter(|(_, finding)| is_one(finding)).count()
         };
-        match (&*engine.quiz.read(), check.setting.get()) {
+        match (&*engine.quiz.read(), quiz_check.spec.get()) {
             _ if engine.is_reading_quiz.get() => "Reading…".into(),
             (None, _) => "The questions will be ranked here, the least steady first.".into(),
             (Some(Err(cause)), _) => format!("Cannot read the quiz: {cause}"),
             (_, Err(cause)) => format!("Cannot check it: {cause}"),
             _ if done < total && !engine.is_ready() => {
-                format!("Questions read: {total}. Checking them {}", engine.hindrance())
+                format!("Questions read: {total}. Checking them {}", engine.wait_reason())
             }
             _ if done < total => format!("Checked {done} of {total}…"),
             _ => {
                 let (flips, skipped) = (
-                    count(|own| own.as_ref().is_ok_and(|own| own.flip.is_some())),
+                    count(|finding| finding.as_ref().is_ok_and(|finding| finding.flip.is_some())),
                     count(Result::is_err),
                 );
                 let skipped =
@@ -119,13 +119,13 @@ fn Findings(state: State) -> impl IntoView {
         Some(notices.into_iter().map(|notice| view! { <li>{notice}</li> }).collect_view())
     };
     let save = move |_| {
-        let content = table::csv(&untrack(|| check.ranked()));
+        let content = table::csv(&untrack(|| quiz_check.ranked()));
         let saved =
             content.and_then(|content| export::save("quiz-check.csv", "text/csv", &content));
         saved.unwrap_or_else(|cause| engine.notify(cause));
     };
     let rows = move || {
-        check
+        quiz_check
             .ranked()
             .into_iter()
             .take(ROWS_SHOWN)
@@ -136,8 +136,8 @@ fn Findings(state: State) -> impl IntoView {
         <div class="heading">
             <p id="quiz-summary" role="status" data-done=move || (counts.get().1 > 0 && !is_unfinished()).to_string()>{summary}</p>
             <div class="actions">
-                <button id="pause" hidden=move || !(is_unfinished() && engine.is_ready()) on:click=move |_| check.is_paused.update(|own| *own = !*own)>
-                    {move || if check.is_paused.get() { "Go on" } else { "Pause" }}
+                <button id="pause" hidden=move || !(is_unfinished() && engine.is_ready()) on:click=move |_| quiz_check.is_paused.update(|is_paused| *is_paused = !*is_paused)>
+                    {move || if quiz_check.is_paused.get() { "Go on" } else { "Pause" }}
                 </button>
                 <button id="save-csv" disabled=move || counts.get().0 == 0 on:click=save>"Save as CSV"</button>
             </div>
@@ -171,10 +171,10 @@ fn finding_row(state: State, row: QuizRow, finding: Result<Finding>) -> impl Int
         }
     };
     let open = move |_| {
-        state.desk.change(|own| *own = draft.clone());
-        let column = state.check.column.get_untracked();
-        if !state.columns.read_untracked().contains(&column) {
-            state.columns.write().insert(0, column);
+        state.editor.change(|current| *current = draft.clone());
+        let choice = state.quiz_check.choice.get_untracked();
+        if !state.methods.read_untracked().contains(&choice) {
+            state.methods.write().insert(0, choice);
         }
         state.show_next(Tab::Playground, state.step.get_untracked());
     };

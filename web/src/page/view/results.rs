@@ -1,6 +1,7 @@
 //! The site's evaluations, and a way to check them.
 
-use anyorder_shared::site::{Published, PublishedRow, Setting};
+use anyorder_shared::RunSpec;
+use anyorder_shared::site::{Published, PublishedRow};
 use anyorder_web::browser::{Result, fetch_json};
 use anyorder_web::message::Job;
 use leptos::prelude::*;
@@ -9,27 +10,29 @@ use leptos::task::spawn_local;
 use crate::state::State;
 use crate::state::engine::Engine;
 
+/// How many rows are recomputed.
 const SAMPLE: usize = 5;
-/// In mean log-probability. Devices round differently, by far less.
+/// How far a recomputed mean log-probability may be off. Devices round differently, but by far
+/// less.
 const TOLERANCE: f64 = 0.002;
 
 /// One row of the evaluation under one of its entries.
 #[derive(Clone, PartialEq)]
-struct Trial {
+struct SpotCheck {
     row: PublishedRow,
     entry: usize,
     key: String,
-    setting: Setting,
+    spec: RunSpec,
 }
 
 #[component]
 pub fn Results(state: State) -> impl IntoView {
     let engine = state.engine;
-    let all = engine.own_site.read_value().results.clone();
+    let all = engine.published_site.read_value().results.clone();
     let names = all
         .iter()
         .enumerate()
-        .map(|(index, own)| view! { <option value=index>{own.name.clone()}</option> });
+        .map(|(index, results)| view! { <option value=index>{results.name.clone()}</option> });
     let (names, is_only, chosen) = (names.collect_view(), all.len() <= 1, RwSignal::new(0));
     let content = move || {
         match all.get(chosen.get()).cloned() {
@@ -53,17 +56,19 @@ pub fn Results(state: State) -> impl IntoView {
 fn Recompute(engine: Engine, url: String) -> impl IntoView {
     let published = RwSignal::new(None::<Result<Published>>);
     spawn_local(async move { drop(published.try_set(Some(fetch_json(&url).await))) });
-    let trials = RwSignal::new(Vec::<Trial>::new());
+    let spot_checks = RwSignal::new(Vec::<SpotCheck>::new());
     Effect::new(move || {
-        engine.pursue(trials.get().iter().filter(|_| engine.has_own_model()).map(Trial::job))
+        engine.schedule(
+            spot_checks.get().iter().filter(|_| engine.has_site_model()).map(SpotCheck::job),
+        )
     });
     let gaps = Memo::new(move |_| {
-        Vec::from_iter(trials.read().iter().map_while(|trial| trial.gap(engine)))
+        Vec::from_iter(spot_checks.read().iter().map_while(|spot_check| spot_check.gap(engine)))
     });
 
     let draw = move |_| {
         if let Some(Ok(published)) = &*published.read_untracked() {
-            trials.set(sample(published));
+            spot_checks.set(sample(published));
         }
     };
     let provenance = move || match &*published.read() {
@@ -72,16 +77,16 @@ fn Recompute(engine: Engine, url: String) -> impl IntoView {
         None => String::new(),
     };
     let verdict = Memo::new(move |_| {
-        let (gaps, total) = (gaps.get(), trials.read().len());
+        let (gaps, total) = (gaps.get(), spot_checks.read().len());
         let off = gaps.iter().filter(|gap| !agrees(gap)).count();
         let largest = gaps.iter().flatten().fold(0.0, |a, &b| f64::max(a, b));
         match total {
-            _ if !engine.has_own_model() => (
+            _ if !engine.has_site_model() => (
                 "waiting",
                 "These results are of the site's own model. Go back to it under Models.".into(),
             ),
             _ if !engine.is_ready() && gaps.is_empty() => {
-                ("waiting", format!("Recomputing {}", engine.hindrance()))
+                ("waiting", format!("Recomputing {}", engine.wait_reason()))
             }
             0 => ("waiting", String::new()),
             _ if gaps.len() < total => {
@@ -94,15 +99,15 @@ fn Recompute(engine: Engine, url: String) -> impl IntoView {
         }
     });
     let rows = move || {
-        let row = |(trial, gap): (Trial, Result<f64>)| {
+        let row = |(spot_check, gap): (SpotCheck, Result<f64>)| {
             let sign = if agrees(&gap) { "✓" } else { "✗" };
             let gap = gap.map_or_else(|cause| cause, |gap| format!("{gap:.1e}"));
-            view! { <tr title=trial.row.question.text().to_owned()><td>{trial.row.index}</td><td>{trial.key}</td><td>{sign} " " {gap}</td></tr> }
+            view! { <tr title=spot_check.row.question.text().to_owned()><td>{spot_check.row.index}</td><td>{spot_check.key}</td><td>{sign} " " {gap}</td></tr> }
         };
-        trials.get().into_iter().zip(gaps.get()).map(row).collect_view()
+        spot_checks.get().into_iter().zip(gaps.get()).map(row).collect_view()
     };
     let can_start = move || {
-        engine.is_ready() && engine.has_own_model() && matches!(*published.read(), Some(Ok(_)))
+        engine.is_ready() && engine.has_site_model() && matches!(*published.read(), Some(Ok(_)))
     };
     view! {
         <section class="card form">
@@ -119,31 +124,32 @@ fn Recompute(engine: Engine, url: String) -> impl IntoView {
     }
 }
 
-fn sample(published: &Published) -> Vec<Trial> {
+fn sample(published: &Published) -> Vec<SpotCheck> {
     let mut random = fastrand::Rng::with_seed(js_sys::Math::random().to_bits());
     let rows = random.choose_multiple(&published.rows, SAMPLE);
-    let trials = |row: &PublishedRow| {
-        let trial = |(entry, (key, setting))| Trial { row: row.clone(), entry, key, setting };
-        Vec::from_iter(published.entries.iter().cloned().enumerate().map(trial))
+    let spot_checks = |row: &PublishedRow| {
+        let spot_check = |(entry, (key, spec))| SpotCheck { row: row.clone(), entry, key, spec };
+        Vec::from_iter(published.entries.iter().cloned().enumerate().map(spot_check))
     };
-    rows.into_iter().flat_map(trials).collect()
+    rows.into_iter().flat_map(spot_checks).collect()
 }
 
 fn agrees(gap: &Result<f64>) -> bool {
     gap.as_ref().is_ok_and(|&gap| gap <= TOLERANCE)
 }
 
-impl Trial {
+impl SpotCheck {
     fn job(&self) -> Job {
-        Job { setting: self.setting.clone(), questions: vec![self.row.question.clone()] }
+        Job { spec: self.spec.clone(), questions: vec![self.row.question.clone()] }
     }
 
     /// The largest difference of a live score from its published one, once there is one.
     fn gap(&self, engine: Engine) -> Option<Result<f64>> {
-        let answers = engine.live.read().get(&self.setting, &self.job().questions)?;
+        let answers = engine.live.read().get(&self.spec, &self.job().questions)?;
         Some(answers.and_then(|answers| {
             let live = &answers[0].outcome.scores.scores;
-            let published = self.row.scores.get(self.entry).filter(|own| own.len() == live.len());
+            let published =
+                self.row.scores.get(self.entry).filter(|scores| scores.len() == live.len());
             let gaps = published.ok_or("no scores were published")?.iter().zip(live);
             Ok(gaps.map(|(published, live)| (published - live).abs()).fold(0.0, f64::max))
         }))

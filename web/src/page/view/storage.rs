@@ -43,7 +43,8 @@ pub fn Storage(engine: Engine) -> impl IntoView {
     let offline = move || match engine.offline.get() {
         None => ("pending", "Keeping a copy of this site…".into()),
         Some(Ok(())) => {
-            let bytes = engine.own_site.read_value().offline.iter().map(|part| part.bytes).sum();
+            let bytes =
+                engine.published_site.read_value().offline.iter().map(|part| part.bytes).sum();
             ("kept", format!("This site opens without a network: {}.", megabytes(bytes)))
         }
         Some(Err(cause)) => ("none", format!("This site needs the network: {cause}.")),

@@ -1,0 +1,258 @@
+//! Every metric of one entry, from its records.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Estimate, Outcome, Record, mean};
+
+const CONFIDENCE_BINS: usize = 10;
+
+/// One entry's figures over a set of questions. Rates are fractions. A figure that needs right
+/// answers is `None` or empty if no question has one.
+#[derive(Serialize)]
+pub struct Metrics {
+    pub questions: usize,
+    /// How many of the questions have a known right answer.
+    pub answered: usize,
+    /// The rates by name, in the order of [`Metrics::RATES`].
+    #[serde(flatten)]
+    rates: serde_json::Map<String, serde_json::Value>,
+    pub order_accuracies: Vec<f64>,
+    pub slot_recall: Vec<f64>,
+    pub rstd: Option<f64>,
+    pub brier: Option<f64>,
+    pub ece: Option<f64>,
+    pub tokens: Option<f64>,
+    pub seconds: Option<f64>,
+    intervals: BTreeMap<&'static str, [f64; 2]>,
+}
+
+/// One entry's results on the questions that have an answer.
+pub struct Grades<'a> {
+    graded: Vec<Graded<'a>>,
+    /// The most orders that any question has. A question with fewer cycles through its own.
+    orders: usize,
+}
+
+/// One question that has a right answer, and whether it was chosen in each order.
+struct Graded<'a> {
+    record: &'a Record,
+    outcome: &'a Outcome,
+    answer: usize,
+    is_right: Vec<bool>,
+}
+
+impl Metrics {
+    pub const RATES: [&'static str; 9] = [
+        "accuracy",
+        "mean_accuracy",
+        "min_accuracy",
+        "max_accuracy",
+        "best_of_2",
+        "worst_of_2",
+        "any_right",
+        "all_right",
+        "flip_rate",
+    ];
+
+    /// The metrics of the entry `key`. None of `records` may have been skipped.
+    pub fn new(records: &[&Record], key: &str) -> Self {
+        let grades = Grades::new(records, key);
+        let rate = |test: &dyn Fn(&[bool]) -> bool| {
+            Estimate::rate(grades.graded.iter().map(|graded| test(&graded.is_right)))
+        };
+        let by_order: Vec<_> = (0..grades.orders)
+            .filter_map(|order| rate(&|is_right| is_right[order % is_right.len()]))
+            .collect();
+        let lower = |a: &Estimate, b: &Estimate| a.value.total_cmp(&b.value);
+        let flips = records.iter().map(|record| record.tally(key).len() > 1);
+        let estimates = [
+            rate(&|is_right| is_right[0]),
+            Estimate::mean(&grades.over_orders()),
+            by_order.iter().copied().min_by(lower),
+            by_order.iter().copied().max_by(lower),
+            rate(&|is_right| is_right[0] || is_right[1]),
+            rate(&|is_right| is_right[0] && is_right[1]),
+            rate(&|is_right| is_right.contains(&true)),
+            rate(&|is_right| !is_right.contains(&false)),
+            Estimate::rate(flips),
+        ];
+        let named = || Self::RATES.into_iter().zip(estimates);
+        let cost = |of: fn(&Outcome) -> f64| {
+            mean(&records.iter().map(|record| of(&record.results[key])).collect::<Vec<_>>())
+        };
+        let slot_recall = grades.slot_recall();
+        Self {
+            questions: records.len(),
+            answered: grades.graded.len(),
+            rates: named()
+                .map(|(name, rate)| (name.into(), rate.map(|r| r.value).into()))
+                .collect(),
+            order_accuracies: by_order.iter().map(|rate| rate.value).collect(),
+            rstd: deviation(&slot_recall),
+            slot_recall,
+            brier: mean(&grades.brier()),
+            ece: grades.calibration_error(),
+            tokens: cost(|outcome| outcome.tokens as f64),
+            seconds: cost(|outcome| outcome.seconds),
+            intervals: named().filter_map(|(name, rate)| Some((name, rate?.interval))).collect(),
+        }
+    }
+
+    /// One of [`Self::RATES`] with its interval, if there were questions to measure it on.
+    pub fn rate(&self, name: &str) -> Option<Estimate> {
+        Some(Estimate { value: self.rates.get(name)?.as_f64()?, interval: self.intervals[name] })
+    }
+}
+
+impl<'a> Grades<'a> {
+    pub fn new(records: &[&'a Record], key: &str) -> Self {
+        let grade = |&record: &&'a Record| {
+            let (outcome, answer) = (&record.results[key], record.answer?);
+            let is_right = |&choice: &usize| record.text(choice) == record.text(answer);
+            let is_right = outcome.choices.iter().map(is_right).collect();
+            Some(Graded { record, outcome, answer, is_right })
+        };
+        let graded: Vec<_> = records.iter().filter_map(grade).collect();
+        Self {
+            orders: graded.iter().map(|graded| graded.is_right.len()).max().unwrap_or(0),
+            graded,
+        }
+    }
+
+    fn each(&self, value: impl Fn(&Graded) -> f64) -> Vec<f64> {
+        self.graded.iter().map(value).collect()
+    }
+
+    /// For each question, 1 if it is right in the given order.
+    pub fn as_given(&self) -> Vec<f64> {
+        self.each(|graded| graded.is_right[0].into())
+    }
+
+    pub fn best_of_2(&self) -> Vec<f64> {
+        self.each(|graded| (graded.is_right[0] || graded.is_right[1]).into())
+    }
+
+    pub fn in_all_orders(&self) -> Vec<f64> {
+        self.each(|graded| (!graded.is_right.contains(&false)).into())
+    }
+
+    /// For each question, the share of the orders in which it is right.
+    pub fn over_orders(&self) -> Vec<f64> {
+        self.each(|graded| {
+            let repeated = graded.is_right.iter().cycle().take(self.orders);
+            repeated.filter(|&&is_right| is_right).count() as f64 / self.orders as f64
+        })
+    }
+
+    /// For each question, the squared error of its distinct answers' probabilities.
+    pub fn brier(&self) -> Vec<f64> {
+        self.each(|graded| {
+            let right = graded.record.text(graded.answer);
+            let error = |(text, mass): (&str, f64)| (mass - f64::from(text == right)).powi(2);
+            graded.by_text().into_iter().map(error).sum()
+        })
+    }
+
+    fn calibration_error(&self) -> Option<f64> {
+        let mut overconfidence = [0.0; CONFIDENCE_BINS];
+        for graded in &self.graded {
+            let confidence = graded.by_text()[graded.record.text(graded.outcome.choices[0])];
+            let bin = ((confidence * CONFIDENCE_BINS as f64) as usize).min(CONFIDENCE_BINS - 1);
+            overconfidence[bin] += confidence - f64::from(graded.is_right[0]);
+        }
+        let total: f64 = overconfidence.iter().map(|gap| gap.abs()).sum();
+        (!self.graded.is_empty()).then(|| total / self.graded.len() as f64)
+    }
+
+    /// The recall in each slot, over the questions that have the commonest number of options: a fifth slot that three
+    /// questions have would say more about those than about the slot. For the same reason each
+    /// question counts equally in every slot, or not at all if a sample of the orders misses one.
+    fn slot_recall(&self) -> Vec<f64> {
+        let mut by_count: BTreeMap<usize, Vec<&Graded>> = BTreeMap::new();
+        for graded in &self.graded {
+            by_count.entry(graded.record.orders[0].len()).or_default().push(graded);
+        }
+        let commonest = by_count.into_iter().max_by_key(|(_, questions)| questions.len());
+        let (slots, questions) = commonest.unwrap_or_default();
+        let by_slot = |graded: &&Graded| (0..slots).map(|slot| graded.recall_in(slot)).collect();
+        let recalls: Vec<Vec<f64>> = questions.iter().filter_map(by_slot).collect();
+        let in_slot =
+            |slot: usize| mean(&recalls.iter().map(|recall| recall[slot]).collect::<Vec<_>>());
+        (0..slots).filter_map(in_slot).collect()
+    }
+}
+
+impl Graded<'_> {
+    /// The share of right answers when the right option stood in `slot`, if it ever did.
+    fn recall_in(&self, slot: usize) -> Option<f64> {
+        let orders = self.record.orders.iter().zip(&self.is_right);
+        let there = orders.filter(|(order, _)| order[slot] == self.answer);
+        mean(&there.map(|(_, &is_right)| is_right.into()).collect::<Vec<_>>())
+    }
+
+    fn by_text(&self) -> BTreeMap<&str, f64> {
+        let mut masses = BTreeMap::new();
+        for (option, probability) in self.outcome.probabilities.iter().enumerate() {
+            *masses.entry(self.record.text(option)).or_default() += probability;
+        }
+        masses
+    }
+}
+
+fn deviation(values: &[f64]) -> Option<f64> {
+    let centre = mean(values)?;
+    mean(&values.iter().map(|value| (value - centre).powi(2)).collect::<Vec<_>>()).map(f64::sqrt)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn record(options: &[&str], answer: Value, choices: &[usize], probabilities: &[f64]) -> Record {
+        let orders = match options.len() {
+            2 => json!([[0, 1], [1, 0]]),
+            _ => json!([[0, 1, 2], [2, 1, 0], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1]]),
+        };
+        let outcome = json!({
+            "choices": choices, "scores": [], "probabilities": probabilities,
+            "tokens": 10 * options.len(), "seconds": 1.0,
+        });
+        serde_json::from_value(json!({
+            "version": 1, "index": 0, "question": "q", "options": options, "answer": answer,
+            "orders": orders, "device": "cpu", "results": {"m": outcome},
+        }))
+        .unwrap()
+    }
+
+    #[test]
+    fn each_metric_has_the_value_worked_out_on_paper() {
+        let records = [
+            // Always the first slot.
+            record(&["a", "b", "c"], json!(0), &[0, 2, 0, 1, 1, 2], &[0.62, 0.28, 0.1]),
+            // Always right, through either twin.
+            record(&["x", "y", "x"], json!(2), &[0, 2, 0, 0, 2, 2], &[0.34, 0.32, 0.34]),
+            // Right only in reverse, which counts for three of the six orders.
+            record(&["p", "q"], json!(1), &[0, 1], &[0.95, 0.05]),
+            record(&["u", "v"], Value::Null, &[0, 0], &[0.5, 0.5]),
+        ];
+        let metrics = json!(Metrics::new(&records.each_ref(), "m"));
+        let expected = json!({
+            "questions": 4, "answered": 3,
+            "accuracy": 2.0 / 3.0, "mean_accuracy": 11.0 / 18.0,
+            "min_accuracy": 1.0 / 3.0, "max_accuracy": 2.0 / 3.0,
+            "best_of_2": 1.0, "worst_of_2": 1.0 / 3.0, "any_right": 1.0, "all_right": 1.0 / 3.0,
+            "flip_rate": 0.5, "rstd": 18f64.sqrt().recip(),
+            "brier": (0.2328 + 0.2048 + 1.805) / 3.0, "ece": (0.7 + 0.95) / 3.0,
+            "tokens": 25.0, "seconds": 1.0,
+        });
+        for (name, value) in expected.as_object().unwrap() {
+            let gap = metrics[name].as_f64().unwrap() - value.as_f64().unwrap();
+            assert!(gap.abs() < 1e-12, "{name}: {} against {value}", metrics[name]);
+        }
+        assert_eq!(metrics["slot_recall"], json!([1.0, 0.5, 0.5]));
+    }
+}

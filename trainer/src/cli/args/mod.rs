@@ -1,0 +1,21 @@
+//! Groups of options that several subcommands share.
+
+mod entries;
+mod files;
+mod fitted;
+mod options;
+mod prompt;
+mod recipe;
+mod resources;
+mod selector;
+mod site;
+
+pub use entries::EntryOptions;
+pub use files::FileOptions;
+pub use fitted::FittedOptions;
+pub use options::{BaseModel, Limit, ModelOptions, RunOptions, one_of, positive, share};
+pub use prompt::{FramingOptions, PromptOptions};
+pub use recipe::Overrides;
+pub use resources::ResourceOptions;
+pub use selector::SelectorOptions;
+pub use site::SiteOptions;

@@ -1,0 +1,158 @@
+//! Options on the model and the run, and parsers of values.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::str::FromStr;
+
+use anyhow::Result;
+use anyorder_shared::progress::Progress;
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
+use crate::backend::{self, LocalModel, Provider};
+use crate::cli::interrupt;
+use crate::device::{self, Device};
+use crate::store::adapter::AdapterFiles;
+use crate::store::fitted::FittedFiles;
+use crate::store::model;
+use crate::store::questions::{Questions, Reader};
+
+#[derive(Args)]
+#[command(next_help_heading = "Model")]
+pub struct BaseModel {
+    /// A Hugging Face id or a folder [default: HuggingFaceTB/SmolLM2-135M-Instruct, which `score`,
+    /// `serve` and `share` use with the bundled adapter]
+    #[arg(long, value_name = "ID|DIR")]
+    model: Option<String>,
+
+    /// The branch, tag or commit of a hub model [default: main]
+    #[arg(long, value_name = "REV")]
+    revision: Option<String>,
+}
+
+impl BaseModel {
+    pub fn is_default(&self) -> bool {
+        self.model.is_none()
+    }
+
+    /// Opens the model, wherever it runs.
+    pub fn open(&self, run: &RunOptions, progress: &Progress) -> Result<Box<dyn Provider>> {
+        backend::open(self.name(), self.revision.as_deref(), || run.device(progress), progress)
+    }
+
+    /// Opens the model for work that needs its weights.
+    pub fn local(&self, run: &RunOptions, progress: &Progress) -> Result<LocalModel> {
+        LocalModel::open(self.name(), self.revision.as_deref(), run.device(progress)?, progress)
+    }
+
+    pub fn on_cpu(&self, progress: &Progress) -> Result<LocalModel> {
+        LocalModel::open(self.name(), self.revision.as_deref(), Device::CPU, progress)
+    }
+
+    fn name(&self) -> &str {
+        self.model.as_deref().unwrap_or(model::DEFAULT)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Model")]
+pub struct ModelOptions {
+    #[command(flatten)]
+    pub base: BaseModel,
+
+    /// A PEFT folder, a hub id with any @REVISION, `bundled` or `none`
+    #[arg(long, value_name = "DIR|ID|none")]
+    adapter: Option<PathBuf>,
+}
+
+impl ModelOptions {
+    pub fn given_adapter(&self, progress: &Progress) -> Result<Option<Rc<AdapterFiles>>> {
+        let Some(name) = &self.adapter else { return Ok(None) };
+        Ok(AdapterFiles::named(name, progress)?.map(Rc::new))
+    }
+
+    /// The adapter that is named, or else that of `fitted`, or else the bundled one for the default
+    /// model.
+    pub fn adapter(
+        &self,
+        fitted: Option<&FittedFiles>,
+        progress: &Progress,
+    ) -> Result<Option<Rc<AdapterFiles>>> {
+        match (&self.adapter, fitted) {
+            (None, Some(fitted)) => Ok(fitted.adapter.clone()),
+            (None, None) if self.base.is_default() => Ok(Some(Rc::new(AdapterFiles::bundled()?))),
+            _ => self.given_adapter(progress),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Limit {
+    /// Use a seeded sample of N rows, not the first N
+    #[arg(long, value_name = "N", requires = "data")]
+    limit: Option<NonZeroUsize>,
+}
+
+impl Limit {
+    pub fn get(&self) -> Option<usize> {
+        self.limit.map(NonZeroUsize::get)
+    }
+
+    pub fn questions(&self, reader: &Reader, paths: &[PathBuf], seed: u64) -> Result<Questions> {
+        Ok(reader.read(paths)?.sample(self.get(), seed))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Run")]
+pub struct RunOptions {
+    /// Where the model runs
+    #[arg(long, value_enum, default_value = "auto")]
+    device: device::Choice,
+
+    /// What the weights, or the large products, are rounded to
+    #[arg(long, value_enum, default_value = "f32")]
+    precision: device::Rounding,
+
+    /// Fixes every random choice
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+
+    /// Print JSON Lines; progress and notices stay on standard error
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl RunOptions {
+    fn device(&self, progress: &Progress) -> Result<Device> {
+        let device = Device::open(self.device, self.precision, progress)?;
+        if !device.is_cpu() {
+            interrupt::end_on_panic(device.to_string());
+        }
+        Ok(device)
+    }
+}
+
+/// Parses a name from one of the library's lists, and shows that list in the help.
+pub fn one_of<T>(
+    all: &[T],
+    name: fn(T) -> &'static str,
+    summary: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> + use<T>
+where
+    T: FromStr<Err = anyorder_shared::Error> + Copy + Send + Sync + 'static,
+{
+    let values = all.iter().map(|&item| PossibleValue::new(name(item)).help(summary(item)));
+    PossibleValuesParser::new(values).try_map(|name| name.parse::<T>())
+}
+
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    let share = text.parse().ok().filter(|value| (0.0..1.0).contains(value));
+    share.ok_or("give a number from 0 to below 1")
+}
+
+pub fn positive(text: &str) -> Result<f64, &'static str> {
+    let number = text.parse().ok().filter(|value: &f64| value.is_normal() && *value > 0.0);
+    number.ok_or("give a number above 0")
+}

@@ -1,0 +1,107 @@
+//! `anyorder eval`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use anyorder_shared::progress::Progress;
+use anyorder_shared::text::count;
+
+use crate::cli::args::{BaseModel, EntryOptions, FileOptions, FramingOptions, Limit, RunOptions};
+use crate::cli::table::aligned;
+use crate::cli::terminal;
+use crate::report;
+use crate::run::dir::{EarlierRun, SETUP};
+use crate::run::eval::report::tables;
+use crate::run::eval::{Entry, Evaluation, Finished, Shard, notice_training};
+
+/// Compare methods and adapters across the orders of the options
+///
+/// Every method runs with every adapter and template. A run that was stopped goes on when the same
+/// command is given again.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  anyorder eval --data quiz.jsonl --method standard,sbp,vote --out results
+  anyorder eval --data quiz.jsonl --method standard+none,sbp+my-adapter --out results
+  anyorder eval --data quiz.jsonl --method standard,vote,ember,direct --fitted my-selector --out results
+  anyorder eval --data mmlu:test --shard $SLURM_ARRAY_TASK_ID/8 --out results")]
+pub struct Eval {
+    /// Question files, folders of them, or sets of the hub such as arc-easy:test
+    #[arg(long, value_name = "FILE", num_args = 1.., required = true)]
+    data: Vec<PathBuf>,
+
+    /// The folder for the records, the summary and the report
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+
+    /// The most orders of a question: the given one, its reverse, and a seeded sample
+    #[arg(long, value_name = "N", default_value_t = 24)]
+    #[arg(value_parser = clap::value_parser!(u16).range(2..=720))]
+    orders: u16,
+
+    /// Do part I of N; number the parts from 0 or from 1. Parts with one `--out` merge by
+    /// themselves, and `anyorder report` merges others
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+
+    /// Changes nothing, since a run always resumes; taken for those who know it from `train`
+    #[arg(long, hide = true)]
+    resume: bool,
+
+    #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
+    entries: EntryOptions,
+    #[command(flatten)]
+    model: BaseModel,
+    #[command(flatten)]
+    framing: FramingOptions,
+    #[command(flatten)]
+    files: FileOptions,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+impl Eval {
+    pub fn run(self, progress: &Progress) -> Result<()> {
+        let reader = self.files.reader(progress);
+        let questions = self.limit.questions(&reader, &self.data, self.run.seed)?;
+        let mut specs = self.entries.specs(self.run.seed, progress)?;
+        notice_training(&specs, &questions.rows, progress);
+        let model = self.model.open(&self.run, progress)?;
+        let earlier = EarlierRun::in_file(&self.out.join(SETUP));
+        let framing = self.framing.change(&reader, self.run.seed, earlier)?;
+        specs.iter_mut().try_for_each(|spec| framing.apply(spec, model.files(), progress))?;
+        let evaluation = Evaluation {
+            model: &*model,
+            questions: &questions,
+            entries: &Entry::named(specs)?,
+            orders: self.orders.into(),
+            seed: self.run.seed,
+            progress,
+        };
+        match evaluation.run(&self.out, self.shard.unwrap_or(Shard::WHOLE))? {
+            Some(finished) => show(&finished, &self.out, self.run.json),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Prints the overview of a run whose report is in `out`.
+pub fn show(finished: &Finished, out: &Path, json: bool) -> Result<()> {
+    let summary = &finished.summary;
+    if json {
+        terminal::print(serde_json::to_string(summary)?)?;
+    } else {
+        terminal::print(aligned(&tables::overview(summary)))?;
+        let apart = tables::positional(summary);
+        if !apart.rows.is_empty() {
+            terminal::print(format_args!("\n{}", aligned(&apart)))?;
+        }
+    }
+    terminal::status(format_args!(
+        "{}; rates in percent, accuracy with its 95% interval. The report is {}",
+        count(summary.questions, "question"),
+        out.join(report::PAGE).display()
+    ));
+    Ok(())
+}

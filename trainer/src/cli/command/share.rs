@@ -1,0 +1,51 @@
+//! `anyorder share`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use anyorder_shared::progress::Progress;
+
+use crate::cli::args::SiteOptions;
+use crate::cli::terminal;
+use crate::store::file;
+
+/// The README that makes the folder a Hugging Face Space.
+const SPACE_CARD: &str = "---
+title: anyorder
+sdk: static
+short_description: Does the order of the options change the answer?
+---
+
+A static site from `anyorder share`. Open `index.html` through any web server.
+";
+
+/// Write the web app as a static site, with a model, adapters and results
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  anyorder share --weights int8 --out site
+  anyorder share --adapter my-adapter --fitted my-selector --results results --out site")]
+pub struct Share {
+    /// The new folder
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+
+    #[command(flatten)]
+    contents: SiteOptions,
+}
+
+impl Share {
+    pub fn run(self, progress: &Progress) -> Result<()> {
+        file::check_is_new(&self.out)?;
+        let mut files = self.contents.assemble(progress)?;
+        files.add_page("README.md", SPACE_CARD.into());
+        // GitHub Pages would otherwise run the folder through Jekyll.
+        files.add_page(".nojekyll", Vec::new());
+        file::write_folder(&self.out, |folder| files.write(folder))?;
+        terminal::status(format_args!(
+            "Wrote {:.0} MB to {}. Any web server can offer it, under any path.",
+            files.bytes() as f64 / 1e6,
+            self.out.display()
+        ));
+        Ok(())
+    }
+}

@@ -1,0 +1,123 @@
+//! Arguments and the terminal. Nothing outside this module prints.
+
+mod args;
+mod command;
+mod inspect;
+mod interrupt;
+mod memory;
+mod progress;
+mod table;
+mod terminal;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use anyorder_shared::Work;
+use anyorder_shared::progress::Progress;
+use clap::{Parser, Subcommand};
+
+use command::*;
+pub use memory::Allocator;
+use progress::{JsonEvents, TerminalSink};
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    match Cli::parse().run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<terminal::StdoutClosed>() => {
+            terminal::notice(error);
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            let advice = memory::advice_on(&error).map(|advice| format!("; {advice}"));
+            terminal::error(format_args!("{error:#}{}", advice.unwrap_or_default()));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Language models change their answer when the options are reordered. See it, and fix it.
+#[derive(Parser)]
+#[command(name = "anyorder", version, max_term_width = 100)]
+#[command(after_help = "Examples:
+  anyorder serve
+  anyorder score \"Which gas do plants take in?\" oxygen \"carbon dioxide\" helium
+  anyorder eval --data quiz.xlsx --method standard,sbp --out results")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Score(score::Score),
+    Data(data::Data),
+    Train(train::Train),
+    Fit(fit::Fit),
+    Eval(eval::Eval),
+    Report(report::Report),
+    #[command(subcommand)]
+    Reproduce(reproduce::Reproduce),
+    Perplexity(perplexity::Perplexity),
+    Generate(generate::Generate),
+    Merge(merge::Merge),
+    Serve(serve::Serve),
+    Share(share::Share),
+    Devices(devices::Devices),
+    Completions(completions::Completions),
+    #[command(hide = true)]
+    Time(time::Time),
+}
+
+impl Cli {
+    fn run(self) -> Result<()> {
+        interrupt::end_on_ctrl_c(self.command.resume_advice());
+        memory::expect(match self.command {
+            Command::Train(_) | Command::Reproduce(reproduce::Reproduce::Sbp(_)) => Work::Training,
+            Command::Fit(_) | Command::Reproduce(_) => Work::Fitting,
+            _ => Work::Loading,
+        });
+        // Each thread takes address space, which a large file may need.
+        if !matches!(self.command, Command::Data(_)) {
+            // A pass has hundreds of short parallel loops. As one of the pool, this thread works on
+            // them, where it would otherwise sleep and be woken for each. If this fails, the
+            // default pool serves.
+            let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+        }
+        let progress = &Progress::new(TerminalSink::new(match &self.command {
+            Command::Train(command) => command.json_events(),
+            _ => JsonEvents::None,
+        }));
+        match self.command {
+            Command::Score(command) => command.run(progress),
+            Command::Data(command) => command.run(progress),
+            Command::Train(command) => command.run(progress),
+            Command::Fit(command) => command.run(progress),
+            Command::Eval(command) => command.run(progress),
+            Command::Report(command) => command.run(progress),
+            Command::Reproduce(command) => command.run(progress),
+            Command::Perplexity(command) => command.run(progress),
+            Command::Generate(command) => command.run(progress),
+            Command::Merge(command) => command.run(progress),
+            Command::Serve(command) => command.run(progress),
+            Command::Share(command) => command.run(progress),
+            Command::Devices(command) => command.run(progress),
+            Command::Completions(command) => command.run(),
+            Command::Time(command) => command.run(progress),
+        }
+    }
+}
+
+impl Command {
+    fn resume_advice(&self) -> Option<&'static str> {
+        match self {
+            Self::Train(_) => {
+                Some("With `--resume`, the same command goes on from the last checkpoint.")
+            }
+            Self::Fit(_) | Self::Eval(_) | Self::Reproduce(_) => {
+                Some("The same command goes on from what was saved.")
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Leaving out the questions that a job cannot learn from, and saying why.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use anyorder_shared::progress::Progress;
+use anyorder_shared::text::count;
+use anyorder_shared::{Error, Prompt, Prompter, Shot};
+
+use crate::store::questions::{Row, is_among};
+
+/// What was made of a row, or why it is skipped.
+pub type Verdict<T> = Result<T, &'static str>;
+
+/// Decides which rows a job can use, and reports the others.
+pub struct QuestionFilter<'a> {
+    pub prompter: Prompter<'a>,
+    pub shots: &'a [Shot],
+    /// What messages call the questions, as in `training`.
+    pub purpose: &'a str,
+    pub progress: &'a Progress,
+}
+
+impl QuestionFilter<'_> {
+    /// Lays out a row, unless it is too large or is one of the worked examples.
+    pub fn prompt(&self, Row { example, origin }: &Row) -> Result<Verdict<Prompt>> {
+        Ok(match self.prompter.prompt(example.question()) {
+            Err(Error::TooLong { .. }) => Err("longer than the model's context"),
+            Err(Error::TooLarge { .. }) => {
+                Err("more tokens, with all options, than anyorder takes at once")
+            }
+            Ok(_) if is_among(example.question(), self.shots) => Err("one of the worked examples"),
+            prompt => Ok(prompt.context(origin.clone())?),
+        })
+    }
+
+    /// Keeps what `judge` accepts, and says how many rows it skipped for each reason.
+    pub fn keep<T>(
+        &self,
+        rows: &[Row],
+        mut judge: impl FnMut(&Row) -> Result<Verdict<T>>,
+    ) -> Result<Vec<T>> {
+        let (mut kept, mut skipped) = (Vec::new(), BTreeMap::<&str, usize>::new());
+        for row in rows {
+            match judge(row)? {
+                Ok(accepted) => kept.push(accepted),
+                Err(objection) => *skipped.entry(objection).or_default() += 1,
+            }
+        }
+        for (objection, number) in skipped {
+            let questions = count(number, &format!("{} question", self.purpose));
+            self.progress.notice(format_args!("skipped {questions}: {objection}"));
+        }
+        Ok(kept)
+    }
+}

@@ -1,0 +1,161 @@
+//! Fitting a method to a frozen model, from the questions to the folder.
+
+mod output;
+mod selection;
+mod table;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use anyorder_shared::progress::Progress;
+use anyorder_shared::{
+    Estimator, FitInput, Fitted, Fitting, FittingData, Method, Model, Objective, Prompter,
+    Prompting, Selector, SelectorSettings,
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::LoadedSpec;
+use super::filter::QuestionFilter;
+use super::train::{Item, Recipe};
+use crate::backend::LocalModel;
+use crate::store::questions::{Questions, Row};
+use output::Output;
+
+/// The fitting of one method.
+pub struct Job<'a> {
+    pub model: &'a LocalModel,
+    /// The method, the conditions that it is fitted under, and the seed.
+    pub spec: &'a LoadedSpec,
+    pub data: &'a Questions,
+    pub validation: &'a Questions,
+    pub settings: Settings,
+    /// The folder where the tables of the model's answers are cached.
+    pub cache: &'a Path,
+    pub progress: &'a Progress,
+}
+
+/// The hyperparameters of a fitting. Most are a selector's.
+#[derive(Clone, Copy, Serialize)]
+pub struct Settings {
+    /// The share of the data that is validated on, if nothing else is.
+    pub holdout: f64,
+    pub lr: f64,
+    pub batch: usize,
+    pub epochs: usize,
+    pub patience: usize,
+    pub network: SelectorSettings,
+    pub objective: Objective,
+    /// UniBias's questions per right letter.
+    #[serde(skip)]
+    pub support: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let (network, objective) = Default::default();
+        Self {
+            holdout: 0.15,
+            lr: 3e-4,
+            batch: 32,
+            epochs: 12,
+            patience: 4,
+            network,
+            objective,
+            support: 20,
+        }
+    }
+}
+
+impl Job<'_> {
+    /// Does nothing if `out` holds this same run's result already.
+    pub fn run(&self, out: &Path) -> Result<Fitted> {
+        let model = self.model.under(self.spec.adapter_files.as_deref())?;
+        let output = Output::claim(out, self)?;
+        if let Some(fitted) = output.finished(&model)? {
+            return Ok(fitted);
+        }
+        match self.spec.method.fitting() {
+            Fitting::None => bail!("{} has nothing to fit", self.spec.method),
+            Fitting::Estimated(estimator) => output.write(self.estimate(estimator, &model)?, None),
+            Fitting::Selector => selection::fit(self, &model, &output),
+        }
+    }
+
+    fn estimate(&self, estimator: Estimator, model: &Model) -> Result<Fitted> {
+        let rows = match estimator.data {
+            FittingData::None => Vec::new(),
+            FittingData::Questions | FittingData::SupportSet => {
+                self.usable(self.data, "fitting")?
+            }
+        };
+        let input = FitInput {
+            prompter: &self.prompter(self.spec.method)?,
+            model,
+            examples: &Vec::from_iter(rows.into_iter().map(|row| row.example)),
+            support: self.settings.support,
+            seed: self.spec.seed,
+            progress: self.progress,
+        };
+        Ok(pollster::block_on((estimator.fit)(&input))?)
+    }
+
+    /// Lays out questions under `method`, with this job's template and framing.
+    fn prompter(&self, method: Method) -> Result<Prompter<'_>> {
+        let (files, prompting) = (&self.model.files, Prompting::new(method, self.spec.template)?);
+        Ok(Prompter::new(&files.config, &files.tokenizer, prompting).framed(&self.spec.framing))
+    }
+
+    /// The rows that the method can learn from. There is at least one, if `questions` has any.
+    fn usable(&self, questions: &Questions, purpose: &str) -> Result<Vec<Row>> {
+        let method = self.spec.method;
+        // A question must fit the model's context in each order that the fitting shows.
+        let prompter =
+            self.prompter(if method.has_selector() { Method::Vote } else { Method::Cyclic })?;
+        let (shots, progress) = (&self.spec.framing.shots, self.progress);
+        let filter = QuestionFilter { prompter, shots, purpose, progress };
+        let rows = filter.keep(&questions.rows, |row| {
+            let options = row.example.question().options().len();
+            let objection = match method.fitting() {
+                // The control asks no model, so only a missing answer matters.
+                Fitting::Selector if method == Method::Direct => {
+                    let lack = || format!("{}: the row has no answer, and {purpose} needs one", row.origin);
+                    row.example.answer().with_context(lack).map(|_| None)?
+                }
+                Fitting::Selector if options > Selector::MAX_OPTIONS => {
+                    Some("more than six options; ember rates every order, and their number is the factorial")
+                }
+                _ if options > ('A'..='Z').count() => Some("more options than letters"),
+                Fitting::Estimated(Estimator { data: FittingData::Questions, .. }) => {
+                    filter.prompt(row)?.err()
+                }
+                _ => Item::new(row, &filter, Recipe::Default)?.err(),
+            };
+            Ok(objection.map_or_else(|| Ok(row.clone()), Err))
+        })?;
+        ensure!(
+            !rows.is_empty() || questions.rows.is_empty(),
+            "no {purpose} question is left, for the reasons above"
+        );
+        Ok(rows)
+    }
+
+    /// What decides the result, beside the conditions that a [`Fitted`] has fields for.
+    fn setup(&self) -> Result<Value> {
+        Ok(json!({
+            "data": self.data.sources,
+            "validation": self.validation.sources,
+            "rows": self.data.rows.len(),
+            "seed": self.spec.seed,
+            "config_and_tokenizer_sha256": self.model.files.config_and_tokenizer_sha256()?,
+            "precision": self.model.device.precision(),
+            "settings": match self.spec.method.fitting() {
+                Fitting::Selector => json!(self.settings),
+                Fitting::Estimated(Estimator { data: FittingData::SupportSet, .. }) => {
+                    json!({"support": self.settings.support})
+                }
+                Fitting::Estimated(_) | Fitting::None => json!({}),
+            },
+        }))
+    }
+}

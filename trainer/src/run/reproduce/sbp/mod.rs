@@ -1,0 +1,148 @@
+//! The experiments of *Order Independence With Finetuning*: train each arm, then test them all.
+
+mod claims;
+mod inputs;
+mod plan;
+mod report;
+mod split;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+use anyorder_shared::Method;
+use anyorder_shared::progress::Progress;
+use serde_json::{Value, json};
+
+use super::{Stages, begin, described};
+use crate::backend::LocalModel;
+use crate::run::LoadedSpec;
+use crate::run::eval::{Entry, Evaluation, Finished};
+use crate::run::perplexity::{Losses, Text};
+use crate::run::train::{Job, Resources, Settings};
+use crate::store::adapter::AdapterFiles;
+use crate::store::file;
+use crate::store::questions::Questions;
+pub use claims::Summary;
+pub use inputs::Inputs;
+use plan::{ARMS, Arm, TESTED_METHODS, TestedMethod};
+pub use plan::{Amounts, settings};
+use split::{Split, Splitter};
+
+/// One run of the SBP paper's experiments.
+pub struct Experiment<'a> {
+    pub model: &'a LocalModel,
+    /// Supplies the template, the framing and the seed of every arm.
+    pub spec: &'a LoadedSpec,
+    /// The settings of every arm, except for the loss, which is the arm's own.
+    pub settings: Settings,
+    pub amounts: Amounts,
+    pub resources: &'a Resources,
+    pub out: &'a Path,
+    pub progress: &'a Progress,
+}
+
+/// What the stages measured.
+struct Results {
+    /// Each test set's name and its evaluation.
+    tests: Vec<(String, Finished)>,
+    untuned: Losses,
+    tuned: Vec<(Arm, Losses)>,
+}
+
+impl Experiment<'_> {
+    pub fn run(&self, inputs: &Inputs) -> Result<Summary> {
+        let Self { model, spec, amounts, progress, .. } = *self;
+        let (files, seed) = (&model.files, spec.seed);
+        let text = Text::read(&inputs.text, amounts.lines, seed, progress)?;
+        let standard = spec.with(Method::Standard, None, None)?;
+        let prompter = standard.prompter(&files.config, &files.tokenizer)?;
+        let splitter = Splitter { prompter, recipe: self.settings.recipe, amounts, seed, progress };
+        let split = splitter.split(inputs)?;
+        // This comes first, so that a fault in the text or the weights is not found after the training.
+        let untuned = text.losses(files, &model.under(None)?, progress)?;
+        let setup = begin(self.out, model, self.setup(&split, &text))?;
+        // Training loads the weights for itself.
+        model.unload();
+
+        let mut stages = Stages { done: 0, all: ARMS.len() + split.tests.len() + 1, progress };
+        let mut adapters = Vec::new();
+        for arm in ARMS {
+            stages.announce(format_args!("Training {}", arm.name));
+            adapters.push((arm, Rc::new(self.train(arm, &split)?)));
+        }
+        let mut tests = Vec::new();
+        for (name, questions) in &split.tests {
+            stages.announce(format_args!("Testing on {name}"));
+            tests.push((name.clone(), self.test(name, questions, &adapters)?));
+        }
+        stages.announce("Measuring perplexity");
+        let mut tuned = Vec::new();
+        for (arm, adapter) in &adapters {
+            tuned.push((*arm, text.losses(files, &model.under(Some(adapter))?, progress)?));
+        }
+
+        let results = Results { tests, untuned, tuned };
+        let summary = Summary::new(&results, setup);
+        report::write(self, &split, &results, &summary)?;
+        Ok(summary)
+    }
+
+    fn setup(&self, split: &Split, text: &Text) -> Value {
+        let tests: serde_json::Map<_, _> =
+            split.tests.iter().map(|(name, set)| (name.clone(), described(set))).collect();
+        json!({
+            "experiment": "sbp",
+            "template": self.spec.template,
+            "framing": self.spec.framing,
+            "settings": self.settings,
+            "amounts": self.amounts,
+            "seed": self.spec.seed,
+            "training": described(&split.training),
+            "tests": tests,
+            "text_sha256": file::sha256(text.lines.join("\n").as_bytes()),
+        })
+    }
+
+    fn adapter_folder(&self, arm: Arm) -> PathBuf {
+        self.out.join("adapters").join(arm.name)
+    }
+
+    fn train(&self, arm: Arm, split: &Split) -> Result<AdapterFiles> {
+        let job = Job {
+            model: self.model,
+            spec: &self.spec.with(arm.layout, None, None)?,
+            data: &split.training,
+            validation: &split.validation,
+            holdout: 0.0,
+            settings: Settings { loss: arm.loss, ..self.settings },
+            resources: self.resources,
+            progress: self.progress,
+        };
+        let folder = self.adapter_folder(arm);
+        job.run(&folder, folder.exists())?;
+        AdapterFiles::read(&folder)
+    }
+
+    fn test(
+        &self,
+        name: &str,
+        questions: &Questions,
+        adapters: &[(Arm, Rc<AdapterFiles>)],
+    ) -> Result<Finished> {
+        let entry = |tested @ TestedMethod(method, arm): TestedMethod| {
+            let adapter = adapters.iter().find(|(trained, _)| Some(*trained) == arm);
+            let spec = self.spec.with(method, adapter.map(|(_, files)| files.clone()), None)?;
+            Ok(Entry { key: tested.key(), spec })
+        };
+        let evaluation = Evaluation {
+            model: self.model,
+            questions,
+            entries: &TESTED_METHODS.into_iter().map(entry).collect::<Result<Vec<_>>>()?,
+            orders: self.amounts.orders,
+            seed: self.spec.seed,
+            progress: self.progress,
+        };
+        super::test(&evaluation, self.out, name)
+    }
+}

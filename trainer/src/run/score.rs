@@ -1,0 +1,60 @@
+//! Scoring rows as they are given, a part of a file at a time.
+
+use anyhow::{Context, Result};
+use anyorder_shared::backend::{Backend, Scorer, requests_of};
+use anyorder_shared::{Prompt, Scores};
+
+use super::LoadedSpec;
+use crate::store::questions::Row;
+
+/// Rows are laid out and scored about this many tokens at a time, so memory does not grow with a file.
+const TOKENS_AT_ONCE: usize = 32_768;
+
+/// Scores rows under one spec.
+pub struct RowScorer<'a> {
+    scorer: Scorer<'a>,
+    backend: &'a dyn Backend,
+}
+
+impl<'a> RowScorer<'a> {
+    /// `backend` must be under the spec's adapter.
+    pub fn new(spec: &'a LoadedSpec, backend: &'a dyn Backend) -> Result<Self> {
+        Ok(Self { scorer: spec.scorer(backend)?, backend })
+    }
+
+    /// The tokens of all the rows' prompts. It fails on the first row that cannot be asked.
+    pub fn count_tokens(&self, rows: &[Row]) -> Result<usize> {
+        rows.iter().map(|row| Ok(self.prompt(row)?.1)).sum()
+    }
+
+    /// Hands each row's scores to `take`, in order, and tells `progress` how many tokens are done.
+    pub fn score<'r>(
+        &self,
+        mut rows: &'r [Row],
+        progress: impl Fn(usize),
+        mut take: impl FnMut(&'r Row, Scores) -> Result<()>,
+    ) -> Result<()> {
+        let mut done = 0;
+        while !rows.is_empty() {
+            let (mut prompts, mut tokens) = (Vec::new(), 0);
+            while let Some(row) = rows.get(prompts.len()).filter(|_| tokens < TOKENS_AT_ONCE) {
+                let (prompt, size) = self.prompt(row)?;
+                tokens += size;
+                prompts.push(prompt);
+            }
+            let report = |share| progress(done + (share * tokens as f64) as usize);
+            let results = pollster::block_on(self.backend.score(&prompts, report))?;
+            rows.iter().zip(results).try_for_each(|(row, scores)| take(row, scores))?;
+            (rows, done) = (&rows[prompts.len()..], done + tokens);
+        }
+        Ok(())
+    }
+
+    /// A row's prompt, and the number of its tokens.
+    fn prompt(&self, row: &Row) -> Result<(Prompt, usize)> {
+        let prompt = pollster::block_on(self.scorer.prompt(row.example.question()));
+        let prompt = prompt.with_context(|| row.origin.clone())?;
+        let tokens = self.backend.prompt_tokens(&requests_of([&prompt]));
+        Ok((prompt, tokens))
+    }
+}

@@ -1,0 +1,174 @@
+//! A run from its inputs to its folder.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+use anyorder_shared::progress::Progress;
+use anyorder_shared::text::count;
+use anyorder_shared::{Adapter, Manifest, Model};
+use serde_json::{Value, json};
+
+use super::output::{Found, Output};
+use super::replicas::{Objective, Replicas};
+use super::tuning::Tuning;
+use super::{Dataset, Diverged, Keep, Settings, State, TrainingLoop, optimizer};
+use crate::backend::LocalModel;
+use crate::run::LoadedSpec;
+use crate::store::file;
+use crate::store::questions::Questions;
+
+/// The fine-tuning of one adapter.
+pub struct Job<'a> {
+    pub model: &'a LocalModel,
+    /// The layout that is trained on, and the seed. Training starts from its adapter, if it has one.
+    pub spec: &'a LoadedSpec,
+    pub data: &'a Questions,
+    pub validation: &'a Questions,
+    /// The share of `data` that joins `validation`.
+    pub holdout: f64,
+    pub settings: Settings,
+    pub resources: &'a Resources,
+    pub progress: &'a Progress,
+}
+
+/// How a run uses the machine. These may change when it is resumed.
+pub struct Resources {
+    /// The size of the passes that a batch is split into. `None` leaves it to the device.
+    pub pass_tokens: Option<usize>,
+    /// Whether activations are computed again in the backward pass, to save memory.
+    pub recompute: bool,
+    /// How many copies of the model share each batch.
+    pub replicas: usize,
+    pub checkpoint_every: Duration,
+}
+
+impl Job<'_> {
+    /// Trains into the folder `out`. With `resume`, it goes on from the checkpoint there.
+    pub fn run(&self, out: &Path, resume: bool) -> Result<()> {
+        let Self {
+            model: LocalModel { files, device, .. },
+            spec,
+            ref settings,
+            resources,
+            progress,
+            ..
+        } = *self;
+        let (start, seed, copies) = (spec.adapter_files.as_deref(), spec.seed, resources.replicas);
+        device.check_replicas(copies)?;
+        let width = files.config.width();
+        ensure!(
+            start.is_some() || settings.lora.rank <= width.max(256),
+            "a rank of {} is more than the model's width of {width} can use; lower `--rank`",
+            settings.lora.rank
+        );
+        let adapter = match start {
+            Some(start) => start.parse(files)?,
+            None => Adapter::untrained(&files.config, settings.lora, seed),
+        };
+        let dataset = Dataset::new(self, spec.prompter(&files.config, &files.tokenizer)?)?;
+        ensure!(
+            settings.keep == Keep::Last || !dataset.validation.is_empty(),
+            "there is no validation question to tell the best adapter by; give `--validation`, or a larger `--holdout`"
+        );
+        if settings.validate_every.is_some() && dataset.validation.is_empty() {
+            progress.notice("there is no validation question, so `--validate-every` does nothing");
+        }
+
+        let load = |index| {
+            let learner = files.load(
+                |config, weights| device.load_learner(config, weights, [index, copies]),
+                |learner| learner.model().digest(),
+            )?;
+            let learner = learner.pass_tokens(resources.pass_tokens).recompute(resources.recompute);
+            learner.check_memory(&adapter, &dataset.longest(settings.batch.div_ceil(copies)))?;
+            Ok(learner)
+        };
+        Replicas::with(copies, Objective { dataset: &dataset, settings }, load, |replicas| {
+            if let Some(start) = start {
+                start.apply(&adapter, replicas.model())?;
+            }
+            let output = Output::claim(out, self.manifest(replicas.model())?, progress)?;
+            let mut state = State::new(adapter.values().len(), adapter.clone());
+            if output.restore(resume, &mut state)? == Found::Adapter {
+                progress.status(format_args!("{} is finished already.", out.display()));
+                return Ok(());
+            }
+            progress.status(format_args!(
+                "Training {} values on {device}: {} layout, {}, {} tokens an epoch",
+                state.learned.values().len(),
+                spec.method,
+                count(dataset.training.len(), "question"),
+                dataset.tokens(),
+            ));
+            let task = Tuning {
+                replicas,
+                dataset: &dataset,
+                settings,
+                output: &output,
+                checkpoint_every: resources.checkpoint_every,
+                saved_at: Instant::now().into(),
+            };
+            let Settings { lr, batch, epochs, validate_every, keep, .. } = *settings;
+            let schedule = optimizer::schedule;
+            let run = TrainingLoop {
+                task,
+                lr,
+                schedule,
+                batch,
+                epochs,
+                validate_every,
+                keep,
+                patience: None,
+                seed,
+                parameters: state.learned.factor_ranges().collect(),
+                progress,
+            };
+            ensure!(state.step() <= run.steps(), "the checkpoint has more steps than its run");
+            let questions = dataset.training.len();
+            match run.train(&mut state) {
+                Ok(()) => output.finish(state, self, questions),
+                Err(error) if error.is::<Diverged>() => {
+                    let Some(path) = output.rescue(state, self, questions)? else {
+                        return Err(error);
+                    };
+                    let path = path.display();
+                    bail!(
+                        "{error:#}. Meanwhile the last checkpoint's adapter is in {path}, and `--adapter` starts from it"
+                    )
+                }
+                Err(error) => Err(error),
+            }
+        })
+    }
+
+    fn manifest(&self, base: &Model) -> Result<Manifest> {
+        let (spec, start) = (self.spec, self.spec.adapter_files.as_deref());
+        let LocalModel { files, device, .. } = self.model;
+        let mut record = json!({
+            "data": self.data.sources,
+            "validation": self.validation.sources,
+            "holdout": self.holdout,
+            "rows": self.data.rows.len(),
+            "seed": spec.seed,
+            "keep_order": spec.keep_order,
+            "start_adapter_sha256": start.map(|start| file::sha256(&start.weights)),
+            "config_and_tokenizer_sha256": files.config_and_tokenizer_sha256()?,
+            "precision": device.precision(),
+            "settings": self.settings,
+            "resources": {
+                "device": device.to_string(),
+                "pass_tokens": self.resources.pass_tokens,
+                "replicas": self.resources.replicas,
+            },
+        });
+        if start.is_some() {
+            // The factors keep the shapes that they came with.
+            record["settings"]["lora"] = Value::Null;
+        }
+        let mut manifest = Manifest::new(base.fingerprint(), spec.method, spec.template, record);
+        manifest.base_digest = base.digest().map(Into::into);
+        manifest.framing = spec.framing.clone();
+        Ok(manifest)
+    }
+}

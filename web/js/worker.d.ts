@@ -1,2 +1,0 @@
-/** Written by wasm-bindgen. */
-export default function start(): Promise<unknown>;
