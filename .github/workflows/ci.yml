@@ -1,4 +1,5 @@
-# Runs .ci/run, and checks that everything compiles on macOS and Windows.
+# Runs .ci/run, compares the API with the release's, and checks that everything compiles on macOS
+# and Windows.
 #
 # The reference material is not part of the project. In the repository's settings, set the variable
 # REFERENCE_REPOSITORY to the OWNER/NAME of a repository with the folders reference, data and tools.
@@ -44,8 +45,6 @@ jobs:
       - uses: actions/checkout@v4
         with:
           path: anyorder
-          # A check compares the code with the commit of the last release.
-          fetch-depth: 0
           persist-credentials: false
       - name: Fetch the reference material
         uses: actions/checkout@v4
@@ -88,6 +87,28 @@ jobs:
           restore-keys: models-
 
       - run: .ci/run
+
+  # This is apart from .ci/run, because building cargo-semver-checks takes long.
+  api:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          # The check reads the commit of the last release.
+          fetch-depth: 0
+          persist-credentials: false
+      - name: Install Rust
+        run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cargo/registry
+            ~/.cache/anyorder/tools/bin
+            target
+          key: api-${{ env.RUSTUP_TOOLCHAIN }}-${{ hashFiles('Cargo.lock', 'scripts/setup.sh') }}
+          restore-keys: api-${{ env.RUSTUP_TOOLCHAIN }}-
+      - run: scripts/check-api
 
   check:
     strategy:
