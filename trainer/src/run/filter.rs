@@ -22,6 +22,13 @@ pub struct QuestionFilter<'a> {
 }
 
 impl QuestionFilter<'_> {
+    /// The right option of a row. A row without one is an error.
+    pub fn answer(&self, Row { example, origin }: &Row) -> Result<usize> {
+        example.answer().with_context(|| {
+            format!("{origin}: the row has no answer, and {} needs one", self.purpose)
+        })
+    }
+
     /// Lays out a row, unless it is too large or is one of the worked examples.
     pub fn prompt(&self, Row { example, origin }: &Row) -> Result<Verdict<Prompt>> {
         Ok(match self.prompter.prompt(example.question()) {

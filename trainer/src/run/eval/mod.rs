@@ -150,11 +150,12 @@ impl Evaluation<'_> {
         let question = row.example.question();
         let orders = Permutation::survey(question.options().len(), self.orders, self.seed);
         let mut record = Record::new(index, &row.example, &orders, self.model.device());
+        if self.entries.iter().any(|entry| is_among(question, &entry.spec.framing.shots)) {
+            record.skipped = Some("it is one of the worked examples".into());
+            return Ok(Unscored { record, prompts: Vec::new() });
+        }
         let shown: Vec<Question> = orders.iter().map(|order| question.reordered(order)).collect();
         let reason = match groups.iter().map(|group| group.prompts(&shown)).collect() {
-            _ if self.entries.iter().any(|entry| is_among(question, &entry.spec.framing.shots)) => {
-                "it is one of the worked examples".into()
-            }
             Ok(prompts) => return Ok(Unscored { record, prompts }),
             Err(Error::TooLong { .. }) => "it is longer than the model's context".into(),
             Err(Error::TooLarge { limit, .. }) => format!(

@@ -6,7 +6,7 @@ mod table;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use anyorder_shared::progress::Progress;
 use anyorder_shared::{
     Estimator, FitInput, Fitted, Fitting, FittingData, Method, Model, Objective, Prompter,
@@ -118,10 +118,7 @@ impl Job<'_> {
             let options = row.example.question().options().len();
             let objection = match method.fitting() {
                 // The control asks no model, so only a missing answer matters.
-                Fitting::Selector if method == Method::Direct => {
-                    let lack = || format!("{}: the row has no answer, and {purpose} needs one", row.origin);
-                    row.example.answer().with_context(lack).map(|_| None)?
-                }
+                Fitting::Selector if method == Method::Direct => filter.answer(row).map(|_| None)?,
                 Fitting::Selector if options > Selector::MAX_OPTIONS => {
                     Some("more than six options; ember rates every order, and their number is the factorial")
                 }

@@ -1,6 +1,6 @@
 //! Questions laid out for training and validation.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use anyorder_shared::text::count;
 use anyorder_shared::{Prompt, Prompter, split_off_sample};
 
@@ -23,10 +23,7 @@ pub struct Item {
 impl Item {
     /// Lays out a row, unless `filter` or `recipe` objects to it. A row without an answer is an error.
     pub fn new(row: &Row, filter: &QuestionFilter, recipe: Recipe) -> Result<Verdict<Self>> {
-        let Row { example, origin } = row;
-        let right = example.answer().with_context(|| {
-            format!("{origin}: the row has no answer, and {} needs one", filter.purpose)
-        })?;
+        let (example, right) = (&row.example, filter.answer(row)?);
         let options = 0..example.question().options().len();
         let wrong: Vec<_> =
             options.filter(|&option| example.is_right(option) == Some(false)).collect();
