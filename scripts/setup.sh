@@ -85,12 +85,23 @@ need_browser() {
     missing+=(libvulkan1 mesa-vulkan-drivers)
   fi
   ((${#missing[@]})) || return 0
+  install_into_system "${missing[@]}"
+}
+
+# Sets ANYORDER_LATEX. A tutorial compiles the table that it makes.
+need_latex() {
+  { have pdflatex && kpsewhich booktabs.sty >/dev/null; } ||
+    install_into_system texlive-latex-base texlive-latex-recommended
+  export ANYORDER_LATEX=1
+}
+
+install_into_system() {
   if ! have apt-get || [[ $(id -u) != 0 ]]; then
-    fail "these system packages are needed; install them and run this again: ${missing[*]}"
+    fail "these system packages are needed; install them and run this again: $*"
   fi
-  say "Installing with apt, into the system: ${missing[*]}"
+  say "Installing with apt, into the system: $*"
   apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$@" >/dev/null
 }
 
 # Sets PYTHON_BIN to a folder with python and the packages of scripts/requirements.txt.

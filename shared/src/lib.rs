@@ -35,7 +35,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `threads` | All cores, through rayon |
-//! | `binary-formats` | xlsx and parquet to [`format::read`] |
+//! | `binary-formats` | xlsx, zip archives and parquet to [`format::read`] |
 //! | `gpu` | [`Kernels`] for burn's `Wgpu` and `Cuda` backends |
 //! | `train` | Gradients, and the fitting of methods |
 //!
@@ -91,7 +91,8 @@ pub use method::ember::{Difference, Selector, SelectorInput, SelectorSettings};
 pub use method::{Fitted, Method, Prompting};
 pub use model::{Adapter, LazyFile, Manifest, Model, ModelConfig, Precision, Weights};
 pub use prompt::{
-    Chat, Framing, Layout, Prompt, Prompter, Shot, Template, Token, Tokenising, Tokenizer,
+    Chat, CustomTemplate, Framing, Layout, Prompt, Prompter, Shot, Template, Token, Tokenising,
+    Tokenizer,
 };
 pub use question::{Example, Permutation, Question};
 #[doc(hidden)]
@@ -99,6 +100,7 @@ pub use {
     error::Work,
     method::{Estimator, Fitting, FittingData},
     model::{Identity, LoraSettings, Targets},
+    prompt::{Branch, TemplateChoice, Transcript},
     question::split_off_sample,
     spec::RunSpec,
 };

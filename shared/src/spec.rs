@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::prompt::Wording;
 use crate::{
     Fitted, Framing, Manifest, Method, ModelConfig, Prompter, Prompting, Result, Template,
-    Tokenising, Tokenizer,
+    TemplateChoice, Tokenising, Tokenizer,
 };
 
 /// Everything that decides how a model scores a question. The model is not part of it, because an
@@ -19,7 +20,7 @@ pub struct RunSpec {
     pub fitted: Option<String>,
     /// How the question is worded.
     pub template: Template,
-    /// Any worked examples and chat turn, and the tokenising rule.
+    /// A custom template's strings, any worked examples and chat turn, and the tokenising rule.
     pub framing: Framing,
     /// Whether an invariant method leaves the options unsorted.
     pub keep_order: bool,
@@ -32,18 +33,60 @@ impl RunSpec {
     /// Takes the template and the framing from what was fitted, or else from the adapter's
     /// manifest, so that the model is asked as it has learned to be. The names are left empty.
     pub fn new(method: Method, trained: Option<&Manifest>, fitted: Option<&Fitted>) -> Self {
-        let template = (fitted.map(|fitted| fitted.template))
-            .filter(|&template| Prompting::new(method, template).is_ok())
-            .or(trained.map(|manifest| manifest.template).filter(|_| !method.needs_letters()))
-            .unwrap_or(method.default_template());
         let framing = fitted.map(|own| &own.framing).or(trained.map(|own| &own.framing));
-        let framing = framing.cloned().unwrap_or_default();
-        Self { method, adapter: None, fitted: None, template, framing, keep_order: false, seed: 0 }
+        let (template, framing) = (method.default_template(), framing.cloned().unwrap_or_default());
+        let spec = Self {
+            method,
+            adapter: None,
+            fitted: None,
+            template,
+            framing,
+            keep_order: false,
+            seed: 0,
+        };
+        let fits = |choice: &TemplateChoice| spec.clone().with_template(choice).prompting().is_ok();
+        let of_fitted = fitted.map(|own| TemplateChoice::of(own.template, &own.framing));
+        let of_adapter = trained.map(|own| TemplateChoice::of(own.template, &own.framing));
+        let choice = (of_fitted.filter(fits))
+            .or(of_adapter.filter(|choice| !method.needs_letters() || fits(choice)));
+        spec.with_template(&choice.unwrap_or(template.into()))
+    }
+
+    /// The template, with its strings if they are a user's.
+    pub fn template_choice(&self) -> TemplateChoice {
+        TemplateChoice::of(self.template, &self.framing)
+    }
+
+    /// Takes another template, whether or not the method can use it.
+    pub fn with_template(mut self, choice: &TemplateChoice) -> Self {
+        (self.template, self.framing.template) = match choice {
+            TemplateChoice::BuiltIn(template) => (*template, None),
+            TemplateChoice::Custom(custom) => (Template::Custom, Some(custom.clone())),
+        };
+        if self.framing.template.as_ref().is_none_or(|custom| !custom.has_system()) {
+            self.framing.system_turn = None;
+        }
+        self
+    }
+
+    /// Takes the template that the method really uses, which for `cloze` is mostly its own. It
+    /// fails if the method cannot use this one.
+    pub fn settled(self) -> Result<Self> {
+        let prompting = self.prompting()?;
+        let shows_options = |wording: Wording| wording.option.is_some();
+        let is_replaced =
+            self.framing.template.as_ref().is_some_and(|custom| shows_options(custom.wording()))
+                && !shows_options(prompting.wording(&self.framing)?);
+        let template = if is_replaced { Template::List } else { prompting.template() };
+        let choice = TemplateChoice::of(template, &self.framing);
+        Ok(self.with_template(&choice))
     }
 
     /// Fails if the method cannot use the template.
     pub fn prompting(&self) -> Result<Prompting> {
-        Ok(Prompting::new(self.method, self.template)?.keep_order(self.keep_order).seed(self.seed))
+        let prompting = Prompting::new(self.method, self.template)?;
+        prompting.wording(&self.framing)?;
+        Ok(prompting.keep_order(self.keep_order).seed(self.seed))
     }
 
     /// What lays out questions in this way for a local model.

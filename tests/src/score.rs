@@ -112,10 +112,16 @@ fn questions_that_cannot_be_asked_are_refused() {
 }
 
 #[test]
-fn a_broken_file_is_refused_with_its_name_and_line() {
+fn a_broken_file_is_reported_with_its_name_and_line() {
     let folder = scratch();
     let data = folder.path().join("quiz.jsonl");
     score("").path("--data", &data).fails_with("quiz.jsonl: No such file");
     fs::write(&data, fs::read_to_string(questions()).unwrap() + "{\"question\": \"cut").unwrap();
-    score("").path("--data", &data).fails_with("quiz.jsonl: line 8: not a whole JSON object");
+    score("--strict")
+        .path("--data", &data)
+        .fails_with("quiz.jsonl: line 8: not a whole JSON object");
+    let said = score("").path("--data", &data).succeeds().stderr;
+    assert!(
+        said.contains("quiz.jsonl: line 8: skipped") && said.contains("not a whole JSON object")
+    );
 }

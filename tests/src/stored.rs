@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -19,6 +19,18 @@ fn on_the_data(words: &str) -> Anyorder {
 fn assert_scores_as_then(command: Anyorder, name: &str, tolerance: f64) {
     let then = &read_json(&stored("scores.json"))[name];
     assert_close(&column(&command.json(), "scores"), then, tolerance, name);
+}
+
+/// Every figure of `then` is the same now. The exceptions are the intervals of the worst and the best
+/// order, which were stored without the selection resampled.
+#[track_caller]
+fn assert_keeps_figures(then: &Value, now: &Value) {
+    let Value::Object(fields) = then else { return assert_eq!(now, then) };
+    for (name, value) in fields {
+        if !(value.is_array() && ["min_accuracy", "max_accuracy"].contains(&name.as_str())) {
+            assert_keeps_figures(value, &now[name]);
+        }
+    }
 }
 
 #[test]
@@ -69,7 +81,7 @@ fn results_give_the_summary_of_then_and_can_be_shared() {
     let summary = anyorder("report").arguments([results.path()]).json().remove(0);
     let then = read_json(&stored("results/summary.json"));
     assert_keeps_fields(&then, &summary);
-    assert_eq!(summary["methods"], then["methods"]);
+    assert_keeps_figures(&then["methods"], &summary["methods"]);
     let again = on_the_data("eval")
         .path("--method", format!("standard,sbp+{},ember", stored("adapter").display()));
     assert_eq!(again.path("--fitted", stored("ember")).path("--out", &results).json(), [summary]);
@@ -143,7 +155,8 @@ fn what_version_2_stored_scores_and_goes_on_as_it_did() {
     let (results, cache) = (copy_of(&sample("results")), copy_of(&sample("tables")));
     let summary =
         on_llama2("eval").path("--adapter", sample("adapter")).path("--out", &results).json();
-    assert_eq!(summary[0]["methods"], read_json(&sample("results/summary.json"))["methods"]);
+    let then = read_json(&sample("results/summary.json"));
+    assert_keeps_figures(&then["methods"], &summary[0]["methods"]);
     let fit = on_llama2("fit ember --width 4 --epochs 1").path("--cache", &cache);
     assert!(
         fit.path("--out", scratch().path())
@@ -151,4 +164,20 @@ fn what_version_2_stored_scores_and_goes_on_as_it_did() {
             .stderr
             .contains("8 of 8 questions are in the table")
     );
+}
+
+#[test]
+fn what_was_stored_with_a_template_passages_and_pins_scores_and_reports_as_it_did() {
+    let sample = |name| checkout().join("tests/fixtures/stored/v2-template").join(name);
+    let score = anyorder("score --pin-positional").path("--model", tiny("llama"));
+    let rows = score.path("--adapter", sample("adapter")).path("--data", sample("data.csv")).json();
+    assert_close(&column(&rows, "scores"), &read_json(&sample("scores.json")), 1e-4, "adapter");
+
+    let results = copy_of(&sample("results"));
+    anyorder("report").arguments([results.path()]).succeeds();
+    for name in ["summary.json", "comparison.json"] {
+        let [then, now] =
+            [&sample("results"), results.path()].map(|own| read_json(&own.join(name)));
+        assert_keeps_figures(&then, &now);
+    }
 }

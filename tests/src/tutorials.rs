@@ -3,13 +3,14 @@
 //! A tutorial's fenced code blocks are its steps:
 //!
 //! - A block with `file=NAME` after its language is a file that the reader saves.
-//! - A `sh` block is one `anyorder` command.
+//! - A `sh` block is one `anyorder` or `pdflatex` command.
 //! - A `text` block is the output of the command before it, with `…` wherever it was trimmed.
 //!
 //! A tiny model gives other numbers than the real one, so only the words of an output are compared.
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
@@ -31,6 +32,12 @@ fn train_and_share() {
 #[test]
 fn check_a_claim() {
     follow("check-a-claim.md");
+}
+
+#[test]
+#[cfg_attr(not(has_latex), ignore = "needs pdflatex, which scripts/test installs")]
+fn write_a_table() {
+    follow("write-a-table.md");
 }
 
 fn follow(tutorial: &str) {
@@ -118,6 +125,9 @@ fn stand_in(argument: &str) -> String {
 fn run(command_line: &str, folder: &Path) -> String {
     let one_line = command_line.replace("\\\n", " ");
     let words = shlex::split(&one_line).expect("a command must be quoted as for a shell");
+    if words[0] == "pdflatex" {
+        return succeeds(Command::new(&words[0]).args(&words[1..]).current_dir(folder));
+    }
     assert!(words.len() > 1 && words[0] == "anyorder", "this test cannot run `{command_line}`");
     let subcommand = words[1].as_str();
 

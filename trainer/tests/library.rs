@@ -30,8 +30,15 @@ fn an_evaluation_reports_to_the_callers_sink() -> anyhow::Result<()> {
     let questions = Reader::new(progress).read(&[fixtures.join("stored/v1/data.jsonl")])?;
     let specs = [Method::Standard, Method::Sbp].map(|method| LoadedSpec::new(method, None, None));
     let entries = &Entry::named(specs.into())?;
-    let evaluation =
-        Evaluation { model: &model, questions: &questions, entries, orders: 24, seed: 0, progress };
+    let evaluation = Evaluation {
+        model: &model,
+        questions: &questions,
+        entries,
+        orders: 24,
+        seed: 0,
+        view: &Default::default(),
+        progress,
+    };
     let summary = evaluation.run(tempfile::tempdir()?.path(), Shard::WHOLE)?.unwrap().summary;
 
     let flips = |key| summary.metrics(key).unwrap().rate("flip_rate").unwrap().value;

@@ -18,7 +18,7 @@
 //! | `page/view/` | A file for each tab |
 //! | `page/part/` | The components that the tabs share |
 //! | `page/export/` | SVG, CSV and command lines |
-//! | `worker/` | Downloads, the device and the model |
+//! | `worker/` | Downloads, the device, the model, and the parsers of the visitor's files |
 //! | [`message`] | What the page and the worker say to each other |
 //! | [`browser`], [`cache`] | The browser's functions and the cache of downloads, which both use |
 

@@ -1,8 +1,7 @@
 //! What the page and the worker say to each other, as JSON text.
 
-use anyorder_shared::Question;
-use anyorder_shared::RunSpec;
 use anyorder_shared::site::{Outcome, Site};
+use anyorder_shared::{CustomTemplate, Question, RunSpec};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use wasm_bindgen::JsValue;
 use web_sys::MessageEvent;
@@ -20,8 +19,23 @@ pub enum Request {
     CancelDownload,
     /// Replaces the job that the worker is running, if there is one.
     Work(Option<Job>),
-    /// Asks the worker to parse these bytes as a question file.
-    Read(Vec<u8>),
+    ReadQuiz {
+        file: Upload,
+        /// The columns that the template shows.
+        columns: Vec<String>,
+        /// Whether to pin `None of the above` and its kind.
+        pins_catch_alls: bool,
+    },
+    /// Parses a TOML file. Its name becomes the template's.
+    ReadTemplate(Upload),
+}
+
+/// A file of the visitor's, or text that they typed. The worker parses it, because the parsers
+/// would delay the page's first paint.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Upload {
+    pub name: String,
+    pub bytes: Vec<u8>,
 }
 
 /// Questions that are scored together. A reply repeats its job, so a late one cannot be taken for
@@ -45,7 +59,10 @@ pub enum Reply {
     },
     /// A job's outcomes, or the reason why its questions cannot be asked.
     Done(Job, Result<(Vec<Outcome>, Timing)>),
-    Read(Result<Quiz>),
+    Quiz(Result<Quiz>),
+    Template(Result<CustomTemplate>),
+    /// A parser panicked on an upload. This worker cannot go on, but a new one will work.
+    DamagedUpload,
     /// This worker cannot go on. If it ran on a GPU, a new one on the CPU may still work.
     Broken {
         cause: String,
@@ -82,7 +99,11 @@ pub enum Device {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Quiz {
     pub rows: Vec<QuizRow>,
+    /// A line for each part of the file that gave no question, with the cause.
+    pub skipped: Vec<String>,
     pub notices: Vec<String>,
+    /// How many questions have an option such as `None of the above` that the file does not pin.
+    pub catch_alls: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -29,7 +29,7 @@ impl<'a> Scorer<'a> {
         fitted: Option<&'a Fitted>,
         backend: &'a dyn Backend,
     ) -> Result<Self> {
-        prompting.check_support(|capability| backend.supports(capability))?;
+        prompting.check_support(framing, |capability| backend.supports(capability))?;
         if let Some(fitted) = fitted {
             let (fitted_for, asked) = (fitted.method(), prompting.method());
             if fitted_for != asked {
@@ -55,7 +55,7 @@ impl<'a> Scorer<'a> {
 
     /// The question as text in the method's own orders, for a fitted method to add to.
     pub(crate) fn plain_prompt(&self, question: &Question) -> Result<Prompt> {
-        let orders = self.prompting.orders(question.options());
+        let orders = self.prompting.orders(question);
         Prompt::new(self.prompting, self.framing, question, orders)
     }
 }

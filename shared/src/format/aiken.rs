@@ -10,6 +10,8 @@ struct PartialQuestion {
     line: usize,
     draft: Draft,
     bytes: usize,
+    /// The first line that does not belong, and why.
+    fault: Option<(usize, Reason)>,
 }
 
 pub fn recognises(text: &str) -> bool {
@@ -45,10 +47,15 @@ pub fn read(text: &str, collector: &mut Collector) -> Result<()> {
                     0 => Err("this answer follows no options A, B and so on".into()),
                     _ => question.draft.with_label(key, &key::letters(count)),
                 };
-                collector.push(question.line, Ok(draft.map_err(at(number))?))?;
+                match (question.fault, draft) {
+                    (Some((line, fault)), _) => collector.push(line, Err(fault))?,
+                    (None, Err(fault)) => collector.push(number, Err(fault))?,
+                    (None, draft) => collector.push(question.line, draft)?,
+                }
             }
             None => {
-                question.add(line, lettered).map_err(at(number))?;
+                let fault = question.add(line, lettered).err().map(|fault| (number, fault));
+                question.fault = question.fault.or(fault);
                 open = Some(question);
             }
         }
@@ -83,6 +90,9 @@ impl PartialQuestion {
     }
 
     fn close_unanswered(mut self, collector: &mut Collector) -> Result<()> {
+        if let Some((line, fault)) = self.fault {
+            return collector.push(line, Err(fault));
+        }
         if self.draft.options.is_empty() {
             return collector.skip(self.line, "text without options");
         }

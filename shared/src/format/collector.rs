@@ -1,135 +1,154 @@
 //! Collects the draft rows that each format finds, and turns them into validated questions.
 
-use serde_json::Value;
+use super::key::Key;
+use super::named::{Members, is_answer_name};
+use super::{Draft, QuestionFile, Reason, Row, Settings, Skipped, at, limits, numbers};
+use crate::{Error, Result};
 
-use super::key::{self, Key};
-use super::{QuestionFile, Reason, Row, Settings, Skipped, at, limits};
-use crate::question::check_answer;
-use crate::{Error, Example, Question, Result};
-
-/// What a string takes in memory beyond its text, and a row beyond its strings.
-const STRING_OVERHEAD: usize = 40;
-const ROW_OVERHEAD: usize = size_of::<(usize, Draft)>();
-
-/// A row as a format found it.
-#[derive(Default)]
-pub struct Draft {
-    pub id: Option<Value>,
-    pub subject: Option<String>,
-    pub question: String,
-    pub options: Vec<String>,
-    pub key: Key,
-    pub notices: Vec<String>,
-    /// What the row is instead, if it is not a question to ask.
-    pub skip: Option<&'static str>,
-}
+/// How many rows are kept as they were found, to guess their columns from.
+const SAMPLED_ROWS: usize = 30;
+/// A file that begins with this many unusable rows is refused without being read to its end.
+const HOPELESS_ROWS: usize = 1000;
 
 pub struct Collector<'a> {
     pub settings: &'a Settings,
     pub file: QuestionFile,
+    pub sample: Vec<Members>,
     /// Each draft with its line. They are kept until the end of the file, which may show how its
     /// answers are numbered.
     drafts: Vec<(usize, Draft)>,
+    /// Each file of an archive, after the number of drafts that came before it.
+    parts: Vec<(usize, String)>,
     held_bytes: usize,
+    unusable: usize,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(settings: &'a Settings) -> Self {
-        Self { settings, file: QuestionFile::default(), drafts: Vec::new(), held_bytes: 0 }
+        let (file, sample, drafts) = Default::default();
+        Self { settings, file, sample, drafts, parts: Vec::new(), held_bytes: 0, unusable: 0 }
     }
 
+    /// Takes a row, or the reason why it cannot be used.
     pub fn push(&mut self, line: usize, draft: Result<Draft, Reason>) -> Result<()> {
-        let mut draft = draft.map_err(at(line))?;
         limits::check_rows(self.drafts.len() + self.file.skipped.len() + 1)?;
-        if let Some(reason) = draft.skip {
-            self.file.skipped.push(Skipped { line, reason });
-            return Ok(());
+        match draft {
+            Ok(Draft { skip: Some(reason), .. }) => {
+                self.file.skipped.push(Skipped { line, reason, cause: None });
+            }
+            Ok(mut draft) => {
+                draft.options.shrink_to_fit();
+                self.held_bytes += draft.held_bytes();
+                self.drafts.push((line, draft));
+            }
+            Err(cause) => {
+                self.reject(line, self.drafts.len(), cause)?;
+                if self.drafts.is_empty() && self.unusable >= HOPELESS_ROWS {
+                    return self.check_usable();
+                }
+            }
         }
-        draft.notices.extend(notice_of_empty(&draft.options));
-        draft.options.shrink_to_fit();
-        self.held_bytes += draft.held_bytes();
-        limits::check_held(self.held_bytes)?;
-        self.drafts.push((line, draft));
-        Ok(())
+        limits::check_held(self.held_bytes)
     }
 
     pub fn skip(&mut self, line: usize, reason: &'static str) -> Result<()> {
         self.push(line, Ok(Draft::skipped(reason)))
     }
 
+    /// Keeps a row as it was found, if it is among the first.
+    pub fn sample(&mut self, row: impl FnOnce() -> Members) {
+        if self.sample.len() < SAMPLED_ROWS {
+            self.sample.push(row());
+        }
+    }
+
     pub fn drafts(&mut self) -> impl Iterator<Item = &mut Draft> {
         self.drafts.iter_mut().map(|(_, draft)| draft)
     }
 
-    pub fn finish(self) -> Result<QuestionFile> {
-        let Self { settings, mut file, mut drafts, .. } = self;
-        file.notices.extend(key::settle_numbers(&mut drafts, settings.answer_numbers)?);
-        let finish = |(line, mut draft): (usize, Draft)| {
-            let notices = draft.notices.drain(..);
-            file.notices.extend(notices.map(|notice| format!("line {line}: {notice}")));
-            Ok(Row { line, example: draft.example().map_err(at(line))? })
+    pub fn has_answers(&self) -> bool {
+        self.drafts.iter().any(|(_, draft)| draft.key != Key::Unknown)
+    }
+
+    /// Says that the next rows are from this file of an archive.
+    #[cfg(feature = "binary-formats")]
+    pub fn enter(&mut self, name: &str) {
+        self.parts.push((self.drafts.len(), name.into()));
+    }
+
+    /// In an archive, the name of the file that the draft at `index` is from.
+    fn part(&self, index: usize) -> Option<&str> {
+        let entered = self.parts.partition_point(|(first, _)| *first <= index);
+        self.parts[..entered].last().map(|(_, name)| name.as_str())
+    }
+
+    /// A notice for each column that the model is shown, though its name is an answer's.
+    fn shown_answers(&self) -> Vec<String> {
+        let drafts = || self.drafts.iter().map(|(_, draft)| draft);
+        let is_kept = |name: &&String| {
+            drafts().any(|draft| draft.columns.iter().any(|(own, _)| own == *name))
         };
-        file.rows = drafts.into_iter().map(finish).collect::<Result<_>>()?;
-        match (file.rows.first(), file.skipped.first()) {
-            (Some(_), _) => Ok(file),
+        let has_passages = drafts().any(|draft| !draft.context.is_empty());
+        let passage = self.settings.context_column.iter().filter(|_| has_passages);
+        let shown = passage.chain(self.settings.columns.iter().filter(is_kept));
+        let answers = shown.filter(|name| is_answer_name(name, self.settings));
+        answers
+            .map(|name| {
+                format!("the model is shown the column {name:?}, which may give the answer away")
+            })
+            .collect()
+    }
+
+    pub fn finish(mut self) -> Result<QuestionFile> {
+        let shown_answers = self.shown_answers();
+        self.file.notices.extend(shown_answers);
+        let mut drafts = std::mem::take(&mut self.drafts);
+        self.file.notices.extend(numbers::settle(&mut drafts, self.settings.answer_numbers)?);
+        self.file.rows.reserve_exact(drafts.len());
+        for (index, (line, mut draft)) in drafts.into_iter().enumerate() {
+            let notices = draft.take_notices();
+            match draft.example(self.settings) {
+                Ok(example) => {
+                    self.file.rows.push(Row { line, example });
+                    let part = self.part(index).map(|name| format!("{name}: ")).unwrap_or_default();
+                    let placed =
+                        notices.iter().map(|notice| format!("{part}line {line}: {notice}"));
+                    self.file.notices.extend(placed);
+                }
+                Err(cause) => self.reject(line, index, cause)?,
+            }
+        }
+        self.file.skipped.sort_by_key(|part| part.line);
+        self.check_usable()?;
+        match (self.file.rows.first(), self.file.skipped.first()) {
+            (Some(_), _) => Ok(self.file),
             (None, None) => Err(Error::Format("the file has no questions".into())),
-            (None, Some(Skipped { line, reason })) => Err(Error::Format(format!(
+            (None, Some(Skipped { line, reason, .. })) => Err(Error::Format(format!(
                 "read as {}, the file has no multiple-choice question: line {line} is {reason}",
-                file.description
+                self.file.description
             ))),
         }
     }
-}
 
-impl Draft {
-    pub fn new(question: String, options: Vec<String>) -> Self {
-        Self { question, options, ..Self::default() }
-    }
-
-    pub fn skipped(reason: &'static str) -> Self {
-        Self { skip: Some(reason), ..Self::default() }
-    }
-
-    pub fn noting(mut self, notice: &str) -> Self {
-        self.notices.push(notice.into());
-        self
-    }
-
-    fn held_bytes(&self) -> usize {
-        let id = self.id.as_ref().map(Value::to_string);
-        let strings = [&self.options, &self.notices].into_iter().flatten();
-        let strings = strings.chain([&self.question]).chain(&self.subject).chain(&id);
-        ROW_OVERHEAD + strings.map(|text| text.len() + STRING_OVERHEAD).sum::<usize>()
-    }
-
-    fn example(mut self) -> Result<Example, Reason> {
-        let mut answer = self.key.index();
-        if let Some(index) = &mut answer {
-            check_answer(*index, self.options.len()).map_err(|error| error.to_string())?;
-            if is_empty(&self.options[*index]) {
-                return Err(format!("the right answer, option {}, is empty", *index + 1));
-            }
-            *index -= self.options[..*index].iter().filter(|option| is_empty(option)).count();
+    fn reject(&mut self, line: usize, index: usize, cause: Reason) -> Result<()> {
+        let cause = self.part(index).map(|name| format!("in {name}, {cause}")).unwrap_or(cause);
+        if self.settings.strict {
+            return Err(at(line)(cause));
         }
-        self.options.retain(|option| !is_empty(option));
-        let example = Question::new(&self.question, &self.options)
-            .and_then(|question| Example::new(question, answer));
-        let mut example = example.map_err(|error| error.to_string())?;
-        example.id = self.id;
-        example.subject = self.subject.filter(|subject| !is_empty(subject));
-        Ok(example)
+        self.held_bytes += cause.len();
+        self.unusable += 1;
+        self.file.skipped.push(Skipped { line, reason: "an unusable row", cause: Some(cause) });
+        Ok(())
     }
-}
 
-fn is_empty(text: &str) -> bool {
-    text.trim().is_empty()
-}
-
-fn notice_of_empty(options: &[String]) -> Option<String> {
-    let empty = (1..).zip(options).filter(|(_, option)| is_empty(option));
-    match &empty.map(|(number, _): (usize, _)| number.to_string()).collect::<Vec<_>>()[..] {
-        [] => None,
-        [only] => Some(format!("option {only} is empty and was dropped")),
-        several => Some(format!("options {} are empty and were dropped", several.join(", "))),
+    /// Fails if most rows cannot be used. The file is then misread, and so may the others be.
+    fn check_usable(&self) -> Result<()> {
+        let mut parts = self.file.skipped.iter();
+        let first = parts.find_map(|part| Some((part.line, part.cause.as_ref()?)));
+        match first.filter(|_| self.unusable > self.file.rows.len()) {
+            Some((line, cause)) if self.unusable == 1 => Err(at(line)(cause.clone())),
+            Some((line, cause)) => Err(at(line)(format!("{cause}; most rows cannot be used"))),
+            None => Ok(()),
+        }
     }
 }

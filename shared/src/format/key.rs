@@ -1,7 +1,8 @@
 //! Answer keys, as people write them.
 
-use super::{Draft, Numbers, Reason, at};
-use crate::Result;
+use super::draft::SEVERAL_RIGHT;
+use super::numbers::{BareNumber, Convention};
+use super::{Draft, Numbers, Reason};
 
 /// A row's answer.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -11,22 +12,21 @@ pub enum Key {
     Known(usize),
     /// The answer is a bare number, whose meaning only the whole file can show.
     Number(BareNumber),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct BareNumber {
-    value: u16,
-    /// The option whose text is this number, if there is one.
-    as_text: Option<usize>,
-    /// How the options' own labels count, if they are numbers.
-    labelled: Option<Numbers>,
+    /// The answer is this number, which is none of the options under the file's meaning.
+    Misfit(i64, Numbers),
 }
 
 impl Key {
-    pub fn index(self) -> Option<usize> {
+    /// The right option, if it is known. The error is that the answer is none of the options.
+    pub fn index(self) -> Result<Option<usize>, Reason> {
         match self {
-            Self::Known(index) => Some(index),
-            Self::Unknown | Self::Number(_) => None,
+            Self::Known(index) => Ok(Some(index)),
+            Self::Unknown | Self::Number(_) => Ok(None),
+            Self::Misfit(value, meaning) => Err(format!(
+                "the answer {value} is none of the options, if numbers are {}; \
+                 `--answer-numbers` says what they mean",
+                meaning.described()
+            )),
         }
     }
 }
@@ -50,6 +50,13 @@ pub fn bare(key: &str) -> &str {
 pub fn whole_number(text: &str) -> Option<u16> {
     let digits = text.strip_suffix(".0").unwrap_or(text);
     digits.parse().ok().filter(|_| !digits.starts_with('+'))
+}
+
+pub const HIDDEN: &str = "the answer -1 was read as unknown";
+
+/// Whether a key is -1, which the hub gives a row whose label it hides.
+pub fn is_hidden(key: &str) -> bool {
+    matches!(key.trim(), "-1" | "-1.0")
 }
 
 /// What follows the label in `B) text`, `(b) text` or `B. text`.
@@ -109,7 +116,13 @@ impl Draft {
                 {
                     Key::Known(index)
                 }
-                _ => return Err(unknown_key(key, labels)),
+                _ if names_several(key, labels) => return Ok(Self::skipped(SEVERAL_RIGHT)),
+                _ => {
+                    return Err(format!(
+                        "the answer {key:?} is neither an option's text nor one of the labels {}",
+                        labels.join(", ")
+                    ));
+                }
             },
         };
         Ok(self)
@@ -118,20 +131,23 @@ impl Draft {
     /// Sets the answer as [`Self::with_label`] does, but here the labels are not the row's own, so
     /// that a number may mean several things.
     pub fn with_key(mut self, key: &str, labels: &[String]) -> Result<Self, Reason> {
+        if is_hidden(key) && self.option_with_text(key.trim()).is_none() {
+            return Ok(self.noting(HIDDEN));
+        }
         let Some(value) = whole_number(key.trim()) else {
             // Numbered columns may still have letters for answers.
             let is_numbered = whole_number(bare(key.trim())).is_some();
             let usable = if is_numbered { labels.to_vec() } else { letters(labels.len()) };
             return self.with_label(key, &usable);
         };
-        let labelled = match labels.first().map(String::as_str) {
-            Some("0") => Some(Numbers::FromZero),
-            Some("1") => Some(Numbers::FromOne),
-            _ => None,
+        let convention = match labels.first().map(String::as_str) {
+            Some("0") => Convention::Labels(Numbers::FromZero),
+            Some("1") => Convention::Labels(Numbers::FromOne),
+            _ => Convention::None,
         };
         let as_text = self.option_with_text(key.trim());
         let as_text = as_text.or_else(|| self.option_with_text(&value.to_string()));
-        self.key = Key::Number(BareNumber { value, as_text, labelled });
+        self.key = Key::Number(BareNumber { value: value.into(), as_text, convention });
         Ok(self)
     }
 
@@ -146,93 +162,15 @@ impl Draft {
             alike.all(|(_, other)| other == first).then_some(index)
         })
     }
-
-    fn number(&self) -> Option<BareNumber> {
-        match self.key {
-            Key::Number(number) => Some(number),
-            _ => None,
-        }
-    }
-
-    /// The option that the answer's number stands for under `meaning`, if there is one.
-    fn numbered(&self, meaning: Numbers) -> Option<usize> {
-        let BareNumber { value, as_text, .. } = self.number()?;
-        let index = match meaning {
-            Numbers::FromZero => Some(value.into()),
-            Numbers::FromOne => usize::from(value).checked_sub(1),
-            Numbers::Text => as_text,
-        };
-        index.filter(|&index| index < self.options.len())
-    }
 }
 
-fn unknown_key(key: &str, labels: &[String]) -> Reason {
-    let is_label = |part: &str| labels.iter().any(|label| label.eq_ignore_ascii_case(part.trim()));
-    if key.split([',', ';', '/', '&']).all(is_label) {
-        return format!("the answer {key:?} names several options, and a question has one");
-    }
-    format!(
-        "the answer {key:?} is neither an option's text nor one of the labels {}",
-        labels.join(", ")
-    )
-}
-
-fn described(meaning: Numbers) -> &'static str {
-    match meaning {
-        Numbers::FromZero => "counted from 0",
-        Numbers::FromOne => "counted from 1",
-        Numbers::Text => "the options' texts",
-    }
-}
-
-/// Gives all bare numbers the one meaning that fits the whole file, and says which if it was not `given`.
-pub fn settle_numbers(
-    drafts: &mut [(usize, Draft)],
-    given: Option<Numbers>,
-) -> Result<Option<String>> {
-    let numbered: Vec<_> = drafts.iter().filter(|(_, draft)| draft.number().is_some()).collect();
-    let Some(labelled) = numbered.iter().find_map(|(_, draft)| Some(draft.number()?.labelled))
-    else {
-        return Ok(None);
+/// Whether a key such as `A, C` or `1;3` lists several of `labels`.
+fn names_several(key: &str, labels: &[String]) -> bool {
+    let is_label = |part: &str| {
+        let is_number =
+            whole_number(part).is_some_and(|number| usize::from(number) <= labels.len());
+        is_number || labels.iter().any(|label| label.eq_ignore_ascii_case(part))
     };
-    // Beside letters or words, a number is an option's text.
-    let is_mixed = drafts.iter().any(|(_, draft)| draft.key.index().is_some());
-    let mut meanings = match given {
-        Some(given) => vec![given],
-        None if is_mixed => vec![Numbers::Text],
-        None => vec![Numbers::Text, Numbers::FromZero, Numbers::FromOne],
-    };
-    for &(line, draft) in &numbered {
-        let so_far: Vec<_> = meanings.iter().copied().map(described).collect();
-        meanings.retain(|&meaning| draft.numbered(meaning).is_some());
-        if let Some(BareNumber { value, .. }) = draft.number().filter(|_| meanings.is_empty()) {
-            return Err(at(*line)(format!(
-                "the answer {value} is none of the {} options, if numbers are {}; \
-                 `--answer-numbers` says what they mean",
-                draft.options.len(),
-                so_far.join(" or ")
-            )));
-        }
-    }
-    if labelled.is_some_and(|labelled| meanings.contains(&labelled)) {
-        meanings.retain(|&meaning| Some(meaning) == labelled || meaning == Numbers::Text);
-    }
-    let meaning = meanings[0];
-    let differs = |draft: &Draft| {
-        let text = |meaning| draft.numbered(meaning).map(|index| draft.options[index].trim());
-        meanings.iter().any(|&other| text(other) != text(meaning))
-    };
-    if let Some((line, _)) = numbered.iter().find(|(_, draft)| differs(draft)) {
-        let possible: Vec<_> = meanings.iter().copied().map(described).collect();
-        return Err(at(*line)(format!(
-            "the answers are numbers, and the file does not show whether they are {}; \
-             give `--answer-numbers from-0`, `from-1` or `text`",
-            possible.join(" or ")
-        )));
-    }
-    for (_, draft) in drafts {
-        draft.key = draft.numbered(meaning).map_or(draft.key, Key::Known);
-    }
-    let is_news = given.is_none() && meaning != Numbers::Text;
-    Ok(is_news.then(|| format!("the answers are numbers, {}", described(meaning))))
+    let parts = Vec::from_iter(key.split([',', ';', '/', '&']).map(str::trim));
+    parts.len() > 1 && parts.into_iter().all(is_label)
 }

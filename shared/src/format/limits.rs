@@ -10,6 +10,8 @@ pub const MAX_FILE_BYTES: usize = 200 * MB;
 pub const MAX_ROW_BYTES: usize = MB;
 pub const MAX_ROWS: usize = 1_000_000;
 pub const MAX_COLUMNS: usize = 512;
+/// How deep a row may nest. It is serde_json's limit, which the other formats adopt.
+const MAX_DEPTH: usize = 128;
 /// What a file's questions may take in memory.
 pub const MAX_HELD_BYTES: usize = 300 * MB;
 
@@ -56,4 +58,15 @@ pub fn check_columns(columns: usize) -> Result<(), Reason> {
         return Err(format!("the row has more than the limit of {MAX_COLUMNS} columns"));
     }
     Ok(())
+}
+
+pub fn check_depth(depth: usize) -> Result<(), Reason> {
+    if depth > MAX_DEPTH {
+        return Err(too_deep());
+    }
+    Ok(())
+}
+
+pub fn too_deep() -> Reason {
+    format!("the row is nested deeper than the limit of {MAX_DEPTH}")
 }

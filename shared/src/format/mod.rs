@@ -1,4 +1,5 @@
-//! Reads question files: JSON, CSV and other tables, xlsx, parquet, and Moodle's Aiken and GIFT.
+//! Reads question files: JSON, CSV and other tables, xlsx, parquet, Moodle's Aiken, GIFT and XML,
+//! and QTI.
 //!
 //! [`read`] recognises the format by content, never by the file's name, and [`Settings`] can
 //! overrule it. In the source, each format has a module that pushes draft rows into a collector,
@@ -13,13 +14,18 @@
 //! ```
 
 mod aiken;
+#[cfg(feature = "binary-formats")]
+mod archive;
 mod collector;
 mod counts;
+mod draft;
 mod gift;
+mod html;
 mod json;
 mod key;
 mod limits;
 mod named;
+mod numbers;
 #[cfg(feature = "binary-formats")]
 mod parquet;
 mod settings;
@@ -27,13 +33,17 @@ mod table;
 mod text;
 #[cfg(feature = "binary-formats")]
 mod workbook;
+mod xml;
+
+use std::fmt;
 
 use serde::Serialize;
 
 use crate::{Error, Example, Result};
-use collector::{Collector, Draft};
+use collector::Collector;
 #[doc(hidden)]
 pub use counts::QuestionCounts;
+use draft::Draft;
 pub use limits::MAX_FILE_BYTES;
 pub use settings::{Numbers, Settings};
 
@@ -58,6 +68,8 @@ pub enum Format {
     Aiken,
     /// Moodle's GIFT format.
     Gift,
+    /// Moodle XML or QTI 1.2. With the feature `binary-formats`, it may be in a zip archive.
+    Xml,
 }
 
 impl Format {
@@ -73,12 +85,16 @@ impl Format {
         ("parquet", Self::Parquet),
         ("aiken", Self::Aiken),
         ("gift", Self::Gift),
+        ("xml", Self::Xml),
+        ("moodle", Self::Xml),
+        ("qti", Self::Xml),
     ];
 
     /// The endings of the files that are read from a folder, where only the name can tell
     /// questions from a picture.
     #[doc(hidden)]
-    pub const ENDINGS: &[&str] = &["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "gift", "txt"];
+    pub const ENDINGS: &[&str] =
+        &["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "gift", "txt", "xml", "qti", "imscc"];
 }
 
 /// What a question file holds.
@@ -114,6 +130,16 @@ pub struct Skipped {
     pub line: usize,
     /// What the part is instead, such as `a true/false question`.
     pub reason: &'static str,
+    /// What is wrong with it, if it is a row that could not be used.
+    pub cause: Option<String>,
+}
+
+/// Shows the reason, and any cause.
+impl fmt::Display for Skipped {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.reason)?;
+        self.cause.iter().try_for_each(|cause| write!(formatter, " ({cause})"))
+    }
 }
 
 /// Why a row cannot be read. Its line is added later.
@@ -124,41 +150,66 @@ fn at(line: usize) -> impl Fn(Reason) -> Error {
 }
 
 /// Reads a file in any [`Format`]. Where it could be read in two ways, the error names the flag
-/// that settles it; each flag has a field in [`Settings`].
+/// that settles it; each flag has a field in [`Settings`]. A row that cannot be used is listed in
+/// [`QuestionFile::skipped`], unless most rows are such.
 pub fn read(bytes: &[u8], settings: &Settings) -> Result<QuestionFile> {
-    limits::check_file(bytes.len())?;
     let mut collector = Collector::new(settings);
+    collect(bytes, &mut collector)?;
+    collector.finish()
+}
+
+/// For a file whose columns have unknown names, the flags under which it does read. They are a
+/// guess from the first rows' content.
+#[doc(hidden)]
+pub fn suggest_flags(bytes: &[u8], settings: &Settings) -> Option<Vec<String>> {
+    let mut collector = Collector::new(settings);
+    // The first rows are sampled whether or not the file reads.
+    drop(collect(bytes, &mut collector));
+    let guess = named::guess_columns(&collector.sample, settings)?;
+    let meanings = [settings.answer_numbers, Some(Numbers::FromZero), Some(Numbers::FromOne)];
+    let mut trials =
+        meanings.into_iter().map(|answer_numbers| Settings { answer_numbers, ..guess.clone() });
+    trials.find(|trial| read(bytes, trial).is_ok()).map(|works| works.flags())
+}
+
+fn collect(bytes: &[u8], collector: &mut Collector) -> Result<()> {
+    limits::check_file(bytes.len())?;
+    let settings = collector.settings;
     let format = match (settings.format, binary_format(bytes)) {
-        // `mmlu` only says that a table has no header, which can be true of a workbook too.
-        (Some(Format::Mmlu), Some(Format::Xlsx)) => Some(Format::Xlsx),
+        // `mmlu` only says that a table has no header, which can be true of a workbook too. And
+        // what a zip archive holds shows only once it is open.
+        (Some(Format::Mmlu | Format::Xml), Some(Format::Xlsx)) => Some(Format::Xlsx),
         (given, binary) => given.or(binary),
     };
     match format {
         #[cfg(feature = "binary-formats")]
-        Some(Format::Xlsx) => catch_panic(|| workbook::read(bytes, &mut collector))?,
+        Some(Format::Xlsx) => catch_panic(|| archive::read(bytes, collector)),
         #[cfg(feature = "binary-formats")]
-        Some(Format::Parquet) => catch_panic(|| parquet::read(bytes, &mut collector))?,
+        Some(Format::Parquet) => catch_panic(|| parquet::read(bytes, collector)),
         #[cfg(not(feature = "binary-formats"))]
-        Some(Format::Xlsx | Format::Parquet) => {
-            return Err(Error::Format(
-                "only text formats are read here; paste the cells, or save them as CSV".into(),
-            ));
-        }
+        Some(Format::Xlsx | Format::Parquet) => Err(Error::Format(
+            "only text formats are read here; paste the cells, or save them as CSV".into(),
+        )),
         given => {
             let text =
                 text::decode(bytes, settings.encoding.as_deref(), &mut collector.file.notices)?;
             match given.unwrap_or_else(|| text_format(&text, settings)) {
-                Format::Json => json::read(&text, &mut collector)?,
-                Format::Aiken => aiken::read(&text, &mut collector)?,
-                Format::Gift => gift::read(&text, &mut collector)?,
-                Format::Csv | Format::Tsv | Format::Mmlu => {
-                    table::read_text(&text, &mut collector)?
-                }
+                Format::Json => json::read(&text, collector),
+                Format::Aiken => aiken::read(&text, collector),
+                Format::Gift => gift::read(&text, collector),
+                Format::Xml => xml::read(&text, collector),
+                Format::Csv | Format::Tsv | Format::Mmlu => table::read_text(&text, collector),
                 Format::Xlsx | Format::Parquet => unreachable!("they are read above"),
             }
         }
     }
-    collector.finish()
+}
+
+/// The subject in a file's name. MMLU has a file per subject and split, such as `anatomy_test.csv`.
+#[doc(hidden)]
+pub fn subject_in_name(file_name: &str) -> Option<&str> {
+    let (subject, split) = file_name.strip_suffix(".csv")?.rsplit_once('_')?;
+    ["dev", "val", "test"].contains(&split).then_some(subject)
 }
 
 /// Reads plain text, or the `text` column of a parquet file.
@@ -196,6 +247,7 @@ fn text_format(text: &str, settings: &Settings) -> Format {
     let is_table = || table::recognises(start, settings);
     match () {
         () if json::recognises(start) => Format::Json,
+        () if xml::recognises(start) => Format::Xml,
         () if is_table() => Format::Csv,
         () if aiken::recognises(start) => Format::Aiken,
         () if gift::recognises(start) => Format::Gift,

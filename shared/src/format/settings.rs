@@ -1,6 +1,7 @@
 //! What a user can say about a file that its content does not show.
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::Format;
 
@@ -23,6 +24,14 @@ pub struct Settings {
     pub answer_column: Option<String>,
     /// What an answer that is a bare number means.
     pub answer_numbers: Option<Numbers>,
+    /// The column or field of the passage, or `none` to read no passage.
+    pub context_column: Option<String>,
+    /// The other columns to keep with each question, for a template to show.
+    #[serde(skip)]
+    pub columns: Vec<String>,
+    /// Whether a row that cannot be used fails the file, where it would otherwise be skipped.
+    #[serde(skip)]
+    pub strict: bool,
 }
 
 /// A meaning of an answer such as `2`.
@@ -41,6 +50,17 @@ pub enum Numbers {
 }
 
 impl Settings {
+    /// The command line's words for these settings, each as `--flag` and its value.
+    pub(super) fn flags(&self) -> Vec<String> {
+        let fields = serde_json::json!(self);
+        let flag = |(name, value): (&String, &Value)| {
+            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            let value = Vec::from_iter(items.iter().filter_map(Value::as_str)).join(",");
+            (!value.is_empty()).then(|| [format!("--{}", name.replace('_', "-")), value])
+        };
+        fields.as_object().into_iter().flatten().filter_map(flag).flatten().collect()
+    }
+
     pub(super) fn names_columns(&self) -> bool {
         self.question_column.is_some()
             || self.answer_column.is_some()

@@ -13,11 +13,10 @@ use crate::{Error, Result};
 const DETECTED_BYTES: usize = 1 << 20;
 
 /// How other files begin, and what to say about each.
-const OTHER_FILES: [(&[u8], &str); 6] = [
+const OTHER_FILES: [(&[u8], &str); 5] = [
     (b"\x1f\x8b", "the file is compressed with gzip; unpack it"),
     (b"%PDF-", "the file is a PDF; copy its questions into a spreadsheet or a text file"),
     (b"{\\rtf", "the file is rich text; save it as plain text"),
-    (b"<?xml", "the file is XML; from Moodle, export the questions as GIFT or Aiken"),
     (b"version https://git-lfs", "the file is only a Git LFS pointer; run `git lfs pull`"),
     (
         b"\xd0\xcf\x11\xe0",

@@ -48,10 +48,12 @@ mod fitting {
             model: &Model,
             progress: impl FnMut(f64),
         ) -> Result<Self> {
-            Prompting::new(Method::Calibration, prompter.prompting.template())?;
+            let prompting = Prompting::new(Method::Calibration, prompter.prompting.template())?;
+            let columns = prompting.wording(prompter.framing)?.columns();
             let mut prompts = Vec::new();
             for count in 2..=LETTERS {
-                let ask = |filler| prompter.as_given(&Question::without_content(filler, count));
+                let ask =
+                    |filler| prompter.as_given(&Question::without_content(filler, count, &columns));
                 match FILLERS.into_iter().map(ask).collect::<Result<Vec<_>>>() {
                     Err(Error::TooLong { .. }) if count > 2 => break,
                     asked => prompts.extend(asked?),

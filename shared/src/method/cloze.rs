@@ -4,6 +4,7 @@ use super::definition::prelude::*;
 use crate::prompt::Wording;
 
 const WORDING: Wording = Wording {
+    system: None,
     prefix: "Question: {question}",
     option: None,
     suffix: "\nAnswer:",

@@ -3,7 +3,6 @@
 
 use super::definition::prelude::*;
 use super::vote::mean_probability;
-use crate::Permutation;
 
 pub(super) const DEFINITION: Definition = Definition {
     name: "cyclic",
@@ -11,7 +10,7 @@ pub(super) const DEFINITION: Definition = Definition {
     summary: "Standard in every rotation, with the probabilities averaged",
     invariance: Invariance::None,
     templates: Templates::Any,
-    orders: |ordering| Permutation::rotations(ordering.options.len()).collect(),
+    orders: |ordering| ordering.question.rotations(),
     placement: Placement::Sequence,
     attention: AttentionPattern::Causal,
     aggregate: mean_probability,

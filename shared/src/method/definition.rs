@@ -4,7 +4,7 @@ use crate::backend::Capability;
 use crate::prompt::{AttentionPattern, Placement, Wording};
 #[cfg(feature = "train")]
 use crate::{Example, Fitted, Model, Prompter, model::Pending, progress::Progress};
-use crate::{Permutation, Prompt, Scores};
+use crate::{Permutation, Prompt, Question, Scores};
 
 /// All of one method. No field has a default, so a new method gets no property by accident.
 pub(crate) struct Definition {
@@ -50,13 +50,14 @@ pub(crate) enum Templates {
     Unlettered,
     /// Only those with letters, among which the method corrects a bias.
     Lettered,
-    /// The method has this wording of its own, which shows no options and counts as `list`.
+    /// The method has this wording of its own, which shows no options and counts as `list`. A
+    /// custom template that shows none takes its place.
     Own(Wording<'static>),
 }
 
 /// What a method chooses its orders from.
 pub(crate) struct Ordering<'a> {
-    pub options: &'a [String],
+    pub question: &'a Question,
     /// The order that sorts the options if the method sorts them, and otherwise the given one.
     pub first: Permutation,
     pub seed: u64,

@@ -41,7 +41,7 @@ impl FittedState for OptionSelector {
 
     fn prompt<'a>(&'a self, scorer: &'a Scorer, question: &'a Question) -> Pending<'a, Prompt> {
         Box::pin(async {
-            let first = scorer.prompting.first_order(question.options());
+            let first = scorer.prompting.first_order(question);
             let (_, ratings) = self.0.rate(scorer, question.reordered(&first)).await?;
             let scores = log_softmax(&Vec::from_iter(ratings.into_iter().map(f64::from)));
             Ok(Prompt { learned: first.restore(&scores), ..scorer.plain_prompt(question)? })

@@ -30,7 +30,8 @@ mod fitting {
     use crate::backend::softmax;
     use crate::method::priors::{Priors, by_count};
     use crate::method::{FitInput, Learned};
-    use crate::{Fitted, Method, Model, Permutation, Prompter, Prompting, Question, Result};
+    use crate::metrics::mean;
+    use crate::{Fitted, Method, Model, Prompter, Prompting, Question, Result};
 
     pub async fn fit(input: &FitInput<'_>) -> Result<Fitted> {
         let FitInput { prompter, model, examples, progress, .. } = *input;
@@ -51,14 +52,24 @@ mod fitting {
             questions: &[Question],
             mut progress: impl FnMut(f64),
         ) -> Result<Self> {
-            Prompting::new(Method::Pride, prompter.prompting.template())?;
+            Prompting::new(Method::Pride, prompter.prompting.template())?
+                .wording(prompter.framing)?;
             let mut by_question = Vec::new();
             for question in questions {
-                let rotated = Permutation::rotations(question.options().len())
+                let rotated = question
+                    .rotations()
+                    .into_iter()
                     .map(|order| prompter.as_given(&question.reordered(&order)));
                 let results = model.score(&rotated.collect::<Result<Vec<_>>>()?, |_| ()).await?;
-                let by_letter = by_count(results.into_iter().map(|result| result.scores));
-                by_question.push(softmax(&by_letter[0]));
+                let mut by_letter =
+                    by_count(results.into_iter().map(|result| result.scores)).remove(0);
+                // No rotation cancels a pinned option's content, so its letter is taken to be as
+                // likely as the others are on average.
+                let movable =
+                    Vec::from_iter(question.movable().iter().map(|&slot| by_letter[slot]));
+                let neutral = mean(&movable).unwrap_or(0.0);
+                question.pinned().iter().for_each(|&slot| by_letter[slot] = neutral);
+                by_question.push(softmax(&by_letter));
                 progress(by_question.len() as f64 / questions.len() as f64);
             }
             let priors = by_count(by_question.into_iter());

@@ -3,7 +3,7 @@
 use super::definition::Ordering;
 use super::{Invariance, Method, Templates};
 use crate::backend::Capability;
-use crate::prompt::Wording;
+use crate::prompt::{Placement, Wording};
 use crate::{Error, Framing, Permutation, Prompt, Question, Result, Template};
 
 /// A method and a template that go together.
@@ -17,22 +17,14 @@ pub struct Prompting {
 
 impl Prompting {
     /// Fails if the method cannot use the template. `cloze` has one wording of its own, which
-    /// counts as `list`.
-    pub fn new(method: Method, template: Template) -> Result<Self> {
-        let refuse = |reason: &str| {
-            Err(Error::Prompting(format!("{method} cannot use the {template} template: {reason}")))
-        };
-        let template = match (method.definition().templates, template.wording().has_letters()) {
-            (Templates::Unlettered, true) => {
-                return refuse("a letter in an option's text gives away its position");
+    /// counts as `list`. A custom template is checked when a prompt is made with its strings.
+    pub fn new(method: Method, mut template: Template) -> Result<Self> {
+        if let Some(wording) = template.wording() {
+            check(method, wording).map_err(|reason| refusal(method, template.name(), reason))?;
+            if matches!(method.definition().templates, Templates::Own(_)) {
+                template = Template::List;
             }
-            (Templates::Lettered, false) => return refuse("it corrects a bias among letters"),
-            (Templates::Own(_), true) => {
-                return refuse("it shows no options, so a letter would stand for nothing");
-            }
-            (Templates::Own(_), false) => Template::List,
-            (Templates::Any | Templates::Unlettered | Templates::Lettered, _) => template,
-        };
+        }
         Ok(Self { method, template, keep_order: false, seed: 0 })
     }
 
@@ -64,11 +56,28 @@ impl Prompting {
         self.keep_order
     }
 
-    pub(crate) fn wording(self) -> Wording<'static> {
-        match self.method.definition().templates {
-            Templates::Own(wording) => wording,
-            Templates::Any | Templates::Unlettered | Templates::Lettered => self.template.wording(),
-        }
+    /// The strings that prompts are written with. It fails if `framing` lacks those of a custom
+    /// template, or if the method cannot use them.
+    pub(crate) fn wording(self, framing: &Framing) -> Result<Wording<'_>> {
+        let wording = match (self.template.wording(), &framing.template) {
+            (Some(built_in), _) => built_in,
+            (None, Some(custom)) => {
+                let wording = custom.wording();
+                check(self.method, wording).map_err(|reason| {
+                    let label = wording.label().map(|label| format!(" ({})", custom.cite(label)));
+                    let reason = format!("{reason}{}", label.unwrap_or_default());
+                    refusal(self.method, custom.name(), &reason)
+                })?;
+                wording
+            }
+            (None, None) => {
+                return Err(Error::Prompting("the custom template's strings are missing".into()));
+            }
+        };
+        Ok(match self.method.definition().templates {
+            Templates::Own(own) if wording.option.is_some() => own,
+            _ => wording,
+        })
     }
 
     pub(crate) fn sorts(self) -> bool {
@@ -80,23 +89,29 @@ impl Prompting {
     }
 
     /// The sorted order if the method sorts the options, and otherwise the given one.
-    pub(crate) fn first_order(self, options: &[String]) -> Permutation {
-        match self.sorts() {
-            true => Permutation::sorting(options),
-            false => Permutation::identity(options.len()),
+    pub(crate) fn first_order(self, question: &Question) -> Permutation {
+        match (self.sorts(), self.method.definition().placement) {
+            (false, _) => Permutation::identity(question.options().len()),
+            (true, Placement::Sequence) => question.sorting(),
+            // Parallel options have no slots, so a pinned one is a branch like any other.
+            (true, Placement::Parallel) => Permutation::sorting(question.options()),
         }
     }
 
     /// The orders in which the options are shown to the model.
-    pub(crate) fn orders(self, options: &[String]) -> Vec<Permutation> {
-        let ordering = Ordering { options, first: self.first_order(options), seed: self.seed };
+    pub(crate) fn orders(self, question: &Question) -> Vec<Permutation> {
+        let ordering = Ordering { question, first: self.first_order(question), seed: self.seed };
         (self.method.definition().orders)(ordering)
     }
 
     /// Fails on the first thing that the method or its wording needs and a backend lacks.
-    pub(crate) fn check_support(self, supports: impl Fn(Capability) -> bool) -> Result<()> {
+    pub(crate) fn check_support(
+        self,
+        framing: &Framing,
+        supports: impl Fn(Capability) -> bool,
+    ) -> Result<()> {
         let of_wording =
-            (!self.wording().answers_with_letters()).then_some(Capability::AnyContinuation);
+            (!self.wording(framing)?.answers_with_letters()).then_some(Capability::AnyContinuation);
         let mut needs = self.method.definition().needs.iter().copied().chain(of_wording);
         match needs.find(|&capability| !supports(capability)) {
             Some(lack) => {
@@ -111,6 +126,27 @@ impl Prompting {
         if self.method.is_fitted() {
             return Err(Error::Prompting(format!("{} must be fitted first", self.method)));
         }
-        Prompt::new(self, framing, question, self.orders(question.options()))
+        Prompt::new(self, framing, question, self.orders(question))
     }
+}
+
+/// The error is the reason why `method` cannot use `wording`.
+fn check(method: Method, wording: Wording) -> Result<(), &'static str> {
+    match (method.definition().templates, wording.label()) {
+        (Templates::Unlettered, Some(_)) => {
+            Err("a letter in an option's text gives away its position")
+        }
+        (Templates::Lettered, None) => Err("it corrects a bias among letters"),
+        (Templates::Lettered, Some(_)) if wording.answers_with_text() => Err(
+            "it corrects a bias among letters, so `answer` must be the letter without the option",
+        ),
+        (Templates::Own(_), Some(_)) => {
+            Err("it shows no options, so a letter would stand for nothing")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn refusal(method: Method, template: &str, reason: &str) -> Error {
+    Error::Prompting(format!("{method} cannot use the {template} template: {reason}"))
 }

@@ -23,14 +23,14 @@ pub(super) const DEFINITION: Definition = Definition {
     generates: false,
 };
 
-fn orders(Ordering { options, first, seed }: Ordering) -> Vec<Permutation> {
-    let count = options.len();
+fn orders(Ordering { question, first, seed }: Ordering) -> Vec<Permutation> {
+    let count = question.movable().len();
     if Permutation::all(count).nth(MAX_ORDERS).is_none() {
-        return Permutation::all(count).map(|order| first.then(&order)).collect();
+        return question.all_orders().map(|order| first.then(&order)).collect();
     }
     // A sample is invariant only if it is drawn from the sorted options' orders.
-    let sorted = Permutation::sorting(options);
-    Permutation::sample(count, MAX_ORDERS, seed).map(|order| sorted.then(&order)).collect()
+    let (sorted, sample) = (question.sorting(), Permutation::sample(count, MAX_ORDERS, seed));
+    sample.map(|order| sorted.then(&question.around_pins(&order))).collect()
 }
 
 /// Scores each option by the logarithm of its mean probability over the orders.

@@ -19,7 +19,16 @@ pub struct Metrics {
     #[serde(flatten)]
     rates: serde_json::Map<String, serde_json::Value>,
     pub order_accuracies: Vec<f64>,
+    /// The accuracy that guessing would have.
+    pub chance: Option<f64>,
     pub slot_recall: Vec<f64>,
+    /// The 95% interval of each slot's recall.
+    pub slot_intervals: Vec<[f64; 2]>,
+    /// How many questions the recalls are measured on.
+    pub slot_questions: usize,
+    /// The recall that guessing would have on those questions.
+    #[serde(skip)]
+    pub slot_chance: Option<f64>,
     pub rstd: Option<f64>,
     pub brier: Option<f64>,
     pub ece: Option<f64>,
@@ -65,13 +74,15 @@ impl Metrics {
         let by_order: Vec<_> = (0..grades.orders)
             .filter_map(|order| rate(&|is_right| is_right[order % is_right.len()]))
             .collect();
-        let lower = |a: &Estimate, b: &Estimate| a.value.total_cmp(&b.value);
+        let in_each_order =
+            |graded: &Graded| graded.is_right.iter().copied().cycle().take(grades.orders).collect();
+        let extremes = Estimate::extremes(&Vec::from_iter(grades.graded.iter().map(in_each_order)));
         let flips = records.iter().map(|record| record.tally(key).len() > 1);
         let estimates = [
             rate(&|is_right| is_right[0]),
             Estimate::mean(&grades.over_orders()),
-            by_order.iter().copied().min_by(lower),
-            by_order.iter().copied().max_by(lower),
+            extremes.map(|[worst, _]| worst),
+            extremes.map(|[_, best]| best),
             rate(&|is_right| is_right[0] || is_right[1]),
             rate(&|is_right| is_right[0] && is_right[1]),
             rate(&|is_right| is_right.contains(&true)),
@@ -82,7 +93,9 @@ impl Metrics {
         let cost = |of: fn(&Outcome) -> f64| {
             mean(&records.iter().map(|record| of(&record.results[key])).collect::<Vec<_>>())
         };
-        let slot_recall = grades.slot_recall();
+        let (by_slot, slot_chance) = grades.recalls_by_slot();
+        let recalls = Vec::from_iter(by_slot.iter().filter_map(|recalls| Estimate::mean(recalls)));
+        let slot_recall = Vec::from_iter(recalls.iter().map(|recall| recall.value));
         Self {
             questions: records.len(),
             answered: grades.graded.len(),
@@ -91,12 +104,44 @@ impl Metrics {
                 .collect(),
             order_accuracies: by_order.iter().map(|rate| rate.value).collect(),
             rstd: deviation(&slot_recall),
+            chance: mean(&grades.chance()),
             slot_recall,
+            slot_intervals: recalls.iter().map(|recall| recall.interval).collect(),
+            slot_questions: by_slot.first().map_or(0, Vec::len),
+            slot_chance,
             brier: mean(&grades.brier()),
             ece: grades.calibration_error(),
             tokens: cost(|outcome| outcome.tokens as f64),
             seconds: cost(|outcome| outcome.seconds),
             intervals: named().filter_map(|(name, rate)| Some((name, rate?.interval))).collect(),
+        }
+    }
+
+    /// The rates that are a mean over questions, for which [`Self::by_question`] has values.
+    pub const MEANS: [&'static str; 7] = [
+        "accuracy",
+        "mean_accuracy",
+        "best_of_2",
+        "worst_of_2",
+        "any_right",
+        "all_right",
+        "flip_rate",
+    ];
+
+    /// The values whose mean is the rate `name`, one for each record that it counts.
+    pub fn by_question(name: &str, records: &[&Record], key: &str) -> Vec<f64> {
+        let grades = Grades::new(records, key);
+        match name {
+            "accuracy" => grades.as_given(),
+            "mean_accuracy" => grades.over_orders(),
+            "best_of_2" => grades.best_of_2(),
+            "worst_of_2" => grades.worst_of_2(),
+            "any_right" => grades.in_any_order(),
+            "all_right" => grades.in_all_orders(),
+            "flip_rate" => {
+                records.iter().map(|record| (record.tally(key).len() > 1).into()).collect()
+            }
+            _ => Vec::new(),
         }
     }
 
@@ -134,6 +179,14 @@ impl<'a> Grades<'a> {
         self.each(|graded| (graded.is_right[0] || graded.is_right[1]).into())
     }
 
+    pub fn worst_of_2(&self) -> Vec<f64> {
+        self.each(|graded| (graded.is_right[0] && graded.is_right[1]).into())
+    }
+
+    pub fn in_any_order(&self) -> Vec<f64> {
+        self.each(|graded| graded.is_right.contains(&true).into())
+    }
+
     pub fn in_all_orders(&self) -> Vec<f64> {
         self.each(|graded| (!graded.is_right.contains(&false)).into())
     }
@@ -144,6 +197,11 @@ impl<'a> Grades<'a> {
             let repeated = graded.is_right.iter().cycle().take(self.orders);
             repeated.filter(|&&is_right| is_right).count() as f64 / self.orders as f64
         })
+    }
+
+    /// For each question, the share of its options that are right.
+    pub fn chance(&self) -> Vec<f64> {
+        self.each(|graded| graded.chance())
     }
 
     /// For each question, the squared error of its distinct answers' probabilities.
@@ -166,25 +224,35 @@ impl<'a> Grades<'a> {
         (!self.graded.is_empty()).then(|| total / self.graded.len() as f64)
     }
 
-    /// The recall in each slot, over the questions that have the commonest number of options: a fifth slot that three
-    /// questions have would say more about those than about the slot. For the same reason each
-    /// question counts equally in every slot, or not at all if a sample of the orders misses one.
-    fn slot_recall(&self) -> Vec<f64> {
+    /// For each slot that is not pinned, each question's recall there. It takes the questions with
+    /// the commonest number of such slots: a fifth slot that three questions have would say more
+    /// about those than about the slot. For the same reason each question counts equally in every
+    /// slot, or not at all if its right option misses one. The recall of guessing comes second.
+    fn recalls_by_slot(&self) -> (Vec<Vec<f64>>, Option<f64>) {
         let mut by_count: BTreeMap<usize, Vec<&Graded>> = BTreeMap::new();
         for graded in &self.graded {
-            by_count.entry(graded.record.orders[0].len()).or_default().push(graded);
+            by_count.entry(graded.record.question.movable().len()).or_default().push(graded);
         }
         let commonest = by_count.into_iter().max_by_key(|(_, questions)| questions.len());
         let (slots, questions) = commonest.unwrap_or_default();
-        let by_slot = |graded: &&Graded| (0..slots).map(|slot| graded.recall_in(slot)).collect();
-        let recalls: Vec<Vec<f64>> = questions.iter().filter_map(by_slot).collect();
-        let in_slot =
-            |slot: usize| mean(&recalls.iter().map(|recall| recall[slot]).collect::<Vec<_>>());
-        (0..slots).filter_map(in_slot).collect()
+        let by_slot = |graded: &&Graded| {
+            let recalls =
+                graded.record.question.movable().into_iter().map(|slot| graded.recall_in(slot));
+            Some((recalls.collect::<Option<Vec<_>>>()?, graded.chance()))
+        };
+        let (recalls, chances): (Vec<_>, Vec<_>) = questions.iter().filter_map(by_slot).unzip();
+        let in_slot = |slot: usize| recalls.iter().map(|recall| recall[slot]).collect();
+        ((0..slots).map(in_slot).collect(), mean(&chances))
     }
 }
 
 impl Graded<'_> {
+    fn chance(&self) -> f64 {
+        let options = self.record.question.options();
+        let right = options.iter().filter(|option| *option == self.record.text(self.answer));
+        right.count() as f64 / options.len() as f64
+    }
+
     /// The share of right answers when the right option stood in `slot`, if it ever did.
     fn recall_in(&self, slot: usize) -> Option<f64> {
         let orders = self.record.orders.iter().zip(&self.is_right);
@@ -201,7 +269,8 @@ impl Graded<'_> {
     }
 }
 
-fn deviation(values: &[f64]) -> Option<f64> {
+/// The standard deviation of `values` themselves, not that of what they are a sample of.
+pub fn deviation(values: &[f64]) -> Option<f64> {
     let centre = mean(values)?;
     mean(&values.iter().map(|value| (value - centre).powi(2)).collect::<Vec<_>>()).map(f64::sqrt)
 }
@@ -245,7 +314,7 @@ mod tests {
             "accuracy": 2.0 / 3.0, "mean_accuracy": 11.0 / 18.0,
             "min_accuracy": 1.0 / 3.0, "max_accuracy": 2.0 / 3.0,
             "best_of_2": 1.0, "worst_of_2": 1.0 / 3.0, "any_right": 1.0, "all_right": 1.0 / 3.0,
-            "flip_rate": 0.5, "rstd": 18f64.sqrt().recip(),
+            "flip_rate": 0.5, "chance": 0.5, "slot_questions": 2, "rstd": 18f64.sqrt().recip(),
             "brier": (0.2328 + 0.2048 + 1.805) / 3.0, "ece": (0.7 + 0.95) / 3.0,
             "tokens": 25.0, "seconds": 1.0,
         });

@@ -1,7 +1,7 @@
 //! How much one question of a quiz depends on the order of its options.
 
 use super::{Answered, Survey, surveyed_orders};
-use crate::Question;
+use crate::{Permutation, Question};
 
 /// With more options than this, only neighbours are swapped.
 const MOST_OPTIONS_FOR_ALL_SWAPS: usize = 8;
@@ -67,17 +67,14 @@ impl Flip {
 
 /// The question with each pair of options exchanged, which a sample of the orders could miss.
 fn single_swaps(question: &Question) -> Vec<Question> {
-    let count = question.options().len();
+    let count = question.movable().len();
     let pairs = (0..count).flat_map(|a| (a + 1..count).map(move |b| (a, b)));
     let swapped = |(a, b)| {
-        let mut options = question.options().to_vec();
-        options.swap(a, b);
-        Question::new(question.text(), options).ok()
+        let mut ranks = Vec::from_iter(0..count);
+        ranks.swap(a, b);
+        question.reordered(&question.around_pins(&Permutation::sorting(&ranks)))
     };
-    pairs
-        .filter(|(a, b)| count <= MOST_OPTIONS_FOR_ALL_SWAPS || b - a == 1)
-        .filter_map(swapped)
-        .collect()
+    pairs.filter(|(a, b)| count <= MOST_OPTIONS_FOR_ALL_SWAPS || b - a == 1).map(swapped).collect()
 }
 
 /// The fewest exchanges that turn one order into another.

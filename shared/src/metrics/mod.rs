@@ -11,7 +11,7 @@ mod record;
 mod survey;
 pub mod training;
 
-pub use accuracy::{Grades, Metrics};
+pub use accuracy::{Grades, Metrics, deviation};
 pub use finding::{Finding, Flip};
 pub use interval::{Estimate, mean};
 pub use record::{Outcome, Record};

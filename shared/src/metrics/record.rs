@@ -20,6 +20,9 @@ pub struct Record {
     #[serde(flatten)]
     pub question: Question,
     pub answer: Option<usize>,
+    /// The index that each option has in its file, if an empty one was dropped there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    option_indices: Option<Vec<usize>>,
     /// Whether an option is one such as `All of the above`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub positional: bool,
@@ -38,6 +41,9 @@ pub struct Record {
 pub struct Outcome {
     /// For each order, the chosen option.
     pub choices: Vec<usize>,
+    /// For each order, the options' scores. They are kept only if the choice differs between orders.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub order_scores: Vec<Vec<f32>>,
     /// The scores in the given order, which the fields below also refer to.
     pub scores: Vec<f64>,
     pub probabilities: Vec<f64>,
@@ -60,6 +66,7 @@ impl Record {
             subject: example.subject.clone(),
             question: example.question().clone(),
             answer: example.answer(),
+            option_indices: example.option_indices.clone(),
             positional: example.question().depends_on_position(),
             orders: orders.iter().map(|order| order.option_in_slot().to_vec()).collect(),
             device,
@@ -89,6 +96,8 @@ impl Record {
             let fits = outcome.choices.len() == self.orders.len()
                 && outcome.choices.iter().all(|&choice| choice < count)
                 && outcome.scores.len() == count
+                && [0, self.orders.len()].contains(&outcome.order_scores.len())
+                && outcome.order_scores.iter().all(|scores| scores.len() == count)
                 && outcome.probabilities.len() == count
                 && outcome.probabilities.iter().all(|value| (0.0..=1.0 + 1e-9).contains(value))
                 && outcome.order.as_ref().is_none_or(is_order);
@@ -116,9 +125,16 @@ impl Outcome {
         tokens: usize,
         seconds_per_token: f64,
     ) -> Self {
-        let choices = by_order.iter().zip(orders).map(|(scores, order)| order[scores.choice]);
+        let each = || by_order.iter().zip(orders);
+        let choices = Vec::from_iter(each().map(|(scores, order)| order[scores.choice]));
+        let flips = choices.iter().any(|&choice| choice != choices[0]);
+        let by_option = |(by_slot, order): (&Scores, &Vec<usize>)| {
+            let scores = Permutation::sorting(order).arrange(&by_slot.scores);
+            scores.into_iter().map(|score| score as f32).collect()
+        };
         Self {
-            choices: choices.collect(),
+            order_scores: each().filter(|_| flips).map(by_option).collect(),
+            choices,
             scores: by_order[0].scores.clone(),
             probabilities: by_order[0].probabilities.clone(),
             order: by_order[0].order.clone(),

@@ -21,9 +21,12 @@ pub trait Answered {
 /// The question in every order, or in a fixed sample of them. The result does not depend on the
 /// order that it came in.
 pub fn surveyed_orders(question: &Question) -> Vec<Question> {
-    let sorted = question.reordered(&Permutation::sorting(question.options()));
-    let mut survey = Permutation::survey(question.options().len(), ORDERS, 0);
-    survey.sort_by(|a, b| a.option_in_slot().cmp(b.option_in_slot()));
+    let sorted = question.reordered(&question.sorting());
+    let mut survey = sorted.survey(ORDERS, 0);
+    // A question with one movable option is its own reverse.
+    survey.dedup();
+    let slots = Vec::from_iter(survey.iter().map(Permutation::option_in_slot));
+    let survey = Permutation::sorting(&slots).arrange(&survey);
     survey.iter().map(|order| sorted.reordered(order)).collect()
 }
 
@@ -31,9 +34,8 @@ pub fn surveyed_orders(question: &Question) -> Vec<Question> {
 pub fn tally<'a>(answers: impl Iterator<Item = &'a str>) -> Vec<(&'a str, usize)> {
     let mut counts = BTreeMap::new();
     answers.for_each(|answer| *counts.entry(answer).or_default() += 1);
-    let mut tally = Vec::from_iter(counts);
-    tally.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    tally
+    let tally: Vec<(&str, usize)> = counts.into_iter().collect();
+    Permutation::sorting_by(tally.len(), &|a, b| tally[b].1.cmp(&tally[a].1)).arrange(&tally)
 }
 
 /// The answers to the [`surveyed_orders`] of one question.
@@ -98,9 +100,10 @@ impl<A: Answered> Survey<A> {
 
     /// A sentence on how many answers there were, and in how many orders.
     pub fn verdict(&self) -> String {
-        let options = self.0[0].question().options().len();
+        let options = self.0[0].question().movable().len();
         let all = (1..=options).try_fold(1, usize::checked_mul);
         let orders = match self.0.len() {
+            1 => "the one order that the pins allow".into(),
             count if Some(count) == all => format!("all {count} orders"),
             count => format!("a fixed sample of {count} of the {options}! orders"),
         };

@@ -25,7 +25,7 @@ pub(crate) struct Encoder<'a> {
 pub(crate) struct Encoded {
     pub layout: Layout,
     /// For each slot, the index of its answer in the layout.
-    answer_in_slot: Vec<usize>,
+    pub answer_in_slot: Vec<usize>,
 }
 
 impl<'a> Encoder<'a> {
@@ -48,10 +48,11 @@ impl<'a> Encoder<'a> {
 
     /// An encoder for the pieces of `request`, under the tokenising rule that it asks for.
     pub fn pieces_of(self, request: &'a Request) -> PieceEncoder<'a> {
-        match request.is_tokenised_apart {
+        let encoder = match request.is_tokenised_apart {
             true => PieceEncoder::apart(self.tokenizer, &request.framing),
             false => PieceEncoder::running(self.tokenizer, &request.framing),
-        }
+        };
+        encoder.with_system(request.question.system.as_deref())
     }
 
     fn lay_out(self, request: &Request, encoder: &mut PieceEncoder) -> Result<Encoded> {

@@ -3,18 +3,26 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Example, Question, Result};
+use crate::question::Unchecked;
+use crate::{CustomTemplate, Error, Example, Question, Result};
 
 /// What surrounds a question in its prompt. The default adds nothing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Framing {
+    /// The strings that [`Template::Custom`](crate::Template::Custom) stands for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub template: Option<Box<CustomTemplate>>,
     /// Worked examples, shown before the question in its layout and with their right answers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shots: Vec<Shot>,
     /// The markup that makes the prompt a turn of a chat.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chat: Option<Chat>,
+    /// In a chat whose template has a system message, the markup before that message and from it
+    /// up to the user's. It takes the place of the chat's `before`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system_turn: Option<Chat>,
     /// The day that the chat template wrote into the prompt, as `2026-12-29`, if it asked for one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chat_date: Option<String>,
@@ -51,11 +59,25 @@ impl Tokenising {
 impl Framing {
     pub(crate) const fn plain(tokenising: Tokenising) -> Self {
         Self {
+            template: None,
             shots: Vec::new(),
             chat: None,
+            system_turn: None,
             chat_date: None,
             space_after_special: None,
             tokenising,
+        }
+    }
+
+    /// What precedes the first prefix: a chat's markup, a system message as plain text, and more
+    /// markup. Without a turn of its own, the message is the first paragraph.
+    pub(crate) fn opening<'a>(&'a self, system: Option<&'a str>) -> [&'a str; 3] {
+        match (&self.chat, &self.system_turn, system) {
+            (Some(_), Some(turn), Some(system)) => [&turn.before, system, &turn.after],
+            (chat, ..) => {
+                let before = chat.as_ref().map_or("", |chat| &chat.before);
+                system.map_or([before, "", ""], |system| [before, system, "\n\n"])
+            }
         }
     }
 
@@ -70,6 +92,7 @@ impl Framing {
 
 /// A question and the index of its right option.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked<usize>")]
 pub struct Shot {
     #[serde(flatten)]
     question: Question,
@@ -84,6 +107,15 @@ pub struct Chat {
     pub before: String,
     /// The text after the message, up to where the assistant's reply begins.
     pub after: String,
+}
+
+impl TryFrom<Unchecked<usize>> for Shot {
+    type Error = Error;
+
+    fn try_from(raw: Unchecked<usize>) -> Result<Self> {
+        let answer = raw.answer;
+        Self::new(&Example::new(raw.try_into()?, answer)?)
+    }
 }
 
 impl Shot {

@@ -171,6 +171,27 @@ impl Layout {
         }
         ranges
     }
+
+    /// What each token sees under the layout's own attention pattern, in ascending ranges.
+    pub(crate) fn attended(&self) -> Vec<[Range<usize>; 3]> {
+        let (prompt, mut ranges) = (self.prompt_length(), Vec::new());
+        for set in self.sets() {
+            let (start, end) = (set[0].start, set[set.len() - 1].end);
+            for branch in &set {
+                let seen = |index: usize| match self.intervention.attention {
+                    AttentionPattern::Bidirectional if index < prompt => {
+                        [0..start, branch.clone(), end..prompt]
+                    }
+                    AttentionPattern::Ranked if index < prompt => {
+                        [0..start, start..index + 1, branch.end..end]
+                    }
+                    _ => [0..start, branch.start..index + 1, end..end],
+                };
+                ranges.extend(branch.clone().map(seen));
+            }
+        }
+        ranges
+    }
 }
 
 #[cfg(test)]

@@ -12,10 +12,10 @@ mod pieces;
 mod request;
 mod template;
 mod tokenizer;
+mod transcript;
 
 use std::sync::Arc;
 
-use crate::question::check_answer;
 use crate::{Method, ModelConfig, Permutation, Prompting, Question, Result, backend};
 pub(crate) use encoder::{Encoded, Encoder};
 pub use framing::{Chat, Framing, Shot, Tokenising};
@@ -23,9 +23,10 @@ pub use layout::{AttentionPattern, Layout, Token};
 pub(crate) use layout::{AttentionRanges, Intervention};
 pub(crate) use pieces::PieceEncoder;
 pub use request::{Pieces, Placement, Request};
-pub use template::Template;
 pub(crate) use template::Wording;
+pub use template::{CustomTemplate, Template, TemplateChoice};
 pub use tokenizer::Tokenizer;
+pub use transcript::{Branch, Transcript};
 
 static UNFRAMED: Framing = Framing::plain(Tokenising::Running);
 
@@ -48,10 +49,10 @@ impl Prompt {
         question: &Question,
         orders: Vec<Permutation>,
     ) -> Result<Self> {
-        let (method, wording) = (prompting.method(), prompting.wording());
+        let (method, wording) = (prompting.method(), prompting.wording(framing)?);
         let worked = |shot: &Shot| {
-            check_answer(shot.answer, shot.question().options().len())?;
-            Ok((wording.pieces(shot.question())?, shot.answer))
+            // The system message is the question's, so it cannot hold an example's passage.
+            Ok((Wording { system: None, ..wording }.pieces(shot.question())?, shot.answer))
         };
         let shots: Arc<[_]> = framing.shots.iter().map(worked).collect::<Result<_>>()?;
         let framing = Arc::new(framing.clone());
@@ -123,7 +124,8 @@ impl<'a> Prompter<'a> {
     /// Lays out a question, and fails with [`Error::TooLong`](crate::Error::TooLong) rather than
     /// cut anything. A fitted method's prompts come from [`Fitted::prompt`](crate::Fitted::prompt).
     pub fn prompt(&self, question: &Question) -> Result<Prompt> {
-        self.prompting.check_support(|capability| self.encoder.supports(capability))?;
+        self.prompting
+            .check_support(self.framing, |capability| self.encoder.supports(capability))?;
         self.encoded(self.prompting.unfitted_prompt(self.framing, question)?)
     }
 
@@ -145,7 +147,10 @@ impl<'a> Prompter<'a> {
     pub(crate) fn rules_differ(&self) -> bool {
         let layouts = |tokenising| -> Result<Vec<Layout>> {
             let framing = Framing { tokenising, ..self.framing.clone() };
+            let columns = self.prompting.wording(&framing)?.columns().into_iter();
             let question = Question::new("Is ice cold?", ["it is", "no"])?;
+            let question =
+                columns.fold(question, |question, name| question.with_column(name, "ice"));
             let prompt = Prompter { framing: &framing, ..*self }.as_given(&question)?;
             Ok(prompt.layouts().cloned().collect())
         };

@@ -12,6 +12,7 @@ pub(crate) struct PieceEncoder<'a> {
     framing: &'a Framing,
     /// Where every piece but the first is taken to stand.
     place: Place,
+    system: Option<&'a str>,
     known: HashMap<(Role, String), Vec<u32>>,
 }
 
@@ -35,7 +36,12 @@ impl<'a> PieceEncoder<'a> {
 
     /// An encoder that takes each piece as a text of its own, as the code of SBP's authors does.
     pub fn apart(tokenizer: &'a Tokenizer, framing: &'a Framing) -> Self {
-        Self { tokenizer, framing, place: Place::Start, known: HashMap::new() }
+        Self { tokenizer, framing, place: Place::Start, system: None, known: HashMap::new() }
+    }
+
+    /// Has the opening begin with a system message.
+    pub fn with_system(self, system: Option<&'a str>) -> Self {
+        Self { system, ..self }
     }
 
     /// The first piece, after the start of the chat or else any start token.
@@ -75,15 +81,20 @@ impl<'a> PieceEncoder<'a> {
         if let Some(ids) = self.known.get(&key) {
             return Ok(ids.clone());
         }
-        let Self { tokenizer, framing, place, .. } = *self;
+        let Self { tokenizer, framing, place, system, .. } = *self;
+        let opening = framing.opening(system);
+        let plain_opening = || opening.concat() + text;
         let ids = match (role, &framing.chat) {
-            (Role::Opening, Some(chat)) => self.marked_up(&chat.before, text, Place::Start)?,
-            (Role::Closing, Some(chat)) => self.marked_up(&chat.after, text.trim_start(), place)?,
+            (Role::Opening, Some(_)) => self.marked_up(opening, text, Place::Start)?,
+            (Role::Closing, Some(chat)) => {
+                self.marked_up([&chat.after, "", ""], text.trim_start(), place)?
+            }
             (Role::Opening, None) if framing.tokenising == Tokenising::Isolated => {
-                tokenizer.whole(text)?
+                tokenizer.whole(&plain_opening())?
             }
             (Role::Opening, None) => {
-                [tokenizer.start_tokens(), &tokenizer.piece(text, Place::Start)?].concat()
+                [tokenizer.start_tokens(), &tokenizer.piece(&plain_opening(), Place::Start)?]
+                    .concat()
             }
             (Role::Piece | Role::Closing, _) => tokenizer.piece(text, place)?,
         };
@@ -91,11 +102,14 @@ impl<'a> PieceEncoder<'a> {
         Ok(ids)
     }
 
-    fn marked_up(&self, markup: &str, text: &str, place: Place) -> Result<Vec<u32>> {
+    fn marked_up(&self, parts: [&str; 3], text: &str, place: Place) -> Result<Vec<u32>> {
+        let [markup, system, more_markup] = parts;
         let after_special = (self.framing.space_after_special)
             .filter(|_| self.framing.tokenising == Tokenising::Running)
             .map(|has_space| if has_space { Place::Start } else { Place::Middle });
-        let ids = |text| self.tokenizer.marked_up([markup, text], place, after_special);
+        let ids = |text| {
+            self.tokenizer.marked_up([[markup, system], [more_markup, text]], place, after_special)
+        };
         match self.place {
             Place::Middle => ids(text),
             Place::Start => Ok([ids("")?, self.tokenizer.piece(text, Place::Start)?].concat()),

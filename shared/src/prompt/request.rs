@@ -12,6 +12,8 @@ pub(super) const BETWEEN_SHOTS: &str = "\n\n";
 /// A question's text, in pieces that are tokenised apart so that none depends on its neighbour.
 #[derive(Debug, Clone)]
 pub struct Pieces {
+    /// The system message, which a worked example never has.
+    pub system: Option<String>,
     /// What comes before the options, with the question in it.
     pub prefix: String,
     /// What is shown in each slot.
@@ -60,12 +62,16 @@ impl Request {
         let answered = |(shot, right): &(Pieces, usize)| {
             [&shown(shot), &shot.suffix, &shot.answers[*right], BETWEEN_SHOTS].concat()
         };
-        let body = String::from_iter(self.shots.iter().map(answered)) + &shown(&self.question);
+        let opening = self.framing.opening(self.question.system.as_deref()).concat();
+        let body = opening + &String::from_iter(self.shots.iter().map(answered));
+        body + &shown(&self.question) + &self.closing()
+    }
+
+    /// What follows the options. In a chat, the suffix opens the assistant's reply.
+    pub(crate) fn closing(&self) -> String {
         match &self.framing.chat {
-            Some(chat) => {
-                [&chat.before, &body, &chat.after, self.question.suffix.trim_start()].concat()
-            }
-            None => body + &self.question.suffix,
+            Some(chat) => [&chat.after, self.question.suffix.trim_start()].concat(),
+            None => self.question.suffix.clone(),
         }
     }
 

@@ -46,6 +46,11 @@ impl Tokenizer {
         self.plain.decode(ids, true).map_err(failure)
     }
 
+    /// A token as the vocabulary spells it.
+    pub(crate) fn spelling(&self, id: u32) -> String {
+        self.plain.id_to_token(id).unwrap_or_default()
+    }
+
     /// Decodes text as it is generated. The function takes each token in turn, and returns the text
     /// that it completes, which is empty while a character still lacks some of its bytes.
     #[doc(hidden)]
@@ -88,23 +93,28 @@ impl Tokenizer {
         Ok(ids)
     }
 
-    /// Tokenises a chat template's `markup`, in which special tokens count, and then `text`, in
+    /// Tokenises pairs of a chat template's markup, in which special tokens count, and a text, in
     /// which they do not. `after_special` overrides how the tokenizer reads what follows such a
     /// token.
     pub(crate) fn marked_up(
         &self,
-        [markup, text]: [&str; 2],
+        turns: [[&str; 2]; 2],
         mut place: Place,
         after_special: Option<Place>,
     ) -> Result<Vec<u32>> {
-        let (mut ids, mut done) = (Vec::new(), 0);
-        for (id, span) in self.special_tokens(markup) {
-            ids.extend(self.piece(&markup[done..span.start.max(done)], place)?);
-            ids.push(id);
-            done = span.end;
-            place = after_special.map_or_else(|| self.place_after(&markup[span]), Ok)?;
+        let (mut ids, mut plain) = (Vec::new(), String::new());
+        for [markup, text] in turns {
+            let mut done = 0;
+            for (id, span) in self.special_tokens(markup) {
+                plain += &markup[done..span.start.max(done)];
+                ids.extend(self.piece(&std::mem::take(&mut plain), place)?);
+                ids.push(id);
+                done = span.end;
+                place = after_special.map_or_else(|| self.place_after(&markup[span]), Ok)?;
+            }
+            plain.extend([&markup[done..], text]);
         }
-        ids.extend(self.piece(&format!("{}{text}", &markup[done..]), place)?);
+        ids.extend(self.piece(&plain, place)?);
         Ok(ids)
     }
 

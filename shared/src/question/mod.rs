@@ -1,9 +1,13 @@
 //! Questions, which are valid by construction, and the orders of their options.
 
 mod permutation;
+mod pins;
 mod positional;
 mod sample;
 
+use std::collections::BTreeMap;
+
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -16,9 +20,17 @@ const MAX_OPTIONS: usize = 256;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Unchecked")]
 pub struct Question {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    context: Option<String>,
     #[serde(rename = "question")]
     text: String,
     options: Vec<String>,
+    /// In ascending order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pinned: Vec<usize>,
+    /// The row's other values that a template shows, by the names of their columns.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    columns: BTreeMap<String, String>,
 }
 
 impl Question {
@@ -45,14 +57,41 @@ impl Question {
         if let Some(index) = options.iter().position(String::is_empty) {
             return Err(Error::Question(format!("option {} is empty", index + 1)));
         }
-        Ok(Self { text, options })
+        Ok(Self::unchecked(text, options))
     }
 
-    /// A content-free question, with `filler` as its text and as each option. `filler` may be
-    /// empty.
+    fn unchecked(text: String, options: Vec<String>) -> Self {
+        Self { context: None, text, options, pinned: Vec::new(), columns: BTreeMap::new() }
+    }
+
+    /// Adds a passage, which the model reads before the question. A blank one is none.
+    pub fn with_context(self, context: &str) -> Self {
+        Self { context: Some(context.trim().to_owned()).filter(|text| !text.is_empty()), ..self }
+    }
+
+    /// Adds the value that a template shows in place of `{name}`.
+    pub fn with_column(mut self, name: &str, value: &str) -> Self {
+        self.columns.insert(name.into(), value.trim().into());
+        self
+    }
+
+    /// A content-free question, with `filler` as its text, as each option and in each of
+    /// `columns`. `filler` may be empty.
     #[cfg(feature = "train")]
-    pub(crate) fn without_content(filler: &str, options: usize) -> Self {
-        Self { text: filler.into(), options: vec![filler.into(); options] }
+    pub(crate) fn without_content(filler: &str, options: usize, columns: &[&str]) -> Self {
+        let question = Self::unchecked(filler.into(), vec![filler.into(); options]);
+        columns.iter().fold(question, |question, name| question.with_column(name, filler))
+    }
+
+    /// The passage that the question is about, if it has one.
+    pub fn context(&self) -> Option<&str> {
+        self.context.as_deref()
+    }
+
+    /// What [`Self::with_column`] has added, by name.
+    #[doc(hidden)]
+    pub fn columns(&self) -> &BTreeMap<String, String> {
+        &self.columns
     }
 
     /// The question itself, without its options.
@@ -66,28 +105,47 @@ impl Question {
     }
 
     /// Whether an option refers to others by their place, as `All of the above` and `Both A and B`
-    /// do. Another order then makes it another question. Only English is recognised.
+    /// do. Another order then makes it another question, unless a pin keeps the meaning. Only
+    /// English is recognised.
     pub fn depends_on_position(&self) -> bool {
-        positional::any_refers_to_others(&self.options)
+        let mut options = self.options.iter().enumerate();
+        options.any(|(slot, option)| positional::is_pointer(option) && !self.is_anchored(slot))
+            || positional::any_names_others(&self.options)
     }
 
-    /// The same question with its options shown in `order`.
+    /// The same question with its options shown in `order`. A pin stays on its option.
     pub fn reordered(&self, order: &Permutation) -> Self {
-        Self { text: self.text.clone(), options: order.arrange(&self.options) }
+        let slots = order.option_in_slot().iter().enumerate();
+        let pinned = slots.filter(|(_, option)| self.pinned.contains(option));
+        Self {
+            context: self.context.clone(),
+            text: self.text.clone(),
+            options: order.arrange(&self.options),
+            pinned: pinned.map(|(slot, _)| slot).collect(),
+            columns: self.columns.clone(),
+        }
     }
 }
 
+/// A question as JSON has it, with any `answer` of the type `A`.
 #[derive(Deserialize)]
-struct Unchecked {
+pub(crate) struct Unchecked<A = IgnoredAny> {
+    pub answer: Option<A>,
+    context: Option<String>,
     question: String,
     options: Vec<String>,
+    #[serde(default)]
+    pinned: Vec<usize>,
+    #[serde(default)]
+    columns: BTreeMap<String, String>,
 }
 
-impl TryFrom<Unchecked> for Question {
+impl<A> TryFrom<Unchecked<A>> for Question {
     type Error = Error;
 
-    fn try_from(raw: Unchecked) -> Result<Self> {
-        Self::new(&raw.question, raw.options)
+    fn try_from(raw: Unchecked<A>) -> Result<Self> {
+        let question = Self { columns: raw.columns, ..Self::new(&raw.question, raw.options)? };
+        question.with_context(&raw.context.unwrap_or_default()).with_pinned(raw.pinned)
     }
 }
 
@@ -104,6 +162,9 @@ pub struct Example {
     #[serde(flatten)]
     question: Question,
     answer: Option<usize>,
+    /// The index that each option has in its file, if an empty one was dropped there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub option_indices: Option<Vec<usize>>,
 }
 
 impl Example {
@@ -112,7 +173,13 @@ impl Example {
         if let Some(answer) = answer {
             check_answer(answer, question.options.len())?;
         }
-        Ok(Self { id: None, subject: None, question, answer })
+        Ok(Self { id: None, subject: None, question, answer, option_indices: None })
+    }
+
+    /// Changes the question by `change`, which must leave the options as they are.
+    #[doc(hidden)]
+    pub fn map_question(self, change: impl FnOnce(Question) -> Question) -> Self {
+        Self { question: change(self.question), ..self }
     }
 
     /// The question, without its answer.

@@ -16,8 +16,15 @@ impl Permutation {
 
     /// The order that sorts `items`. Equal items keep their given order.
     pub fn sorting<T: Ord>(items: &[T]) -> Self {
-        let mut order = Self::identity(items.len());
-        order.option_in_slot.sort_by_key(|&option| &items[option]);
+        Self::sorting_by(items.len(), &|a, b| items[a].cmp(&items[b]))
+    }
+
+    /// The same for `count` items that `compare` takes by index. Whatever the page sorts goes
+    /// through this, since each generic sort would add 7 KB to it.
+    #[doc(hidden)]
+    pub fn sorting_by(count: usize, compare: &dyn Fn(usize, usize) -> std::cmp::Ordering) -> Self {
+        let mut order = Self::identity(count);
+        order.option_in_slot.sort_by(|&a, &b| compare(a, b));
         order
     }
 
@@ -64,6 +71,15 @@ impl Permutation {
             sample.insert(Self::sorting(&keys).option_in_slot);
         }
         sample.into_iter().map(|option_in_slot| Self { option_in_slot })
+    }
+
+    /// An order of `count` options, in which this one arranges `slots` and the others stay.
+    pub(super) fn within(&self, slots: &[usize], count: usize) -> Self {
+        let mut whole = Self::identity(count);
+        for (&slot, option) in slots.iter().zip(self.arrange(slots)) {
+            whole.option_in_slot[slot] = option;
+        }
+        whole
     }
 
     /// This order, with its slots then arranged by `next`.

@@ -13,7 +13,24 @@ const FILLERS: [&str; 13] = [
     "false", "same",
 ];
 
-pub fn any_refers_to_others(options: &[String]) -> bool {
+/// Whether an option points to a place in the list, as `None of the above` does.
+pub fn is_pointer(option: &str) -> bool {
+    points_to_a_place(&words(option))
+}
+
+/// Whether an option speaks of the others as a whole, by their place or as `None of these`.
+pub fn is_catch_all(option: &str) -> bool {
+    let words = words(option);
+    let is_of_these = match &Vec::from_iter(words.iter().map(String::as_str))[..] {
+        [first, "of", "these" | "them"] => QUANTIFIERS.contains(first),
+        [first, "of", "these" | "the", noun] => QUANTIFIERS.contains(first) && NOUNS.contains(noun),
+        _ => false,
+    };
+    is_of_these || points_to_a_place(&words)
+}
+
+/// Whether an option names others by their labels, as `Both A and B` does.
+pub fn any_names_others(options: &[String]) -> bool {
     let words: Vec<_> = options.iter().map(|option| words(option)).collect();
     let is_letter = |word: &str| matches!(word.as_bytes(), &[letter @ b'a'..=b'z'] if usize::from(letter - b'a') < options.len());
     // Beside the options `A` and `B`, `A and B` is about things with those names.
@@ -36,7 +53,7 @@ pub fn any_refers_to_others(options: &[String]) -> bool {
             && others.iter().all(is_glue)
             && (has(&NOUNS) || !letters_are_things)
     };
-    words.iter().any(|words| points_to_a_place(words) || names_others(words))
+    words.iter().any(|words| names_others(words))
 }
 
 /// Splits an option into lower-case words. Symbols stay within their words, so that `A+B` is no
@@ -77,7 +94,7 @@ mod tests {
             .chain(options)
             .map(|option| option.to_string())
             .collect();
-        super::any_refers_to_others(&options)
+        crate::Question::new("q", options).unwrap().depends_on_position()
     }
 
     #[test]

@@ -7,7 +7,7 @@ mod scorer;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Manifest, Method, Question, RunSpec, Scores};
+use crate::{CustomTemplate, Manifest, Method, Question, RunSpec, Scores};
 pub use diagram::{Diagram, DrawnToken};
 pub use file::{Part, SiteFile};
 pub use scorer::SiteScorer;
@@ -19,6 +19,9 @@ pub struct Site {
     pub model: SiteModel,
     pub adapters: Vec<SiteAdapter>,
     pub fitted: Vec<SiteFitted>,
+    /// The custom templates that the page offers beside the built-in ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub templates: Vec<CustomTemplate>,
     pub examples: Vec<SiteExample>,
     pub results: Vec<SiteResults>,
     /// Where a visitor's own models are looked up.
@@ -133,6 +136,7 @@ impl Site {
             model,
             adapters: Vec::new(),
             fitted: Vec::new(),
+            templates: Vec::new(),
             examples: Vec::new(),
             results: Vec::new(),
             hub: hub.into(),

@@ -74,6 +74,7 @@ impl SiteScorer {
         let prompter = spec.prompter(&self.config, &self.tokenizer)?;
         let is_drawn = matches!(spec.method, Method::Standard | Method::Sbp)
             && spec.adapter.is_none()
+            && spec.framing.template.is_none()
             && spec.framing.shots.is_empty()
             && spec.framing.chat.is_none();
         let outcomes = prompts.iter().zip(scores).map(|(prompt, scores)| {

@@ -45,6 +45,7 @@ async fn axe_finds_no_serious_fault_in_any_tab_light_or_dark_wide_or_narrow() {
         page.devtools("Emulation.setDeviceMetricsOverride", metrics);
         for tab in ["quiz", "playground", "results", "models", "lesson"] {
             page.click(&format!("#to-{tab}")).await;
+            page.run("document.querySelectorAll('details').forEach(own => own.open = true)").await;
             check_with_axe(&page, &axe, &format!("{tab}, {scheme}")).await;
         }
         for step in (1..=6).rev() {

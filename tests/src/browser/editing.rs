@@ -7,7 +7,7 @@ use crate::support::page::panel;
 
 const OPTIONS: &str = "#options textarea";
 const LINK: &str = "#v=1&view=playground&q=Why%3F&o=b&o=a+a&answer=1&method=vote&adapter=adapter&template=paper&method=sbp&adapter=gone&keep-order=1";
-const RIGHT: &str = "#options li:has([aria-pressed=true]) textarea";
+const RIGHT: &str = "#options li:has(.right[aria-pressed=true]) textarea";
 
 #[tokio::test]
 async fn the_right_answer_follows_its_option_through_drags_undo_and_a_link() {
@@ -67,6 +67,8 @@ async fn a_link_of_format_1_opens_and_a_damaged_one_is_explained() {
     for (fragment, cause) in [
         ("#v=2&q=x", "needs a newer anyorder"),
         ("#q=x&o=a&answer=1", "none of its options"),
+        ("#q=x&o=a&o=b&pin=2", "one of its pins"),
+        ("#method=sbp&template={}", "its template is damaged"),
         ("#method=magic", "there is no method `magic`"),
         ("#step=0", "there is no step `0`"),
     ] {

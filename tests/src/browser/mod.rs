@@ -5,9 +5,14 @@ mod devices;
 mod downloads;
 mod editing;
 mod educator;
+mod files;
+mod prompts;
 mod researcher;
 mod reviewer;
 mod scores;
+
+use std::path::Path;
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -50,4 +55,16 @@ async fn check_panel(page: &Page, panel: usize, score: Anyorder, tolerance: f64)
     let shown = page.result(panel).await;
     check_shown(page, &shown, score, tolerance).await;
     shown
+}
+
+/// Each panel's command line must give its scores, when a shell runs it in `folder`.
+async fn check_commands(page: &Page, folder: &Path) {
+    page.find(".command").await;
+    for (number, command) in (1..).zip(page.texts(".command").await) {
+        let command = command.replacen("anyorder score", "\"$0\" score --json --device cpu", 1);
+        let printed =
+            succeeds(Command::new("sh").args(["-c", &command]).arg(binary()).current_dir(folder));
+        let native = &json_lines(&printed)[0];
+        assert_close(&page.result(number).await["scores"], &native["scores"], 1e-4, &command);
+    }
 }

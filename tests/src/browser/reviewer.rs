@@ -1,7 +1,5 @@
 //! A reviewer's walk: every order, with and without sorting, and the same from the command line.
 
-use std::process::Command;
-
 use super::*;
 use crate::support::page::panel;
 
@@ -74,15 +72,5 @@ async fn the_grid_shows_every_order_as_the_command_line_gives_it() {
         let place = folder.path().join(source.file_name().unwrap());
         std::fs::rename(copy_of(&source).keep(), place).unwrap();
     }
-    for (number, command) in (1..).zip(page.texts(".command").await) {
-        let command = command.replacen("anyorder score", "\"$0\" score --json --device cpu", 1);
-        let printed =
-            succeeds(Command::new("sh").args(["-c", &command]).arg(binary()).current_dir(&folder));
-        assert_close(
-            &page.result(number).await["scores"],
-            &json_lines(&printed)[0]["scores"],
-            1e-4,
-            &command,
-        );
-    }
+    check_commands(&page, folder.path()).await;
 }

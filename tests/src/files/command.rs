@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
+use super::converted;
 use crate::support::*;
 
 const QUIZ: &str = "Week 3
@@ -46,10 +47,67 @@ fn its_json_is_our_own_format_and_reads_back_through_a_pipe() {
     let rows = anyorder("data").arguments([quiz.path()]).json();
     assert_eq!(
         rows[4],
-        json!({"question": "Which is big?", "options": ["ant", "whale"], "answer": null})
+        json!({"question": "Which is big?", "options": ["ant", "whale"], "answer": null, "option_indices": [0, 2]})
     );
     let piped = anyorder("data").arguments([quiz.path()]).in_shell(r#""$@" | "$1" data - --json"#);
-    assert_eq!(piped.json(), rows);
+    assert_eq!(json!(piped.json()), converted(json!(rows)));
+}
+
+#[test]
+fn an_unusable_row_is_reported_and_strict_refuses_it() {
+    let quiz = file_with("question,A,B,answer\nq,x,y,B\nr,x,y,E\ns,x,y,A\n");
+    let data = |words: &str| anyorder(words).arguments([quiz.path()]);
+    let said = data("data --json").succeeds();
+    assert_eq!(json_lines(&said.stdout).len(), 2);
+    for part in ["line 3", "an unusable row (the answer \"E\" is neither"] {
+        assert!(said.stderr.contains(part), "{}", said.stderr);
+    }
+    data("data --strict").fails_with("line 3: the answer \"E\" is neither");
+}
+
+#[test]
+fn the_notice_of_a_long_text_names_a_flag_that_makes_it_the_passage() {
+    let text = "The tide comes in twice a day. ".repeat(4);
+    let quiz = file_of(&[json!({"reading": text, "question": "q", "options": ["x", "y"]})]);
+    let data = |words: &str| anyorder(words).arguments([quiz.path()]);
+    let notices = data("data --json").succeeds().stderr;
+    assert!(notices.contains("`--context-column reading`"), "{notices}");
+    assert_eq!(data("data --context-column reading").json()[0]["context"], text.trim());
+}
+
+#[test]
+fn flags_pin_options_by_their_text_or_their_kind() {
+    let options = ["iron", "Tie", "zinc", "None of the above"];
+    let quiz = file_of(&[json!({"question": "q", "options": options})]);
+    let pinned = |words: &str| {
+        anyorder("data").arguments([quiz.path()]).words(words).json()[0]["pinned"].clone()
+    };
+    assert_eq!(pinned(""), json!(null));
+    assert_eq!(pinned("--pin tie"), json!([1]));
+    assert_eq!(pinned("--pin-positional"), json!([3]));
+    assert_eq!(pinned("--pin tie --pin-positional"), json!([1, 3]));
+}
+
+#[test]
+fn an_error_about_columns_ends_with_a_command_that_works() {
+    let files = [
+        "Nr;Die Frage;Erste;Zweite;Lösung\n1;Was ist rot?;Gras;Blut;B\n2;Was ist nass?;Regen;Sand;A",
+        r#"{"ask": "Was ist rot?", "picks": ["Gras", "Blut"], "truth": 1}
+           {"ask": "Was ist nass?", "picks": ["Regen", "Sand"], "truth": 0}"#,
+    ];
+    let expected = [
+        json!({"question": "Was ist rot?", "options": ["Gras", "Blut"], "answer": 1}),
+        json!({"question": "Was ist nass?", "options": ["Regen", "Sand"], "answer": 0}),
+    ];
+    let folder = scratch();
+    let path = folder.path().join("week 3");
+    for content in files {
+        fs::write(&path, content).unwrap();
+        let message = anyorder("data").arguments([&path]).finish().err().unwrap();
+        let words = shlex::split(message.trim_end().lines().last().unwrap()).unwrap();
+        assert_eq!(words[..2], ["anyorder", "data"], "{message}");
+        assert_eq!(anyorder("data").arguments(&words[2..]).json(), expected);
+    }
 }
 
 #[test]

@@ -8,6 +8,7 @@ use anyorder_shared::format::Format;
 use proptest::prelude::*;
 
 use super::properties::{forms, quizzes};
+use super::quiz::{WRITERS, qti};
 use super::writing::{parquet, sheet, table, workbook, workbook_parts, zipped};
 use super::*;
 use crate::support::{damaged, holds};
@@ -36,7 +37,8 @@ fn read_or_refuse(file: &[u8]) {
     let Ok(read) = outcome else { return };
     // What was understood survives our own format.
     let understood = examples(read);
-    assert_eq!(rows(understood.to_string()), understood, "{}", String::from_utf8_lossy(file));
+    let again = rows(understood.to_string());
+    assert_eq!(again, converted(understood), "{}", String::from_utf8_lossy(file));
 }
 
 #[test]
@@ -48,12 +50,30 @@ fn damaged_files_of_every_format() {
         r#"[{"prompt": "q<|start_2d|>x<|split_2d|>y<|end_2d|>", "prompt_metadata": {"label": "y"}}]"#,
         r#"{"question": {"stem": "q", "choices": [{"label": "1", "text": "x"}, {"label": "2", "text": "y"}]}, "answerKey": "2"}"#,
         "sep=;\nTitle\nquestion;options;answer\nq;\"[1, 2]\";0\n",
+        r#"{"article": "p", "questions": ["q", "r"], "options": [["x", "y"], ["x", "", "z"]], "answers": ["A", "C"]}"#,
+        r#"{"passage": "p", "problems": "[{'question': 'q', 'options': array(['x', '\\xe9']), 'gold': [1], 'pinned': [0]}]"}"#,
+        "context,question,correct_answer,distractor1,distractor2\np,q,x,y,z\n",
     ];
     holds((quizzes(), any::<u64>()), |(quiz, seed)| {
         let mut random = fastrand::Rng::with_seed(seed);
         for file in forms(&quiz).into_iter().chain(others.map(Vec::from)) {
             (0..4).for_each(|_| read_or_refuse(&damaged(&file, &mut random)));
         }
+    });
+}
+
+#[test]
+fn damaged_files_of_platforms_and_data_sets() {
+    let exports = ["moodle.xml", "cartridge.xml", "blackboard.dat", "brightspace.xml"]
+        .map(|name| fixture(&format!("exports/{name}")));
+    let brotli = fixture("pandas/brotli.parquet");
+    holds((quizzes(), any::<u64>()), |(quiz, seed)| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let written = WRITERS.map(|(_, write)| write(&quiz));
+        for file in written.iter().chain(&exports).chain([&brotli]) {
+            (0..4).for_each(|_| read_or_refuse(&damaged(file, &mut random)));
+        }
+        read_or_refuse(&zipped(&[("quiz.xml".into(), damaged(&qti(&quiz), &mut random))]));
     });
 }
 

@@ -60,10 +60,13 @@ fn a_pair_of_outputs_is_a_question_for_a_judge() {
 }
 
 #[test]
-fn a_passage_beside_the_rows_and_the_hubs_unknown_answer_get_notices() {
-    let file = json!({"passage": "p", "questions": [{"question": "q", "choices": ["x", "y"], "label": -1}]});
-    let expected =
-        ["the column \"passage\" is not used", "line 1: the answer -1 was read as unknown"];
+fn a_value_beside_the_rows_and_the_hubs_unknown_answer_get_notices() {
+    let file = json!({"author": "p", "questions": [{"question": "q", "choices": ["x", "y"], "label": -1}]});
+    let expected = [
+        "the column \"author\" is not used",
+        "no row has an answer; if an unused column holds it, `--answer-column` names that",
+        "line 1: the answer -1 was read as unknown",
+    ];
     assert_eq!(read(file.to_string()).notices, expected);
 }
 
@@ -81,12 +84,13 @@ fn refusals_name_the_line_and_the_cause() {
         ("```\n{\"question\": \"q\"}".into(), "line 1: not a whole JSON object"),
         (own(""), "line 1: not a whole JSON object"),
         (format!("[\n{},\n{}", own("}"), own("}")), "the array has no end"),
-        (format!("[\n{},\n{{\"question\": \"q\"}}]", own("}")), "line 3: there is no \"options\""),
+        (r#"[{"question": "q"}]"#.into(), "line 1: there is no \"options\""),
+        (format!("{{\"questions\": [\n{},\n{}", own("}"), own("")), "line 1: in \"questions\""),
         (r#"{"question": "q", "options": ["a"]}"#.into(), "at least two options"),
-        (own(r#", "answer": 2}"#), "numbered 0 to 1"),
-        (own(r#", "answer": -2}"#), "numbered 0 to 1"),
+        (own(r#", "answer": 2}"#), "2 is none of the 2 options if they are counted from 0"),
+        (own(r#", "answer": -2}"#), "-2 is none of the options, if numbers are counted from 0"),
         (own(r#", "correct_option": 1}"#), "does not show whether they are counted from 0"),
-        (own(r#", "answer": [0]}"#), "the answer is a list"),
+        (own(r#", "answer": [[0]]}"#), "the answer is a list"),
         (own(r#", "answer": 0, "answer": 1}"#), "more than one \"answer\""),
         (own(r#", "answer": "A", "answer_index": 1}"#), "name different options"),
     ];

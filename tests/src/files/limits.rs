@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use parquet::data_type::ByteArray;
 
+use super::quiz::{Item, WRITERS};
+use super::read;
 use super::writing::{self, delimited, parquet_of_columns, table, workbook_parts, zipped};
 use crate::support::*;
 
@@ -50,6 +52,30 @@ fn past_a_limit_a_file_is_refused_within_seconds() {
             &|| parquet_of_columns(&names, |_| vec![ByteArray::from(&*long); 300]),
             "unpacks to more than the limit",
         ),
+        (
+            &|| format!("<quiz><question>{}", "<a>".repeat(100_000)).into(),
+            "nested deeper than the limit of 128",
+        ),
+        (
+            &|| format!("<quiz>\n<question><text>{}", "x".repeat(50_000_000)).into(),
+            "line 2: the row is larger",
+        ),
+        (
+            &|| format!("<questestinterop><item>{}", "<a/>".repeat(2_000_000)).into(),
+            "the row is larger",
+        ),
+        (
+            &|| zipped(&[("quiz.xml".into(), vec![b' '; 200_000_001])]),
+            "unpacks to more than the limit",
+        ),
+        (
+            &|| format!(r#"{{"question": {{"0": "{}"}}}}"#, "x".repeat(2_000_000)).into(),
+            "the row is larger",
+        ),
+        (
+            &|| format!("question,options\nq,{}", "[".repeat(100_000)).into(),
+            "the options must be a list",
+        ),
         (&huge_page, "a page has no size within the limit"),
     ];
     for (content, cause) in cases {
@@ -85,9 +111,37 @@ fn a_large_file_reads_in_every_format() {
         writing::parquet(&cells),
         writing::parquet_with_lists(&cells[1..].iter().map(|row| row[..3].to_vec()).collect()),
     ];
-    for content in files {
+    let quiz = numbered_quiz(ROWS);
+    for content in files.into_iter().chain(WRITERS.into_iter().map(|(_, write)| write(&quiz))) {
         let (file, started) = (file_with(content), Instant::now());
         assert!(capped(&file).succeeds().stdout.contains("2 in 140000 questions"));
         assert!(started.elapsed() < Duration::from_secs(30));
     }
+}
+
+/// Time that grew with the square of the rows would be a hundred times as long. The best of five
+/// runs and the wide margin allow for a busy machine.
+#[test]
+fn ten_times_the_rows_take_about_ten_times_as_long() {
+    for (name, write) in WRITERS {
+        let [short, long] = [2_000, 20_000].map(|rows| {
+            let file = write(&numbered_quiz(rows));
+            let time = |_| {
+                let started = Instant::now();
+                assert_eq!(read(&file).rows.len(), rows, "{name}");
+                started.elapsed()
+            };
+            (0..5).map(time).min().unwrap()
+        });
+        assert!(long < short * 50, "{name}: {short:?}, then {long:?}");
+    }
+}
+
+fn numbered_quiz(rows: usize) -> Vec<Item> {
+    let item = |n: usize| Item {
+        question: format!("Is it {n}?"),
+        options: vec!["yes".into(), "no".into()],
+        answer: n % 2,
+    };
+    (0..rows).map(item).collect()
 }

@@ -36,6 +36,19 @@ fn gift_has_escapes_feedback_gaps_and_categories() {
 }
 
 #[test]
+fn gift_in_html_is_plain_text_and_a_picture_gets_a_notice() {
+    let file = r#"[html]<p>Which caf&eacute; is this? <img src\="a.png"></p>{=<b>Flore</b> ~H<sub>2</sub>O}"#;
+    assert_eq!(
+        rows(file),
+        json!([{"question": "Which café is this?", "options": ["Flore", "H₂O"], "answer": 0}])
+    );
+    assert_eq!(
+        read(file).notices,
+        ["line 1: the question needs a picture, which the model does not get"]
+    );
+}
+
+#[test]
 fn other_kinds_of_gift_questions_are_skipped_and_named() {
     let kinds = [
         ("{T}", "a true/false question"),
@@ -56,7 +69,7 @@ fn what_the_format_reads_otherwise_than_was_likely_meant_gets_a_notice() {
         ("q\nA. x\nB. y C. z\nANSWER: A", "option C may be on the line"),
         ("q {=C# ~C++}", "a `#` ends an option"),
         ("q {\n=near\n~far #It is ~9 km\n}", "starts another option"),
-        ("[html]caf&eacute;? {=a ~b}", "an HTML entity"),
+        ("caf&eacute;? {=a ~b}", "an HTML entity"),
     ];
     for (file, notice) in cases {
         assert!(read(file).notices.concat().contains(notice), "{file}");

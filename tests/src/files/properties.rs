@@ -4,6 +4,7 @@ use anyorder_shared::format::Format;
 use proptest::prelude::*;
 use serde_json::json;
 
+use super::quiz::{self, Item, Writer, letter};
 use super::writing::{self, Table, delimited, utf16};
 use super::*;
 use crate::support::holds;
@@ -36,13 +37,6 @@ const AWKWARD: [&str; 24] = [
     "ANSWER: B",
 ];
 
-#[derive(Debug, Clone)]
-pub struct Item {
-    question: String,
-    options: Vec<String>,
-    answer: usize,
-}
-
 fn text(start: &'static str) -> impl Strategy<Value = String> {
     let piece =
         prop_oneof![prop::sample::select(&AWKWARD[..]).prop_map(String::from), "[a-z]{1,5}"];
@@ -59,10 +53,6 @@ pub fn quizzes() -> impl Strategy<Value = Vec<Item>> {
         options,
     });
     prop::collection::vec(item, 1..6)
-}
-
-fn letter(index: usize) -> String {
-    char::from(b'A' + index as u8).into()
 }
 
 fn as_json(quiz: &[Item]) -> Value {
@@ -136,6 +126,51 @@ fn every_format_gives_the_quiz_back() {
             assert_eq!(found, as_json(&quiz), "{}", String::from_utf8_lossy(&form));
         }
     });
+}
+
+#[track_caller]
+fn assert_gives_back(writers: &[Writer]) {
+    holds(quizzes(), |quiz| {
+        for write in writers {
+            let file = write(&quiz);
+            assert_eq!(rows(&file), as_json(&quiz), "{}", String::from_utf8_lossy(&file));
+        }
+    });
+}
+
+#[test]
+fn moodle_xml_gives_the_quiz_back() {
+    assert_gives_back(&[quiz::moodle_plain, quiz::moodle_html]);
+}
+
+#[test]
+fn qti_gives_the_quiz_back_zipped_or_not() {
+    assert_gives_back(&[quiz::qti, quiz::qti_package]);
+}
+
+#[test]
+fn kahoots_workbook_gives_the_quiz_back() {
+    assert_gives_back(&[quiz::kahoot]);
+}
+
+#[test]
+fn the_json_of_pandas_gives_the_quiz_back() {
+    assert_gives_back(&[quiz::pandas_columns, quiz::pandas_index, quiz::pandas_split]);
+}
+
+#[test]
+fn python_lists_in_cells_give_the_quiz_back() {
+    assert_gives_back(&[quiz::python_lists, quiz::numpy_arrays]);
+}
+
+#[test]
+fn numbered_and_lettered_columns_give_the_quiz_back() {
+    assert_gives_back(&[quiz::numbered_from_0, quiz::numbered_from_1, quiz::lettered]);
+}
+
+#[test]
+fn flagged_objects_give_the_quiz_back() {
+    assert_gives_back(&[quiz::flagged]);
 }
 
 #[test]

@@ -50,7 +50,10 @@ fn titles_notes_and_repeated_headers_are_skipped_with_their_lines() {
 #[test]
 fn an_empty_option_is_dropped_and_the_answer_follows() {
     let file = "q,a,,c,C";
-    assert_eq!(rows(file), json!([{"question": "q", "options": ["a", "c"], "answer": 1}]));
+    assert_eq!(
+        rows(file),
+        json!([{"question": "q", "options": ["a", "c"], "answer": 1, "option_indices": [0, 2]}])
+    );
     assert_eq!(read(file).notices, ["line 1: option 2 is empty and was dropped"]);
 }
 
@@ -156,24 +159,37 @@ fn refusals_name_the_line_and_the_cause() {
         (b"Colours,Red?,sky,blood,B", "line 1: there seems to be a column before the question"),
         (b"Red?,sky,blood,B,1", "line 1: there seems to be a column after the answer"),
         (b"question,A,B,C,answer\nRed?,sky,blood,B", "line 2: the answer is empty, and the last"),
-        (
-            b",question,A,B,answer\nRead this,q,x,y,A",
-            "line 2: the cell \"Read this\" is in column 1",
-        ),
-        (b"question,options,answer\nq,['x' 'y'],A", "line 2: the options are a list as Python"),
+        (b"question,A,B,answer,\nq,1,000,2,A", "line 2: the cell \"A\" is in column 5"),
+        (b"question,options,answer\nq,['x' ... 'y'],A", "line 2: the options must be a list"),
         (b"", "the file has no questions"),
-        (b"just some prose", "not JSON, Aiken, GIFT, or a table"),
+        (b"just some prose", "not JSON, XML, Aiken, GIFT, or a table"),
         (b"q\0,\0a\0", "`--encoding utf-16le`"),
         (b"%PDF-1.7", "is a PDF"),
         (b"\xd0\xcf\x11\xe0", "save it as xlsx"),
-        (b"q,a,b,A\n\n\nq,a,,B", "line 4: the right answer, option 2, is empty"),
-        (b"q,a,b,A\nq,a,b,c,E", "line 2: the answer \"E\" is neither"),
-        (b"q,x,y,z,\"A, C\"", "line 1: the answer \"A, C\" names several options"),
-        (b"q,a,b,A\nPart two\nq,a,b,A", "line 2: this row has a single cell"),
+        (b"q,x,y,z,\"A, C\"", "line 1 is a question with several right options"),
         (b"question,A,C,answer\nq,a,b,A", "line 1: the option columns must be named"),
         (b"question,A,B,answer\nq,1,000,2,A", "line 2: the cell \"A\" is in column 5"),
         (b"question,A,B,answer,Answer\nq,a,b,A,B", "more than one column \"Answer\""),
         (b"q,\xc3\xa9,b,A\nq,\xe9,b,A", "line 2: the text is not UTF-8 here"),
     ];
     cases.into_iter().for_each(|(file, cause)| assert_refused(file, cause));
+}
+
+#[test]
+fn a_column_without_a_heading_gets_a_notice_and_costs_no_row() {
+    let cases = [
+        (",question,A,B,answer\nRead this,q,x,y,B", 1),
+        ("question,,A,B,answer\nq,7,x,y,B", 2),
+        ("question,A,B,answer,\nq,x,y,B,check this", 5),
+    ];
+    for (file, column) in cases {
+        assert_eq!(right_options(&read(file)), ["y"]);
+        assert_eq!(read(file).notices, [format!("column {column} has no heading and is not used")]);
+    }
+}
+
+#[test]
+fn a_row_without_a_question_or_options_is_blank() {
+    let file = read(",question,A,B,answer,unit\n1,q,x,y,B,maths\n2,,,,,maths\n3,,,,,maths");
+    assert_eq!((right_options(&file), file.skipped.len()), (vec!["y"], 0));
 }

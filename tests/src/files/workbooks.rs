@@ -60,5 +60,5 @@ fn what_only_looks_otherwise_in_excel_gets_a_notice() {
 #[test]
 fn other_archives_and_broken_ones_are_named() {
     assert_refused(zipped(&[("word/document.xml".into(), vec![])]), "no xlsx workbook");
-    assert_refused(&workbook(&table(&[HEADER]))[..300], "the workbook is damaged");
+    assert_refused(&workbook(&table(&[HEADER]))[..300], "the workbook or archive is damaged");
 }

@@ -51,8 +51,10 @@ impl Inspection {
             };
             format!("{} repeats {}{verdict}", place(&again.origin), place(&first.origin))
         });
-        let skipped =
-            input.skipped.iter().map(|(origin, reason)| format!("{}: {reason}", place(origin)));
+        let skipped = input
+            .skipped
+            .iter()
+            .map(|part| format!("{}: {}", place(&part.origin), one_line(&part.reason)));
         let notices =
             counts.skew().into_iter().chain(input.notices.iter().map(|notice| place(notice)));
         let shared = self.earlier.iter().map(|(name, theirs)| {
@@ -120,6 +122,14 @@ fn size(input: &Input, counts: &QuestionCounts) -> String {
     if counts.unanswered > 0 {
         text += &format!(", {} without an answer", counts.unanswered);
     }
+    let with = |has: fn(&Question) -> bool, what: &str| {
+        let rows = input.questions.rows.iter().filter(|row| has(row.example.question()));
+        Some(rows.count())
+            .filter(|&number| number > 0)
+            .map(|number| format!(", {number} with {what}"))
+    };
+    text.extend(with(|question| question.context().is_some(), "a passage"));
+    text.extend(with(|question| !question.pinned().is_empty(), "a pinned option"));
     text
 }
 
@@ -148,9 +158,17 @@ fn histogram(by_slot: &[usize]) -> Vec<String> {
 fn shown(example: &Example) -> Vec<String> {
     let question = example.question();
     let option = |(index, text): (usize, &String)| {
-        let mark = if example.is_right(index) == Some(true) { "  right answer" } else { "" };
+        let mark = marks(example, index);
         format!("- {}{}", clipped(text, TEXT_WIDTH - 2 - mark.len()), style(mark).cyan())
     };
     let options = question.options().iter().enumerate().map(option);
-    [clipped(question.text(), TEXT_WIDTH)].into_iter().chain(options).collect()
+    let texts = question.context().into_iter().chain([question.text()]);
+    texts.map(|text| clipped(text, TEXT_WIDTH)).chain(options).collect()
+}
+
+/// What stands after an option that is pinned or right.
+pub fn marks(example: &Example, option: usize) -> String {
+    let pinned = example.question().pinned().contains(&option).then_some("  pinned");
+    let right = (example.is_right(option) == Some(true)).then_some("  right answer");
+    pinned.into_iter().chain(right).collect()
 }

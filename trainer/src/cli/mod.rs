@@ -6,6 +6,7 @@ mod inspect;
 mod interrupt;
 mod memory;
 mod progress;
+mod scores;
 mod table;
 mod terminal;
 
@@ -16,6 +17,7 @@ use anyorder_shared::Work;
 use anyorder_shared::progress::Progress;
 use clap::{Parser, Subcommand};
 
+use crate::store::questions::UnnamedColumns;
 use command::*;
 pub use memory::Allocator;
 use progress::{JsonEvents, TerminalSink};
@@ -31,6 +33,9 @@ pub fn main() -> ExitCode {
         Err(error) => {
             let advice = memory::advice_on(&error).map(|advice| format!("; {advice}"));
             terminal::error(format_args!("{error:#}{}", advice.unwrap_or_default()));
+            if let Some(UnnamedColumns { command, .. }) = error.downcast_ref() {
+                terminal::status(command);
+            }
             ExitCode::FAILURE
         }
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Table;
 use crate::store::file;
@@ -24,6 +24,15 @@ pub struct Page {
 pub enum Part {
     Figure(Figure),
     Table(Table),
+    Folded(Folded),
+}
+
+/// Tables that open one by one, and are in the page alone.
+pub struct Folded {
+    pub title: String,
+    pub note: &'static str,
+    /// Each table, after the line that opens it.
+    pub tables: Vec<(String, Table)>,
 }
 
 #[derive(Serialize)]
@@ -52,12 +61,14 @@ impl Page {
                     save(TABLES, format!("{}.csv", table.name), &table.csv()?)?;
                     save(TABLES, format!("{}.md", table.name), table.markdown().as_bytes())?;
                     save(TABLES, format!("{}.tex", table.name), table.latex().as_bytes())?;
-                    parts.push(json!({
-                        "title": table.title,
-                        "note": table.note,
-                        "kinds": table.by_kind("text", "number").collect::<Vec<_>>(),
-                        "lines": table.lines().collect::<Vec<_>>(),
-                    }));
+                    let tables = [shown(None, table)];
+                    parts.push(json!({"title": table.title, "note": table.note, "tables": tables}));
+                }
+                Part::Folded(Folded { title, note, tables }) => {
+                    let tables = tables.iter().map(|(line, table)| shown(Some(line), table));
+                    parts.push(
+                        json!({"title": title, "note": note, "tables": Vec::from_iter(tables)}),
+                    );
                 }
             }
         }
@@ -69,4 +80,12 @@ impl Page {
         )?;
         file::write_atomically(&folder.join(PAGE), html)
     }
+}
+
+fn shown(opening_line: Option<&str>, table: &Table) -> Value {
+    json!({
+        "opening_line": opening_line,
+        "kinds": Vec::from_iter(table.by_kind("text", "number")),
+        "lines": Vec::from_iter(table.lines()),
+    })
 }

@@ -4,12 +4,17 @@ use anyhow::Result;
 use anyorder_shared::metrics::Estimate;
 use anyorder_shared::text::{csv_cell, one_line};
 
+/// What sets a heading's name apart from the number of questions that follows it.
+pub const SIZE_MARK: &str = " (n=";
+
+#[derive(Default)]
 pub struct Table {
     /// The name of the table's files, without an extension.
     pub name: &'static str,
     pub title: &'static str,
     pub note: &'static str,
-    pub header: Vec<&'static str>,
+    /// CSV drops the end of a heading from [`SIZE_MARK`] on, so that a script can name the column.
+    pub header: Vec<String>,
     /// Each column holds one kind of cell.
     pub rows: Vec<Vec<Cell>>,
 }
@@ -18,6 +23,8 @@ pub enum Cell {
     Text(String),
     Number(Option<f64>, Unit),
     Estimate(Option<Estimate>, Unit),
+    /// A mean, and the standard deviation of what it is the mean of.
+    Spread(Option<f64>, Option<f64>, Unit),
 }
 
 /// How a number is shown to people. CSV always has it whole and unscaled.
@@ -45,11 +52,25 @@ impl Cell {
     pub fn shown(&self) -> String {
         match *self {
             Self::Text(ref text) => text.clone(),
-            Self::Number(Some(value), unit) => unit.show(value),
+            Self::Number(Some(value), unit) | Self::Spread(Some(value), None, unit) => {
+                unit.show(value)
+            }
+            Self::Spread(Some(mean), Some(deviation), unit) => {
+                format!("{} ± {}", unit.show(mean), unit.show(deviation))
+            }
             Self::Estimate(Some(Estimate { value, interval: [low, high] }), unit) => {
                 format!("{} ({}, {})", unit.show(value), unit.show(low), unit.show(high))
             }
-            Self::Number(None, _) | Self::Estimate(None, _) => "-".into(),
+            Self::Number(None, _) | Self::Estimate(None, _) | Self::Spread(None, ..) => "-".into(),
+        }
+    }
+
+    /// What each of the cell's fields in CSV adds to its column's name.
+    fn csv_endings(&self) -> &[&str] {
+        match self {
+            Self::Text(_) | Self::Number(..) => &[""],
+            Self::Estimate(..) => &["", "_low", "_high"],
+            Self::Spread(..) => &["", "_sd"],
         }
     }
 
@@ -58,6 +79,7 @@ impl Cell {
         match self {
             Self::Text(text) => vec![csv_cell(text)],
             Self::Number(value, _) => vec![plain(*value)],
+            Self::Spread(mean, deviation, _) => vec![plain(*mean), plain(*deviation)],
             Self::Estimate(estimate, _) => {
                 let parts = estimate.map(|e| [e.value, e.interval[0], e.interval[1]]);
                 (0..3).map(|part| plain(parts.map(|parts| parts[part]))).collect()
@@ -68,6 +90,8 @@ impl Cell {
 
 impl Unit {
     pub fn show(self, value: f64) -> String {
+        // A sum that is zero but for rounding must not show a minus sign.
+        let value = if value.abs() < 1e-12 { 0.0 } else { value };
         match self {
             Self::Percent => format!("{:.1}", 100.0 * value),
             Self::Points => format!("{:+.1}", 100.0 * value),
@@ -80,9 +104,9 @@ impl Table {
     pub fn csv(&self) -> Result<Vec<u8>> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         let names = self.header.iter().zip(&self.rows[0]).flat_map(|(name, cell)| {
-            let name = name.replace(' ', "_");
-            let endings = ["", "_low", "_high"].into_iter().take(cell.csv_fields().len());
-            endings.map(move |ending| format!("{name}{ending}"))
+            let name = name.rsplit_once(SIZE_MARK).map_or(&name[..], |(name, _)| name);
+            let name = csv_cell(&name.replace(' ', "_"));
+            cell.csv_endings().iter().map(move |ending| format!("{name}{ending}"))
         });
         writer.write_record(names)?;
         for row in &self.rows {
@@ -108,6 +132,7 @@ impl Table {
                 '<' => r"\textless{}".into(),
                 '>' => r"\textgreater{}".into(),
                 '|' => r"\textbar{}".into(),
+                '±' => r"$\pm$".into(),
                 // At the start of a row, these would be arguments of the `\\` before it.
                 '[' | '*' => format!("{{{letter}}}"),
                 '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{letter}"),
@@ -115,13 +140,17 @@ impl Table {
             });
             letters.collect::<String>()
         };
-        let row = |line: Vec<String>| line.iter().map(escaped).collect::<Vec<_>>().join(" & ");
-        let rows: Vec<_> = self.lines().map(|line| row(line) + " \\\\\n").collect();
+        let cell = |cell: &Cell| match escaped(&cell.shown()) {
+            text if cell.is_text() || text == "-" => text,
+            number => number.replace('-', "$-$"),
+        };
+        let line = |cells: Vec<String>| cells.join(" & ") + " \\\\\n";
+        let rows = self.rows.iter().map(|row| line(row.iter().map(cell).collect()));
         format!(
             "\\begin{{tabular}}{{{}}}\n\\toprule\n{}\\midrule\n{}\\bottomrule\n\\end{{tabular}}\n",
             self.by_kind('l', 'r').collect::<String>(),
-            rows[0],
-            rows[1..].concat(),
+            line(self.header.iter().map(|name| escaped(&one_line(name))).collect()),
+            String::from_iter(rows),
         )
     }
 
@@ -132,11 +161,15 @@ impl Table {
 
     /// The header, then the rows.
     pub fn lines(&self) -> impl Iterator<Item = Vec<String>> {
-        let header = self.header.iter().map(|&name| name.to_owned()).collect();
+        let header = self.header.iter().map(one_line).collect();
         [header]
             .into_iter()
             .chain(self.rows.iter().map(|row| row.iter().map(Cell::shown).collect()))
     }
+}
+
+pub fn headings(names: &[&str]) -> Vec<String> {
+    names.iter().map(|&name| name.into()).collect()
 }
 
 /// Escapes `text` so that Markdown shows it as it is, on one line.

@@ -60,14 +60,48 @@ impl FramingChange {
                 "the stored chat turn leaves <think> open, so answers are scored inside the model's thoughts; a new run closes it",
             );
         }
+        self.place_system_message(&mut framing, spec, files, progress)?;
         spec.framing = framing;
         files.into_iter().for_each(|files| old_rule::settle(spec, files, progress));
+        Ok(())
+    }
+
+    /// Gives a template's system message a turn of its own, wherever the prompt is in a chat that
+    /// has such turns.
+    fn place_system_message(
+        &self,
+        framing: &mut Framing,
+        spec: &LoadedSpec,
+        files: Option<&ModelFiles>,
+        progress: &Progress,
+    ) -> Result<()> {
+        if framing.template.as_ref().is_none_or(|template| !template.has_system()) {
+            framing.system_turn = None;
+            return Ok(());
+        }
+        // A stored chat turn may come from a template that had no system message.
+        if let (Some(_), None, Some(files)) = (&framing.chat, &framing.system_turn, files) {
+            let mut anew = framing.clone();
+            files.frame_as_chat(spec.adapter_files.as_deref(), &mut anew)?;
+            framing.system_turn = anew.system_turn;
+        }
+        let cause = match (&framing.chat, &framing.system_turn) {
+            (Some(_), None) => "the chat template has no system turn",
+            (None, _) if self.chat == ChatChange::Keep && spec.manifest().is_none() => {
+                "`--chat` is not given"
+            }
+            _ => return Ok(()),
+        };
+        progress.notice_once(format_args!(
+            "{cause}, so the template's system message is the prompt's first paragraph"
+        ));
         Ok(())
     }
 }
 
 fn take_chat(framing: &mut Framing, from: &Framing) {
     framing.chat.clone_from(&from.chat);
+    framing.system_turn.clone_from(&from.system_turn);
     framing.chat_date.clone_from(&from.chat_date);
     framing.space_after_special = from.space_after_special;
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use anyorder_shared::RunSpec;
 use anyorder_shared::progress::Progress;
+use anyorder_shared::text::shell_command;
 
 use super::old_rule;
 use crate::backend::LocalModel;
@@ -26,10 +27,13 @@ pub fn merge(
 
     let Some(manifest) = &adapter.manifest else { return Ok(()) };
     let is_framed = !manifest.framing.shots.is_empty() || manifest.framing.chat.is_some();
+    let template = match &manifest.framing.template {
+        Some(own) => shell_command([&*out.join(own.file_name()).to_string_lossy()]),
+        None => manifest.template.to_string(),
+    };
     progress.notice(format_args!(
-        "a model does not bring its prompt: score it with `--method {} --template {}`{}",
+        "a model does not bring its prompt: score it with `--method {} --template {template}`{}",
         manifest.method,
-        manifest.template,
         if is_framed { ", and the adapter's `--shots` or `--chat`" } else { "" },
     ));
     let mut spec = RunSpec::new(manifest.method, Some(manifest), None);

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use anyorder_shared::progress::Progress;
 use anyorder_shared::text::count;
-use anyorder_shared::{Model, Prompter, Prompting, format, split_off_sample};
+use anyorder_shared::{Model, Prompter, Prompting, split_off_sample};
 
 use crate::store::data_file;
 use crate::store::model::ModelFiles;
@@ -23,10 +23,7 @@ pub struct Losses(Vec<(f64, usize)>);
 impl Text {
     /// Keeps a seeded sample of `limit` lines.
     pub fn read(path: &Path, limit: Option<usize>, seed: u64, progress: &Progress) -> Result<Self> {
-        let (shown, mut notices) = (path.display(), Vec::new());
-        let text = data_file::prose(path, progress)?
-            .parse(|bytes| format::read_prose(bytes, &mut notices))?;
-        notices.iter().for_each(|notice| progress.notice(format_args!("{shown}: {notice}")));
+        let (shown, text) = (path.display(), data_file::prose(path, progress)?);
         let mut lines =
             text.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect();
         if let Some(limit) = limit {

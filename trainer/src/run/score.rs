@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use anyorder_shared::backend::{Backend, Scorer, requests_of};
-use anyorder_shared::{Prompt, Scores};
+use anyorder_shared::{Prompt, Scores, Tokenizer, Transcript};
 
 use super::LoadedSpec;
 use crate::store::questions::Row;
@@ -48,6 +48,12 @@ impl<'a> RowScorer<'a> {
             (rows, done) = (&rows[prompts.len()..], done + tokens);
         }
         Ok(())
+    }
+
+    /// All that the model is given for a row, with one transcript for each order that it is shown.
+    pub fn transcripts(&self, row: &Row, tokenizer: &Tokenizer) -> Result<Vec<Transcript>> {
+        let (prompt, _) = self.prompt(row)?;
+        prompt.requests().iter().map(|request| Ok(Transcript::of(request, tokenizer)?)).collect()
     }
 
     /// A row's prompt, and the number of its tokens.

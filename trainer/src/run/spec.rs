@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use anyorder_shared::backend::{Backend, Scorer};
-use anyorder_shared::{Manifest, Method, RunSpec, Template};
+use anyorder_shared::{Manifest, Method, RunSpec, TemplateChoice};
 
 use crate::store::adapter::AdapterFiles;
 use crate::store::fitted::FittedFiles;
 use crate::store::questions::Row;
+use crate::store::template::template_beside;
 
 /// How a model is asked, with the adapter and what was fitted already read.
 #[derive(Clone)]
@@ -37,9 +38,9 @@ impl LoadedSpec {
     }
 
     /// Takes `template`, or keeps its own for `None`, and fails if the method cannot use that.
-    pub fn worded(mut self, template: Option<Template>) -> anyorder_shared::Result<Self> {
-        self.template = template.unwrap_or(self.template);
-        self.template = self.prompting()?.template();
+    pub fn worded(mut self, template: Option<&TemplateChoice>) -> anyorder_shared::Result<Self> {
+        let own = self.template_choice();
+        self.spec = self.spec.with_template(template.unwrap_or(&own)).settled()?;
         Ok(self)
     }
 
@@ -50,9 +51,9 @@ impl LoadedSpec {
         adapter: Option<Rc<AdapterFiles>>,
         fitted: Option<Rc<FittedFiles>>,
     ) -> Result<Self> {
-        let mut other = Self::new(method, adapter, fitted).worded(Some(self.template))?;
+        let mut other = Self::new(method, adapter, fitted);
         (other.framing, other.seed) = (self.framing.clone(), self.seed);
-        Ok(other)
+        Ok(other.worded(Some(&self.template_choice()))?)
     }
 
     /// What makes the prompts for `backend`, which must be under this spec's adapter. It fails
@@ -107,9 +108,11 @@ impl LoadedSpec {
                 "set-llm needs an adapter from `anyorder train --method set-llm` to answer well";
             return (method == Method::SetLlm).then(|| lack.into());
         };
-        let Manifest { method: layout, template, .. } = *self.manifest()?;
-        ((layout, template) != (method, self.template)).then(|| {
-            format!("the adapter \"{name}\" was trained for {layout} with the {template} template")
+        let Manifest { method: layout, template, framing, .. } = self.manifest()?;
+        let (then, now) = (TemplateChoice::of(*template, framing), self.template_choice());
+        (*layout != method || then != now).then(|| {
+            let template = template_beside(&then, &now);
+            format!("the adapter \"{name}\" was trained for {layout} with {template}")
         })
     }
 }

@@ -14,7 +14,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use anyorder_shared::progress::Progress;
 use anyorder_shared::site::{Site, SiteAdapter, SiteFitted, SiteScorer};
-use anyorder_shared::{Example, Fitted, Manifest, Model, RunSpec};
+use anyorder_shared::{Example, Fitted, Manifest, Model, RunSpec, TemplateChoice};
 
 use crate::backend::LocalModel;
 use crate::run::old_rule;
@@ -35,6 +35,8 @@ pub struct Contents<'a> {
     pub hub: &'a str,
     pub adapters: Vec<Rc<AdapterFiles>>,
     pub fitted: Vec<Rc<FittedFiles>>,
+    /// The templates that visitors can choose, beside the built-in ones.
+    pub templates: Vec<TemplateChoice>,
     pub examples: Vec<Example>,
     /// Folders that `eval` wrote.
     pub results: &'a [PathBuf],
@@ -75,6 +77,11 @@ impl Contents<'_> {
             fitted_hashes: Vec::new(),
             progress: self.progress,
         };
+        for template in &self.templates {
+            if let TemplateChoice::Custom(custom) = template {
+                builder.site.templates.push((**custom).clone());
+            }
+        }
         for adapter in &self.adapters {
             builder.add_adapter(adapter)?;
         }
@@ -129,8 +136,8 @@ impl Builder<'_> {
         let mut fitted = source.fitted.clone();
         fitted.fitting.take();
         let method = fitted.method();
-        let mut spec =
-            RunSpec { template: fitted.template, ..RunSpec::new(method, None, Some(&fitted)) };
+        let template = TemplateChoice::of(fitted.template, &fitted.framing);
+        let mut spec = RunSpec::new(method, None, Some(&fitted)).with_template(&template);
         spec.prompting()?;
         old_rule::settle(&mut spec, self.model, self.progress);
         fitted.framing = spec.framing.clone();

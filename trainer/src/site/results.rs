@@ -44,11 +44,17 @@ impl Builder<'_> {
             && records.iter().all(|record| !record.device.starts_with("cuda"));
         let (total, most) =
             (records.len(), if keeps_scores { MOST_ROWS } else { MOST_RESCORED_ROWS });
+        let answered = match records.iter().filter(|record| record.answer.is_some()).count() {
+            all if all == total => String::new(),
+            some => format!(", of which {some} have an answer"),
+        };
         let records = split_off_sample(&mut records, most, run.seed);
         let which = match total <= most {
-            true => format!("The rows are the report's {}.", count(total, "question")),
+            true => format!("The rows are the report's {}{answered}.", count(total, "question")),
             false => {
-                format!("The rows are a seeded sample of {most} of the report's {total} questions.")
+                format!(
+                    "The rows are a seeded sample of {most} of the report's {total} questions{answered}."
+                )
             }
         };
         let mut published = Published {

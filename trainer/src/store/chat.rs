@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::adapter::AdapterFiles;
 use super::file;
-use super::jinja::{MESSAGE, render};
+use super::jinja::{MESSAGE, SYSTEM, render};
 use super::model::{ModelFiles, TOKENIZER};
 
 pub const TEMPLATE: &str = "chat_template.jinja";
@@ -105,7 +105,7 @@ impl ModelFiles {
                 Some(date) => date.parse().context("its recorded date")?,
                 None => jiff::Zoned::now().date(),
             };
-            let (rendered, is_dated) = render(&template, &settings, date)?;
+            let (rendered, is_dated) = render(&template, &settings, date, false)?;
             if let Some(tokenizer) = with_template.and(files.tokenizer.as_deref()) {
                 self.check_markers(&rendered, tokenizer)?;
             }
@@ -113,6 +113,11 @@ impl ModelFiles {
                 bail!("it does not show a user's message exactly once")
             };
             framing.chat = Some(Chat { before: before.into(), after: after.into() });
+            let wants_system = framing.template.as_ref().is_some_and(|own| own.has_system());
+            let with_system = wants_system.then(|| render(&template, &settings, date, true));
+            // Some chat templates raise an error at a system message, and some drop it.
+            framing.system_turn =
+                with_system.and_then(Result::ok).and_then(|(text, _)| system_turn(&text, after));
             framing.chat_date = is_dated.then(|| date.to_string());
             framing.space_after_special = self.space_after_special(&settings)?;
             Ok(())
@@ -152,6 +157,13 @@ impl ModelFiles {
             && !WITHOUT_CLASS.iter().any(|model_type| model["model_type"] == *model_type);
         Ok(is_rebuilt.then(|| settings["legacy"] == true && settings["add_prefix_space"] != false))
     }
+}
+
+/// The markup around the system message of a rendered chat that ends in `after`.
+fn system_turn(rendered: &str, after: &str) -> Option<Chat> {
+    let opening = rendered.strip_suffix(after)?.strip_suffix(MESSAGE)?;
+    let [before, between] = opening.split(SYSTEM).collect::<Vec<_>>()[..] else { return None };
+    Some(Chat { before: before.into(), after: between.into() })
 }
 
 fn class(settings: &Value) -> &str {

@@ -6,14 +6,14 @@ use std::panic;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use anyorder_shared::format::{Format, MAX_FILE_BYTES};
+use anyorder_shared::format::{self, Format, MAX_FILE_BYTES};
 use anyorder_shared::progress::Progress;
 
 use super::file;
 use super::hub::data_sets::{self, Content};
 
-const STANDARD_INPUT: &str = "-";
-const SPLITS: [&str; 5] = ["train", "dev", "val", "validation", "test"];
+pub const STANDARD_INPUT: &str = "-";
+pub const SPLITS: [&str; 5] = ["train", "dev", "val", "validation", "test"];
 
 /// One file of data, not yet read.
 pub struct DataFile {
@@ -31,8 +31,12 @@ pub fn questions(name: &Path, progress: &Progress) -> Result<Vec<DataFile>> {
     }
 }
 
-pub fn prose(name: &Path, progress: &Progress) -> Result<DataFile> {
-    DataFile::named(name, Content::Prose, progress)
+/// Reads the plain text that `name` stands for.
+pub fn prose(name: &Path, progress: &Progress) -> Result<String> {
+    let (file, mut notices) = (DataFile::named(name, Content::Prose, progress)?, Vec::new());
+    let text = file.parse(|bytes| format::read_prose(bytes, &mut notices))?;
+    notices.iter().for_each(|notice| progress.notice(format_args!("{}: {notice}", file.name)));
+    Ok(text)
 }
 
 fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -44,6 +48,8 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         // macOS puts a hidden file beside each that it copies, and Excel one beside each that is open.
         let is_aside = [".", "~$", "readme", "license"].iter().any(|start| name.starts_with(start));
+        // An unpacked QTI package has these beside its quiz.
+        let is_aside = is_aside || ["imsmanifest.xml", "assessment_meta.xml"].contains(&&*name);
         let ending = name.rsplit_once('.').map(|(_, ending)| ending);
         path.is_file()
             && !is_aside

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use anyorder_shared::{Fitted, Identity, Method, RunSpec};
+use anyorder_shared::{Fitted, Identity, Method, RunSpec, TemplateChoice};
 
 use super::adapter::AdapterFiles;
 use super::file;
 use super::questions::{Row, TrainedOn};
+use super::template::template_beside;
 
 /// The subfolder with a copy of the adapter that it was fitted with.
 pub const ADAPTER: &str = "fitted-adapter";
@@ -131,13 +132,16 @@ impl FittedFiles {
     ) -> Result<()> {
         self.check_model(model)?;
         let Fitted { template, adapter_sha256, framing: then, .. } = &self.fitted;
+        let template = TemplateChoice::of(*template, then);
         let condition = match &self.adapter {
             _ if self.is_transferred() || spec.method == Method::Direct => return Ok(()),
             None if adapter.is_some() => "without an adapter".into(),
             Some(fitted_with) if adapter.map(AdapterFiles::sha256) != *adapter_sha256 => {
                 format!("with the adapter {}", fitted_with.short_name)
             }
-            _ if spec.template != *template => format!("with the {template} template"),
+            _ if spec.template_choice() != template => {
+                format!("with {}", template_beside(&template, &spec.template_choice()))
+            }
             _ if spec.framing.shots != then.shots || spec.framing.chat != then.chat => {
                 "with other `--shots` or `--chat`".into()
             }

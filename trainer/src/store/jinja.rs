@@ -11,10 +11,17 @@ use serde_json::{Value, json};
 
 /// Stands for the user's one message.
 pub const MESSAGE: &str = "ANYORDER_MESSAGE";
+/// Stands for a system message.
+pub const SYSTEM: &str = "ANYORDER_SYSTEM";
 
-/// Renders one user's message with the special tokens of `config`, and tells whether the template
-/// asked for the date.
-pub fn render(template: &str, config: &Value, date: Date) -> Result<(String, bool)> {
+/// Renders one user's message, after a system message if `has_system`, with the special tokens of
+/// `config`. It also tells whether the template asked for the date.
+pub fn render(
+    template: &str,
+    config: &Value,
+    date: Date,
+    has_system: bool,
+) -> Result<(String, bool)> {
     // Jinja reads any line ending as a line feed, and a Windows checkout has others.
     let template = template.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     // These tags only mark the assistant's text, for a training mask.
@@ -39,8 +46,12 @@ pub fn render(template: &str, config: &Value, date: Date) -> Result<(String, boo
             .map_err(|error| refusal(error.to_string()))
     });
 
+    let messages = |content: fn(&str) -> Value| {
+        let turns = has_system.then_some(("system", SYSTEM)).into_iter().chain([("user", MESSAGE)]);
+        Value::from_iter(turns.map(|(role, text)| json!({"role": role, "content": content(text)})))
+    };
     let mut context = json!({
-        "messages": [{"role": "user", "content": MESSAGE}],
+        "messages": messages(|text| text.into()),
         "add_generation_prompt": true,
         // The answer is scored at the start of the reply, where Qwen3 would otherwise think.
         "enable_thinking": false,
@@ -58,7 +69,7 @@ pub fn render(template: &str, config: &Value, date: Date) -> Result<(String, boo
     let mut rendered = jinja.render_str(&template, &context)?;
     if !rendered.contains(MESSAGE) {
         // A multimodal model's template may read only a list of parts.
-        context["messages"][0]["content"] = json!([{"type": "text", "text": MESSAGE}]);
+        context["messages"] = messages(|text| json!([{"type": "text", "text": text}]));
         rendered = jinja.render_str(&template, &context)?;
     }
     Ok((rendered, is_dated.load(Ordering::Relaxed)))

@@ -21,6 +21,9 @@ const EXTRAS: [&str; 3] = [GENERATION_CONFIG, "preprocessor_config.json", "proce
 pub fn write(model: &ModelFiles, adapter: &AdapterFiles, out: &Path) -> Result<()> {
     file::write_folder(out, |folder| {
         fill(model, &adapter.parse(model)?, folder)?;
+        if let Some(own) = adapter.manifest.as_ref().and_then(|own| own.framing.template.as_ref()) {
+            file::write_atomically(&folder.join(own.file_name()), own.to_toml())?;
+        }
         let Some(template) = adapter.chat.template()? else { return Ok(()) };
         adapter.chat.copy_to(folder)?;
         // transformers prefers this file, so the model's own must not stay.

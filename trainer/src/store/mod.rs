@@ -11,4 +11,5 @@ mod jinja;
 pub mod merged;
 pub mod model;
 pub mod questions;
+pub mod template;
 pub mod unfinished;

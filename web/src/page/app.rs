@@ -4,7 +4,7 @@ use anyorder_shared::site::Site;
 use leptos::prelude::*;
 
 use crate::part::status::{EngineBar, Notices};
-use crate::state::{State, Tab, address};
+use crate::state::{State, Tab, address, templates};
 use crate::view::{lesson::Lesson, models::Models, playground::Playground};
 use crate::view::{quiz::QuizTab, results::Results};
 
@@ -12,6 +12,7 @@ use crate::view::{quiz::QuizTab, results::Results};
 pub fn App(site: Site) -> impl IntoView {
     let state = State::new(site);
     address::follow(state);
+    templates::follow(state);
     state.engine.open();
 
     let has_results = !state.engine.published_site.read_value().results.is_empty();

@@ -4,11 +4,11 @@ mod device;
 mod download;
 mod interrupt;
 mod session;
+mod upload;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyorder_shared::format::{self, QuestionCounts};
-use anyorder_web::message::{self, Quiz, QuizRow, Reply, Request, Status};
+use anyorder_web::message::{self, Reply, Request, Status};
 use futures::{StreamExt, channel::mpsc};
 use wasm_bindgen::prelude::*;
 use web_sys::{DedicatedWorkerGlobalScope, MessageEvent};
@@ -22,12 +22,18 @@ fn main() {
     // burn reports much by panicking, and a panic ends this worker.
     std::panic::set_hook(Box::new(|panic| {
         console_error_panic_hook::hook(panic);
+        if upload::is_parsing() {
+            return post(&Reply::DamagedUpload);
+        }
         give_up(panic.payload_as_str().unwrap_or("the model stopped without giving a cause"));
     }));
     let (sender, requests) = mpsc::unbounded();
     let listener =
         Closure::<dyn Fn(MessageEvent)>::new(move |event| match message::decode(&event) {
-            Some(Request::Read(bytes)) => post(&Reply::Read(read(&bytes))),
+            Some(Request::ReadQuiz { file, columns, pins_catch_alls }) => {
+                post(&Reply::Quiz(upload::quiz(&file, columns, pins_catch_alls)))
+            }
+            Some(Request::ReadTemplate(file)) => post(&Reply::Template(upload::template(&file))),
             Some(request) => drop(sender.unbounded_send(request)),
             None => give_up("the page and its engine are of different versions; reload the page"),
         });
@@ -71,23 +77,9 @@ async fn serve(mut requests: mpsc::UnboundedReceiver<Request>) {
                     Err(next) => interruption = Some(next),
                 }
             }
-            Request::Work(None) | Request::Read(_) => {}
+            Request::Work(None) | Request::ReadQuiz { .. } | Request::ReadTemplate(_) => {}
         }
     }
-}
-
-fn read(bytes: &[u8]) -> Result<Quiz, String> {
-    let file = format::read(bytes, &Default::default()).map_err(|error| error.to_string())?;
-    let rows = file.rows.iter().map(|row| QuizRow {
-        line: row.line,
-        question: row.example.question().clone(),
-        answer: row.example.answer(),
-    });
-    let skew = QuestionCounts::of(file.rows.iter().map(|row| &row.example)).skew();
-    let skipped =
-        (file.skipped.iter()).map(|part| format!("line {}: skipped {}", part.line, part.reason));
-    let notices = skew.into_iter().chain(skipped).chain(file.notices);
-    Ok(Quiz { rows: rows.collect(), notices: notices.collect() })
 }
 
 /// Reports a failure that this worker cannot survive. The page then terminates it.

@@ -1,8 +1,6 @@
-//! The text of a GIFT file: its escapes, and the HTML that Moodle exports.
+//! The text of a GIFT file: its escapes, and the markup that it names.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use crate::format::html::Shown;
 
 /// The control characters, which a backslash escapes.
 const CONTROLS: &str = r"~=#{}:\";
@@ -11,6 +9,7 @@ const CONTROLS: &str = r"~=#{}:\";
 pub enum Markup {
     Plain,
     Html,
+    Markdown,
 }
 
 impl Markup {
@@ -19,15 +18,18 @@ impl Markup {
     pub fn of(text: &str, otherwise: Self) -> (Self, &str) {
         match text.trim_start().strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             Some(("html", rest)) => (Self::Html, rest),
-            Some(("plain" | "markdown" | "moodle", rest)) => (Self::Plain, rest),
+            Some(("markdown", rest)) => (Self::Markdown, rest),
+            Some(("plain" | "moodle", rest)) => (Self::Plain, rest),
             _ => (otherwise, text),
         }
     }
 
-    pub fn text(self, written: &str) -> String {
-        let text = unescaped(written);
-        let text = if self == Self::Html { without_html(&text) } else { text };
-        text.trim().into()
+    pub fn shown(self, written: &str) -> Shown {
+        match self {
+            Self::Plain => Shown::plain(&unescaped(written)),
+            Self::Markdown => Shown::of_markdown(&unescaped(written)),
+            Self::Html => Shown::of_html(&unescaped(written)),
+        }
     }
 }
 
@@ -61,37 +63,8 @@ pub fn unescaped(written: &str) -> String {
     text
 }
 
-/// Removes layout tags and decodes entities. Tags that carry meaning, such as `<sup>`, stay.
-fn without_html(html: &str) -> String {
-    static TAGS_AND_ENTITIES: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"<(/?(?:p|div|br|span|b|i|u|em|strong))(?: [^<>]*)?/?>|&(#?[a-zA-Z0-9]{2,8});")
-            .expect("the pattern is fixed")
-    });
-    let replaced = |found: &Captures| match (found.get(1), found.get(2)) {
-        (Some(tag), _) if ["br", "/p", "/div"].contains(&tag.as_str()) => "\n".into(),
-        (_, Some(name)) => entity(name.as_str()).map_or_else(|| found[0].to_owned(), String::from),
-        _ => String::new(),
-    };
-    TAGS_AND_ENTITIES.replace_all(html, replaced).into()
-}
-
 /// Whether the text has an HTML entity, such as `&eacute;`.
 pub fn has_entity(text: &str) -> bool {
     let is_name = |name: &str| name.len() > 1 && name.chars().all(char::is_alphanumeric);
     text.split('&').skip(1).any(|rest| rest.split_once(';').is_some_and(|(name, _)| is_name(name)))
-}
-
-fn entity(name: &str) -> Option<char> {
-    match name {
-        "amp" => Some('&'),
-        "lt" => Some('<'),
-        "gt" => Some('>'),
-        "quot" => Some('"'),
-        "apos" => Some('\''),
-        "nbsp" => Some(' '),
-        _ => match name.strip_prefix("#x") {
-            Some(hex) => char::from_u32(u32::from_str_radix(hex, 16).ok()?),
-            None => char::from_u32(name.strip_prefix('#')?.parse().ok()?),
-        },
-    }
 }

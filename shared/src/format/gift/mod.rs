@@ -5,7 +5,6 @@
 
 mod markup;
 
-use super::key::Key;
 use super::text::is_blank;
 use super::{Collector, Draft, Reason, at, limits};
 use crate::Result;
@@ -59,34 +58,23 @@ fn question(block: &str) -> Result<Draft, Reason> {
         return Ok(Draft::skipped(kind));
     }
     let (markup, before) = Markup::of(before, Markup::Plain);
-    if body.contains("[html]") && body.contains("<img") {
-        return Ok(Draft::skipped("a question with a picture"));
-    }
     // Answers within a sentence stand for a missing word.
-    let gap = if markup.text(after).is_empty() { "" } else { "_____" };
-    let mut draft = Draft::new(markup.text(&format!("{before}{gap}{after}")), Vec::new());
-    let title = title.map(|title| unescaped(title).trim().to_owned());
-    draft.id = title.filter(|title| !title.is_empty()).map(Into::into);
-
-    let (mut credits, mut has_empty_feedback) = (Vec::new(), false);
+    let gap = if markup.shown(after).text.is_empty() { "" } else { "_____" };
+    let (mut options, mut credits, mut has_empty_feedback) = (Vec::new(), Vec::new(), false);
     for answer in split_answers(answers)? {
         let (credit, rest) = credited(answer);
         let (text, feedback) = split(rest, "#").unzip();
         has_empty_feedback |= feedback.is_some_and(|comment| comment.trim().is_empty());
         let (option_markup, text) = Markup::of(text.unwrap_or(rest), markup);
-        credits.push(credit);
-        draft.options.push(option_markup.text(text));
+        credits.push(credit / 100.0);
+        options.push(option_markup.shown(text));
     }
-    let full: Vec<_> = (0..credits.len()).filter(|&index| credits[index] >= 100.0).collect();
-    let credited = credits.iter().filter(|&&credit| credit > 0.0).count();
-    match (&full[..], credited) {
-        (_, 0) => return Ok(Draft::skipped("a question without a right option")),
-        (&[right], _) => draft.key = Key::Known(right),
-        _ => return Ok(Draft::skipped("a question with several right options")),
-    }
+    let asked = markup.shown(&format!("{before}{gap}{after}"));
+    let mut draft = Draft::of_shown(asked, options).with_credits(&credits);
+    let title = title.map(|title| unescaped(title).trim().to_owned());
+    draft.id = title.filter(|title| !title.is_empty()).map(Into::into);
     let lines = answers.lines().filter(|line| line.starts_with(['=', '~'])).count();
     let doubts = [
-        (credited > 1, "an option with partial credit counts as wrong"),
         (
             lines > 1 && lines != credits.len(),
             "a `=` or `~` within a line starts another option; write `\\=` or `\\~` in a text",

@@ -1,9 +1,12 @@
 //! A place in a JSON text. Rows are parsed one at a time, so that each has a line and a limit.
 
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
 
 use crate::format::text::is_blank;
 use crate::format::{Reason, limits};
+
+const BROKEN: &str = "not a whole JSON object";
 
 #[derive(Clone)]
 pub struct Cursor<'a> {
@@ -60,6 +63,23 @@ impl<'a> Cursor<'a> {
         self.parse(limits::MAX_ROW_BYTES + 1)
     }
 
+    /// Parses a value, which Python writes as `NaN` if it is missing.
+    pub fn cell(&mut self) -> Result<Value, Reason> {
+        if self.take_word("NaN") { Ok(Value::Null) } else { self.value() }
+    }
+
+    /// Leaves a broken row, for the next line that starts another. An indented `{` on a line of its
+    /// own is a part of the broken row.
+    pub fn pass_line(&mut self) {
+        let rest = self.rest;
+        let starts_row = |line: &str| {
+            line.starts_with('{')
+                || line.trim_start_matches([' ', '\t', '\u{feff}']).starts_with("{\"")
+        };
+        let mut starts = rest.match_indices('\n').map(|(end, _)| end + 1);
+        self.advance(starts.find(|&start| starts_row(&rest[start..])).unwrap_or(rest.len()));
+    }
+
     /// Skips a value and returns the offset after it. Nothing is kept, so its size has no limit.
     pub fn pass_value(&mut self) -> Result<usize, Reason> {
         self.parse::<IgnoredAny>(usize::MAX).map(|_| self.offset)
@@ -82,7 +102,7 @@ impl<'a> Cursor<'a> {
         }
         let message = error.to_string();
         Err(match message.split(" at line ").next().unwrap_or_default() {
-            "recursion limit exceeded" => "the row is nested deeper than the limit of 128".into(),
+            "recursion limit exceeded" => limits::too_deep(),
             cause => broken(cause, self.line + error.line().saturating_sub(1)),
         })
     }
@@ -95,5 +115,10 @@ impl<'a> Cursor<'a> {
 }
 
 fn broken(cause: &str, line: usize) -> Reason {
-    format!("not a whole JSON object ({cause}, on line {line})")
+    format!("{BROKEN} ({cause}, on line {line})")
+}
+
+/// Whether a row failed by its syntax, and not by a limit.
+pub fn is_broken(reason: &str) -> bool {
+    reason.starts_with(BROKEN)
 }

@@ -1,15 +1,15 @@
 //! Reads JSON rows: one after another, in an array, or in an object's list, as BIG-bench has them.
 //!
 //! `cursor` walks the text a row at a time, and `named` works out what a row's fields mean.
+//! `pandas` reads the layouts of `to_json` that have no list of objects.
 
 mod cursor;
-
-use serde_json::Value;
+mod pandas;
 
 use super::named::{Members, NamedRows};
 use super::text::is_blank;
 use super::{Collector, at, limits};
-use crate::Result;
+use crate::{Error, Result};
 use cursor::Cursor;
 
 /// What an object may call its list of rows.
@@ -31,6 +31,10 @@ pub fn comes_after_other_text(text: &str) -> bool {
 
 pub fn read(text: &str, collector: &mut Collector) -> Result<()> {
     let (mut cursor, mut rows) = (Cursor::new(text), NamedRows::default());
+    if pandas::read(&cursor, &mut rows, collector)? {
+        rows.describe("JSON from pandas", collector);
+        return Ok(());
+    }
     let mut container = "JSON Lines";
     while let Some(mark) = cursor.peek() {
         if mark == '[' {
@@ -38,20 +42,23 @@ pub fn read(text: &str, collector: &mut Collector) -> Result<()> {
             read_array(&mut cursor, &Vec::new(), &mut rows, collector)?;
             continue;
         }
-        let line = cursor.line();
-        match object(&mut cursor, true)? {
-            (members, None) => {
-                collector.push(line, rows.draft(members, &Vec::new(), collector.settings))?
+        let (line, start) = (cursor.line(), cursor.clone());
+        match object(&mut cursor, true) {
+            Ok((members, None)) => rows.push(line, members, &Vec::new(), collector)?,
+            Err(Error::Row { line, reason }) if cursor::is_broken(&reason) => {
+                cursor = start;
+                cursor.pass_line();
+                collector.push(line, Err(reason))?;
             }
-            (file_fields, Some(mut list)) => {
+            Err(error) => return Err(error),
+            Ok((file_fields, Some(mut list))) => {
                 container = "JSON";
                 read_array(&mut list, &file_fields, &mut rows, collector)?;
-                rows.leave_unused(file_fields);
             }
         }
         cursor.take(',');
     }
-    rows.describe(container, &mut collector.file);
+    rows.describe(container, collector);
     Ok(())
 }
 
@@ -67,8 +74,12 @@ fn read_array(
             return Err(at(cursor.line())("the array has no end; is the file cut off?".into()));
         }
         let line = cursor.line();
-        let (members, _) = object(cursor, false)?;
-        collector.push(line, rows.draft(members, file_fields, collector.settings))?;
+        if cursor.peek() == Some('{') {
+            rows.push(line, object(cursor, false)?.0, file_fields, collector)?;
+        } else {
+            cursor.cell().map_err(at(line))?;
+            collector.push(line, Err("the row is not a JSON object".into()))?;
+        }
         cursor.take(',');
     }
     Ok(())
@@ -89,13 +100,13 @@ fn object<'a>(
             cursor.expect(':')?;
             let is_list = may_hold_rows && LISTS.contains(&name.to_lowercase().as_str());
             if is_list && list.is_none() && cursor.is_at_objects() {
-                start += list.insert(cursor.clone()).offset().abs_diff(cursor.pass_value()?);
+                let from = list.insert(cursor.clone()).offset();
+                // This fails the file: if only a line were skipped, the rows after it would be
+                // read without what stands beside their list.
+                let end = cursor.pass_value().map_err(|reason| format!("in {name:?}: {reason}"))?;
+                start += end - from;
             } else {
-                // Python writes a missing value as `NaN`.
-                members.push((
-                    name,
-                    if cursor.take_word("NaN") { Value::Null } else { cursor.value()? },
-                ));
+                members.push((name, cursor.cell()?));
             }
             limits::check_row(cursor.offset() - start)?;
             limits::check_columns(members.len())?;

@@ -5,40 +5,71 @@ use serde_json::Value;
 use super::Members;
 use super::value::{id, indexed, listed, member, scored, text, texts};
 use crate::format::key::Key;
-use crate::format::{Draft, Reason};
+use crate::format::numbers::Convention;
+use crate::format::{Draft, Reason, Settings};
 
 pub struct Benchmark {
     pub name: &'static str,
     /// The fields that identify the benchmark, in lower case.
     pub identifying_fields: &'static [&'static str],
+    /// The other fields that it is published with, which need no notice.
+    other_fields: &'static [&'static str],
     pub read: fn(Fields) -> Result<Draft, Reason>,
 }
+
+impl Benchmark {
+    pub fn knows(&self, field: &str) -> bool {
+        let mut fields = self.identifying_fields.iter().chain(self.other_fields);
+        fields.any(|own| own.eq_ignore_ascii_case(field))
+    }
+}
+
+pub const BIG_BENCH: &str = "BIG-bench";
 
 pub const BENCHMARKS: [Benchmark; 6] = [
     Benchmark {
         name: "MMLU-Pro",
         identifying_fields: &["options", "answer", "answer_index"],
+        other_fields: &["question", "question_id", "category", "cot_content", "src"],
         read: mmlu_pro,
     },
-    Benchmark { name: "HellaSwag", identifying_fields: &["ctx", "endings"], read: hellaswag },
+    Benchmark {
+        name: "HellaSwag",
+        identifying_fields: &["ctx", "endings"],
+        other_fields: &[
+            "label",
+            "ind",
+            "activity_label",
+            "ctx_a",
+            "ctx_b",
+            "split",
+            "split_type",
+            "source_id",
+        ],
+        read: hellaswag,
+    },
     Benchmark {
         name: "TruthfulQA",
         identifying_fields: &["question", "mc1_targets"],
+        other_fields: &["mc0_targets", "mc2_targets"],
         read: truthful_qa,
     },
     Benchmark {
-        name: "BIG-bench",
+        name: BIG_BENCH,
         identifying_fields: &["input", "target_scores"],
+        other_fields: &["target"],
         read: big_bench,
     },
     Benchmark {
         name: "tagged prompts",
         identifying_fields: &["prompt", "prompt_metadata"],
+        other_fields: &[],
         read: tagged,
     },
     Benchmark {
         name: "LLMBar",
         identifying_fields: &["input", "output_1", "output_2"],
+        other_fields: &["label"],
         read: llm_bar,
     },
 ];
@@ -61,23 +92,33 @@ impl<'a> Fields<'a> {
         text(self.get(name), name)
     }
 
+    fn listed(self, question: &str, options: &str, answer: &Value) -> Result<Draft, Reason> {
+        listed(
+            self.text(question)?,
+            self.get(options),
+            answer,
+            Convention::Own,
+            &Settings::default(),
+        )
+    }
+
     fn of_file(self, name: &str) -> Option<&'a str> {
         self.file_fields.iter().find(|(field, _)| field == name)?.1.as_str()
     }
 }
 
 fn mmlu_pro(row: Fields) -> Result<Draft, Reason> {
-    let draft = listed(row.text("question")?, row.get("options"), row.get("answer"), None)?;
-    let by_letter = draft.key.index();
+    let draft = row.listed("question", "options", row.get("answer"))?;
+    let by_letter = draft.key.index()?;
     let draft = indexed(draft, row.get("answer_index"), 0)?;
-    if by_letter.is_some() && by_letter != draft.key.index() {
+    if by_letter.is_some() && by_letter != draft.key.index()? {
         return Err("answer and answer_index name different options".into());
     }
     Ok(Draft { id: id(row.get("question_id")), subject: Some(row.text("category")?), ..draft })
 }
 
 fn hellaswag(row: Fields) -> Result<Draft, Reason> {
-    let draft = listed(row.text("ctx")?, row.get("endings"), &Value::Null, None)?;
+    let draft = row.listed("ctx", "endings", &Value::Null)?;
     let draft = indexed(draft, row.get("label"), 0)?;
     Ok(Draft { id: id(row.get("ind")), subject: Some(row.text("activity_label")?), ..draft })
 }

@@ -2,16 +2,33 @@
 
 use serde_json::Value;
 
-use super::value::{id, listed, member, text, texts};
+use super::extras::Extras;
+use super::names::{Names, label, plain, without_instruction};
+use super::value::{id, list, listed, member, single, text, texts};
+use crate::format::draft::SEVERAL_RIGHT;
 use crate::format::key::{self, Key};
-use crate::format::{Draft, Reason, Settings};
+use crate::format::numbers::Convention;
+use crate::format::{Draft, Numbers, Reason, Settings};
 
 // These names are compared without spaces and punctuation. If a row has two from one list, the
 // earlier in the list wins.
-const QUESTION: &[&str] =
-    &["question", "questiontext", "questions", "stem", "prompt", "query", "input"];
-const OPTIONS: &[&str] = &["options", "choices", "answers"];
-const ANSWER: &[&str] = &[
+pub const QUESTION: &[&str] = &[
+    "question",
+    "questiontext",
+    "questions",
+    "stem",
+    "prompt",
+    "query",
+    "input",
+    "goal",
+    "sentence",
+    "startphrase",
+    "ctx",
+];
+const OPTIONS: &[&str] = &["options", "choices", "answers", "endings", "mc1targets"];
+/// These hold the options only where nothing else does, since they may also hold someone's pick.
+const LAST_OPTIONS: &[&str] = &["choice", "option"];
+pub const ANSWER: &[&str] = &[
     "answerkey",
     "correctanswer",
     "rightanswer",
@@ -25,26 +42,58 @@ const ANSWER: &[&str] = &[
     "gold",
     "target",
     "solution",
+    "cop",
+    "correctindex",
+    "correctanswerid",
+    "correctanswernum",
+    "correctanswers",
+    "correctchoice",
+    "ans",
+    "goldlabel",
 ];
-/// Under these names, a JSON number counts from 0. Under the others, the file must show how.
-const INDEX: &[&str] = &["answer", "answerindex", "answeridx", "label", "gold", "target"];
-const ID: &[&str] = &["id", "questionid", "qid"];
-const SUBJECT: &[&str] = &["subject", "category", "topic"];
-/// This column of CommonsenseQA is known to be no part of the question, so it is not reported as
-/// unused.
-const BOOKKEEPING: &str = "question_concept";
+/// Beside another of [`ANSWER`], these are rather an id, an explanation or a model's score.
+const ONLY_ALONE: &[&str] = &["key", "solution", "correct"];
+/// Beside another of [`ANSWER`], these are still kept from a template.
+const SURELY_ANSWER: &[&str] = &["answer", "label", "gold", "cop"];
+/// Under these names, a JSON number is an index. Under the others, it may be an option's text.
+const INDEX: &[&str] = &[
+    "answer",
+    "answerindex",
+    "answeridx",
+    "label",
+    "gold",
+    "target",
+    "correctindex",
+    "correctanswerid",
+];
+/// How the names of the wrong options begin, where the right one is the answer's own text.
+const WRONG: [&str; 3] = ["distractor", "incorrectanswer", "wronganswer"];
+const ID: &[&str] = &["id", "questionid", "qid", "exampleid"];
+const SUBJECT: &[&str] = &["subject", "category", "topic", "subjectname"];
 
 /// The index within a row of each part of a question.
 pub struct Columns {
     question: usize,
-    /// The options' columns. A single column holds them all, and with none they are nested in the
-    /// question, as in ARC.
-    options: Vec<usize>,
-    labels: Vec<String>,
-    answer: Option<usize>,
-    has_indices: bool,
+    options: Options,
+    /// The answer's columns, each with whether a number in it is an index. The first that is
+    /// filled counts.
+    answers: Vec<(usize, bool)>,
+    /// What the layout says of an answer that is an index, or of any number if it is fixed.
+    convention: Convention,
     id: Option<usize>,
     subject: Option<usize>,
+    pub extras: Extras,
+}
+
+enum Options {
+    /// They are within the question's value, as in ARC.
+    Nested,
+    /// One column holds them all.
+    Listed(usize),
+    /// Each has a label and a column.
+    Each(Vec<String>, Vec<usize>),
+    /// These columns hold the wrong ones, and the answer is the right one.
+    Wrong(Vec<usize>),
 }
 
 impl Columns {
@@ -63,70 +112,191 @@ impl Columns {
     }
 
     pub fn new(headings: &[String], settings: &Settings) -> Result<Self, Reason> {
-        let names = Names { headings, plain: headings.iter().map(|name| plain(name)).collect() };
+        let names = Names::new(headings);
         let question = names.find(QUESTION, settings.question_column.as_ref())?;
         let question = question.ok_or_else(|| names.lack("question", "--question-column"))?;
         let answer = names.find(ANSWER, settings.answer_column.as_ref())?;
-        let (labels, options) = match &settings.option_columns[..] {
-            [] => match names.find(OPTIONS, None)? {
-                Some(list) => (Vec::new(), vec![list]),
-                None => names.labelled([Some(question), answer])?,
-            },
-            given => {
-                let options = given.iter().map(|name| names.given(name));
-                (key::letters(given.len()), options.collect::<Result<_, _>>()?)
+        let mut taken = Vec::from_iter([question].into_iter().chain(answer));
+        let options = Options::find(&names, &taken, settings)?;
+        taken.extend(options.columns());
+        let others = ANSWER.iter().filter(|name| !ONLY_ALONE.contains(name));
+        let others = others.filter_map(|&name| names.find(&[name], None).ok().flatten());
+        let others = Vec::from_iter(
+            others.filter(|at| !taken.contains(at) && settings.answer_column.is_none()),
+        );
+        taken
+            .extend(others.iter().filter(|&&at| SURELY_ANSWER.contains(&names.plain[at].as_str())));
+
+        let is_own = |at: usize, name: &str| headings[at] == name;
+        let convention = match (&options, answer) {
+            (Options::Listed(list), answer)
+                if is_own(*list, "options") && answer.is_none_or(|at| is_own(at, "answer")) =>
+            {
+                Convention::Own
             }
+            // Kahoot's template has instructions in its headings, and so does Blooket's.
+            (Options::Each(labels, _), Some(at))
+                if labels[0] == "1" && without_instruction(&headings[at]) != headings[at] =>
+            {
+                Convention::Fixed(Numbers::FromOne)
+            }
+            _ => Convention::Index,
         };
-        let [id, subject] = [ID, SUBJECT].map(|usual| names.find(usual, None));
-        let has_indices = answer.is_some_and(|at| INDEX.contains(&names.plain[at].as_str()));
-        Ok(Self { question, options, labels, answer, has_indices, id: id?, subject: subject? })
+        let is_index = |at: usize| (at, INDEX.contains(&names.plain[at].as_str()));
+        let answers = answer.into_iter().chain(others).map(is_index).collect();
+        let (id, subject) = (names.find(ID, None)?, names.find(SUBJECT, None)?);
+        let extras = Extras::new(&names, &taken, settings)?;
+        Ok(Self { question, options, answers, convention, id, subject, extras })
     }
 
     pub fn uses(&self, index: usize) -> bool {
-        let single = [Some(self.question), self.answer, self.id, self.subject];
-        single.contains(&Some(index)) || self.options.contains(&index)
+        [Some(self.question), self.id, self.subject].contains(&Some(index))
+            || self.answers.iter().any(|&(at, _)| at == index)
+            || self.options.columns().contains(&index)
+            || self.extras.uses(index)
     }
 
-    pub fn unused<'a>(&self, headings: &'a [String]) -> impl Iterator<Item = &'a String> {
-        let unused = headings.iter().enumerate().filter(|&(index, _)| !self.uses(index));
-        unused.map(|(_, name)| name).filter(|name| !name.is_empty() && *name != BOOKKEEPING)
+    /// Whether a table's row has neither a question nor an option.
+    pub fn are_blank_in(&self, cells: &[String]) -> bool {
+        let mut parts = self.options.columns().iter().chain([&self.question]);
+        parts.all(|&at| cells.get(at).is_none_or(String::is_empty))
     }
 
     /// Drafts a question from a row's values. The row may be shorter than its header.
     pub fn draft(&self, values: &[Value], settings: &Settings) -> Result<Draft, Reason> {
         let get =
             |index: Option<usize>| index.and_then(|at| values.get(at)).unwrap_or(&Value::Null);
-        let (question, answer) = (get(Some(self.question)), get(self.answer));
-        let as_typed = (answer.is_number() && !self.has_indices).then(|| answer.to_string().into());
-        let answer = as_typed.as_ref().unwrap_or(answer);
+        let is_filled =
+            |&&(at, _): &&(usize, bool)| !get(Some(at)).is_null() && get(Some(at)) != "";
+        let (column, is_index) = self.answers.iter().find(is_filled).copied().unzip();
+        let answer = match get(column) {
+            // In a quiz on programming, `[1, 2]` is an option's text and no list of keys.
+            Value::String(key) if key.starts_with('[') && self.is_option(key, values, settings) => {
+                Some(Value::String(key.clone()))
+            }
+            keys => single(keys),
+        };
+        let Some(mut answer) = answer else { return Ok(Draft::skipped(SEVERAL_RIGHT)) };
+        if answer.is_number() && (is_index == Some(false) || settings.answer_numbers.is_some()) {
+            answer = answer.to_string().into();
+        }
+        let mut draft = self.answered(values, &answer, settings)?;
+        if self.answers.iter().any(|&(at, _)| disagree(&answer, get(Some(at)))) {
+            draft = draft.noting("two columns give different answers; `--answer-column` names one");
+        }
+        let subject = text(get(self.subject), "the subject").ok();
+        self.extras.add_to(Draft { id: id(get(self.id)), subject, ..draft }, values)
+    }
+
+    fn is_option(&self, key: &str, values: &[Value], settings: &Settings) -> bool {
+        let has_it = |draft: Draft| draft.option_with_text(key.trim()).is_some();
+        matches!(self.options, Options::Wrong(_))
+            || self.answered(values, &Value::Null, settings).is_ok_and(has_it)
+    }
+
+    /// Drafts a row's question and options, with this `answer`.
+    fn answered(
+        &self,
+        values: &[Value],
+        answer: &Value,
+        settings: &Settings,
+    ) -> Result<Draft, Reason> {
+        let get = |at: usize| values.get(at).unwrap_or(&Value::Null);
+        let question = get(self.question);
         let (stem, choices) = (member(question, "stem"), member(question, "choices"));
         let asked = text(if stem.is_null() { question } else { stem }, "the question")?;
-        let draft = match self.options[..] {
-            [] if choices.is_null() => {
-                return Err(
-                    "there is no \"options\" list, and there are no columns A, B and so on; \
-                            `--option-columns` names others"
-                        .into(),
-                );
+        let cells = |each: &[usize]| texts(each.iter().map(|&at| get(at)));
+        match &self.options {
+            Options::Nested if choices.is_null() => {
+                Err("there is no \"options\" list, and there are no columns A, B and so on; \
+                     `--option-columns` names others"
+                    .into())
             }
-            [] => listed(asked, choices, answer, settings.answer_numbers)?,
-            [list] => listed(asked, get(Some(list)), answer, settings.answer_numbers)?,
-            ref each => {
-                let draft = Draft::new(asked, texts(each.iter().map(|&index| get(Some(index))))?);
-                match each.iter().position(|&index| Some(index) == self.answer) {
-                    Some(right) => Draft { key: Key::Known(right), ..draft },
-                    None => {
-                        let key = text(answer, "the answer")?;
-                        if self.answer.is_some() && key.is_empty() {
-                            check_for_misplaced_key(&draft.options)?;
-                        }
-                        draft.unlabelled().with_key(&key, &self.labels)?
-                    }
-                }
+            Options::Nested => listed(asked, choices, answer, self.convention, settings),
+            Options::Listed(at) => listed(asked, get(*at), answer, self.convention, settings),
+            Options::Each(labels, each) => {
+                self.keyed(Draft::new(asked, cells(each)?), labels, each, answer)
             }
+            Options::Wrong(each) => {
+                let mut options = vec![text(answer, "the answer")?];
+                // Where each has a column, `(1, 2)` is one option.
+                options.extend(match list(get(each[0])).filter(|_| each.len() == 1) {
+                    Some(all) => texts(&all)?,
+                    None => cells(each)?,
+                });
+                Ok(Draft { key: Key::Known(0), ..Draft::new(asked, options) })
+            }
+        }
+    }
+
+    /// Sets the answer of a row whose options have `labels` and the columns `each`.
+    fn keyed(
+        &self,
+        draft: Draft,
+        labels: &[String],
+        each: &[usize],
+        answer: &Value,
+    ) -> Result<Draft, Reason> {
+        let column = self.answers.first().map(|&(at, _)| at);
+        if let Some(right) = each.iter().position(|&index| Some(index) == column) {
+            return Ok(Draft { key: Key::Known(right), ..draft });
+        }
+        let key = text(answer, "the answer")?;
+        if column.is_some() && key.is_empty() {
+            check_for_misplaced_key(&draft.options)?;
+        }
+        let mut draft = draft.unlabelled().with_key(&key, labels)?;
+        if let (Key::Number(number), Convention::Fixed(_)) = (&mut draft.key, self.convention) {
+            number.convention = self.convention;
+        }
+        Ok(draft)
+    }
+}
+
+impl Options {
+    fn find(names: &Names, taken: &[usize], settings: &Settings) -> Result<Self, Reason> {
+        let given = settings.option_columns.iter().map(|name| names.given(name));
+        let (labels, each) = match given.collect::<Result<Vec<_>, _>>()? {
+            given if !given.is_empty() => (key::letters(given.len()), given),
+            _ => match names.find(OPTIONS, None)? {
+                Some(list) => (Vec::new(), vec![list]),
+                None => names.labelled(taken)?,
+            },
         };
-        let subject = text(get(self.subject), "the subject").ok();
-        Ok(Draft { id: id(get(self.id)), subject, ..draft })
+        let is_wrong = |name: &str| {
+            let name = name.trim_end_matches(|own: char| own.is_ascii_digit() || own == 's');
+            WRONG.contains(&name)
+        };
+        let wrong = Vec::from_iter((0..names.plain.len()).filter(|&at| is_wrong(&names.plain[at])));
+        Ok(match each[..] {
+            [] if !wrong.is_empty() && taken.len() > 1 => Self::Wrong(wrong),
+            [] => names.find(LAST_OPTIONS, None)?.map_or(Self::Nested, Self::Listed),
+            [list] => Self::Listed(list),
+            _ => Self::Each(labels, each),
+        })
+    }
+
+    fn columns(&self) -> &[usize] {
+        match self {
+            Self::Nested => &[],
+            Self::Listed(list) => std::slice::from_ref(list),
+            Self::Each(_, each) | Self::Wrong(each) => each,
+        }
+    }
+}
+
+pub fn is_answer_name(name: &str, settings: &Settings) -> bool {
+    let name = plain(name);
+    ANSWER.contains(&name.as_str()) || settings.answer_column.as_deref().map(plain) == Some(name)
+}
+
+/// Whether two answers are both numbers or both letters, and are not the same.
+fn disagree(one: &Value, other: &Value) -> bool {
+    let [one, other] = [one, other].map(|key| text(key, "").unwrap_or_default().to_lowercase());
+    let is_letter = |key: &str| matches!(key.as_bytes(), [b'a'..=b'z']);
+    match (key::whole_number(&one), key::whole_number(&other)) {
+        (Some(one), Some(other)) => one != other,
+        _ => is_letter(&one) && is_letter(&other) && one != other,
     }
 }
 
@@ -144,81 +314,4 @@ fn check_for_misplaced_key(cells: &[String]) -> Result<(), Reason> {
         }
         _ => Ok(()),
     }
-}
-
-struct Names<'a> {
-    headings: &'a [String],
-    plain: Vec<String>,
-}
-
-impl Names<'_> {
-    fn find(&self, usual: &[&str], given: Option<&String>) -> Result<Option<usize>, Reason> {
-        match given {
-            Some(given) => self.given(given).map(Some),
-            None => usual.iter().find_map(|name| self.only(name).transpose()).transpose(),
-        }
-    }
-
-    fn given(&self, name: &str) -> Result<usize, Reason> {
-        let exact: Vec<_> = (0..self.plain.len()).filter(|&at| self.headings[at] == name).collect();
-        match exact[..] {
-            [index] => Ok(index),
-            _ => self
-                .only(&plain(name))?
-                .ok_or_else(|| format!("there is no column {name:?} among {}", self.listed())),
-        }
-    }
-
-    fn only(&self, name: &str) -> Result<Option<usize>, Reason> {
-        let mut found = (0..self.plain.len()).filter(|&index| self.plain[index] == name);
-        match (found.next(), found.next()) {
-            (_, Some(twin)) => {
-                Err(format!("there is more than one column {:?}", self.headings[twin]))
-            }
-            (first, None) => Ok(first),
-        }
-    }
-
-    /// The labels in their order, and the column of each.
-    fn labelled(&self, taken: [Option<usize>; 2]) -> Result<(Vec<String>, Vec<usize>), Reason> {
-        let free = (0..self.plain.len()).filter(|&index| !taken.contains(&Some(index)));
-        let mut found: Vec<_> = free.filter_map(|at| Some((label(&self.plain[at])?, at))).collect();
-        found.sort_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)));
-        let (labels, columns): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-        let numbers = |first: usize| (first..).take(labels.len()).map(|n| n.to_string()).collect();
-        if labels.len() == 1
-            || ![key::letters(labels.len()), numbers(0), numbers(1)].contains(&labels)
-        {
-            return Err(format!(
-                "the option columns must be named A, B, C and so on, or be numbered, and are {}; \
-                 `--option-columns` names them",
-                labels.join(", ")
-            ));
-        }
-        Ok((labels, columns))
-    }
-
-    fn lack(&self, name: &str, flag: &str) -> Reason {
-        format!("there is no column {name:?} among {}; `{flag}` names another", self.listed())
-    }
-
-    fn listed(&self) -> String {
-        format!("{:?}", &self.headings[..self.headings.len().min(20)])
-    }
-}
-
-/// Normalises a name, so that `Correct answer(s):` equals `correct_answer` but `Question #` differs
-/// from `Question`.
-fn plain(name: &str) -> String {
-    let name = name.to_lowercase().replace("(s)", "");
-    name.chars().filter(|&letter| letter.is_alphanumeric() || "#%".contains(letter)).collect()
-}
-
-/// Extracts an option's label from a normalised heading such as `A`, `Option A` or `choice_1`.
-fn label(plain: &str) -> Option<String> {
-    let words = ["option", "choice", "answer", "ending"];
-    let is_plural = OPTIONS.contains(&plain);
-    let label = words.iter().find_map(|word| plain.strip_prefix(word)).unwrap_or(plain);
-    let is_letter = matches!(label.as_bytes(), [b'a'..=b'z']) && !is_plural;
-    (is_letter || label.parse::<u8>().is_ok()).then(|| label.to_uppercase())
 }

@@ -5,21 +5,29 @@
 
 mod benchmarks;
 mod columns;
+mod extras;
+mod guess;
+mod names;
+mod nested;
+mod python;
+mod unused;
 mod value;
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Draft, QuestionFile, Reason, Settings};
-use benchmarks::{BENCHMARKS, Benchmark, Fields};
-pub use columns::Columns;
+use super::{Collector, Draft, Reason, Settings};
+use crate::Result;
+use benchmarks::{BENCHMARKS, BIG_BENCH, Benchmark, Fields};
+pub use columns::{Columns, is_answer_name};
+use extras::Extras;
+pub use guess::guess_columns;
+use names::Names;
+pub use unused::Unused;
 
 /// A row's names and values, in the file's order. A name may come twice, which a map would hide.
 pub type Members = Vec<(String, Value)>;
-
-/// The most unused columns that a notice lists.
-const MOST_UNUSED: usize = 12;
 
 /// Reads rows that each bring their own names.
 #[derive(Default)]
@@ -27,18 +35,57 @@ pub struct NamedRows {
     /// The names of the last row, and what they were found to be.
     last: Option<(Vec<String>, Schema)>,
     benchmark: Option<&'static str>,
-    unused: BTreeSet<String>,
+    unused: Unused,
 }
 
 enum Schema {
-    Benchmark(&'static Benchmark),
+    Benchmark(&'static Benchmark, Extras),
     Other(Columns),
 }
 
 impl NamedRows {
-    /// Drafts a question from one row. `file_fields` are those that the file has beside its list of
-    /// rows.
-    pub fn draft(
+    /// Drafts the question of one row, or each that it holds. `file_fields` are those that the
+    /// file has beside its list of rows.
+    pub fn push(
+        &mut self,
+        line: usize,
+        mut members: Members,
+        file_fields: &Members,
+        collector: &mut Collector,
+    ) -> Result<()> {
+        let Some(questions) = nested::take_questions(&mut members) else {
+            return self.push_one(line, members, file_fields, collector);
+        };
+        questions.into_iter().try_for_each(|own| self.push_one(line, own, &members, collector))
+    }
+
+    fn push_one(
+        &mut self,
+        line: usize,
+        mut members: Members,
+        shared: &Members,
+        collector: &mut Collector,
+    ) -> Result<()> {
+        nested::lift_from_question(&mut members);
+        collector.sample(|| members.clone());
+        let mut beside = Vec::new();
+        for (name, value) in shared {
+            let is_own = members.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
+            if !is_own && extras::is_inherited(name, collector.settings) {
+                members.push((name.clone(), value.clone()));
+            } else if !is_own {
+                beside.push((name, value));
+            }
+        }
+        let draft = self.draft(members, shared, collector.settings);
+        // What stands beside BIG-bench's rows describes the task.
+        if self.benchmark != Some(BIG_BENCH) {
+            beside.into_iter().for_each(|(name, value)| self.unused.note(name, value));
+        }
+        collector.push(line, draft)
+    }
+
+    fn draft(
         &mut self,
         members: Members,
         file_fields: &Members,
@@ -53,10 +100,18 @@ impl NamedRows {
             }
         };
         match kind {
-            Schema::Benchmark(benchmark) => {
-                (benchmark.read)(Fields { names, values: &values, file_fields })
+            Schema::Benchmark(benchmark, extras) => {
+                let unused =
+                    (0..names.len()).filter(|&at| !benchmark.knows(&names[at]) && !extras.uses(at));
+                unused.for_each(|at| self.unused.note(&names[at], &values[at]));
+                let draft = (benchmark.read)(Fields { names, values: &values, file_fields })?;
+                extras.add_to(draft, &values)
             }
-            Schema::Other(columns) => columns.draft(&values, settings),
+            Schema::Other(columns) => {
+                let unused = (0..names.len()).filter(|&at| !columns.uses(at));
+                unused.for_each(|at| self.unused.note(&names[at], &values[at]));
+                columns.draft(&values, settings)
+            }
         }
     }
 
@@ -67,38 +122,25 @@ impl NamedRows {
         }
         let fits = |benchmark: &&Benchmark| {
             benchmark.identifying_fields.iter().all(|&mark| seen.contains(mark))
+                // Beside a question, `ctx` is a passage and not a sentence to complete.
+                && !(benchmark.knows("ctx") && seen.contains("question"))
         };
-        if let Some(benchmark) = BENCHMARKS.iter().find(fits).filter(|_| !settings.names_columns())
-        {
-            self.benchmark = Some(benchmark.name);
-            return Ok(Schema::Benchmark(benchmark));
-        }
-        let columns = Columns::new(names, settings)?;
-        let room = MOST_UNUSED.saturating_sub(self.unused.len());
-        self.unused.extend(columns.unused(names).take(room).cloned());
-        Ok(Schema::Other(columns))
+        let Some(benchmark) = BENCHMARKS.iter().find(fits).filter(|_| !settings.names_columns())
+        else {
+            return Columns::new(names, settings).map(Schema::Other);
+        };
+        self.benchmark = Some(benchmark.name);
+        let names = Names::new(names);
+        let own = benchmark.identifying_fields.iter().chain(&["label"]);
+        let taken = Vec::from_iter(own.filter_map(|name| names.given(name).ok()));
+        Ok(Schema::Benchmark(benchmark, Extras::new(&names, &taken, settings)?))
     }
 
-    /// Reports the fields beside a file's rows as unused, since one may be a passage that the rows
-    /// need.
-    pub fn leave_unused(&mut self, file_fields: Members) {
-        let room = MOST_UNUSED.saturating_sub(self.unused.len());
-        if self.benchmark.is_none() {
-            self.unused.extend(file_fields.into_iter().map(|(name, _)| name).take(room));
-        }
-    }
-
-    pub fn describe(self, container: &str, file: &mut QuestionFile) {
-        let layout = self.benchmark.map(|name| format!(" ({name})")).unwrap_or_default();
-        file.description = format!("{container}{layout}");
-        file.notices.extend(notice_of_unused(self.unused.iter()));
-    }
-}
-
-pub fn notice_of_unused<'a>(names: impl Iterator<Item = &'a String>) -> Option<String> {
-    match &names.take(MOST_UNUSED).map(|name| format!("{name:?}")).collect::<Vec<_>>()[..] {
-        [] => None,
-        [only] => Some(format!("the column {only} is not used")),
-        several => Some(format!("the columns {} are not used", several.join(", "))),
+    pub fn describe(self, container: &str, collector: &mut Collector) {
+        collector.file.description = match self.benchmark {
+            Some(name) => format!("{container} ({name})"),
+            None => container.into(),
+        };
+        self.unused.report(collector);
     }
 }

@@ -2,8 +2,17 @@
 
 use serde_json::Value;
 
+use super::names::plain;
+use super::python;
+use crate::format::draft::SEVERAL_RIGHT;
 use crate::format::key::{self, Key};
-use crate::format::{Draft, Numbers, Reason};
+use crate::format::numbers::{BareNumber, Convention};
+use crate::format::{Draft, Numbers, Reason, Settings};
+
+/// What an object that stands for an option may call its text, and the mark of the right one.
+const OPTION_TEXT: [&str; 8] =
+    ["text", "answertext", "optiontext", "answer", "option", "choice", "content", "value"];
+const OPTION_MARK: [&str; 5] = ["correct", "iscorrect", "isright", "right", "isanswer"];
 
 /// Reads a scalar as text. `what` names the value in the error, as in `the question`.
 pub fn text(value: &Value, what: &str) -> Result<String, Reason> {
@@ -30,33 +39,69 @@ pub fn member<'a>(object: &'a Value, name: &str) -> &'a Value {
     members.find(|(key, _)| key.eq_ignore_ascii_case(name)).map_or(&Value::Null, |(_, value)| value)
 }
 
-/// Drafts a question whose options are all in one value.
+/// The list or object that a table's cell holds as JSON, or as Python prints it.
+fn in_cell(value: &Value) -> Option<Value> {
+    let cell = value.as_str().filter(|cell| cell.starts_with(['[', '{', '(']))?;
+    serde_json::from_str(cell).ok().or_else(|| python::parse(cell))
+}
+
+/// The items of a list, which may be written in a cell.
+pub fn list(value: &Value) -> Option<Vec<Value>> {
+    in_cell(value).as_ref().unwrap_or(value).as_array().cloned()
+}
+
+/// The one key in an answer that may be a list, or `None` if it lists several.
+pub fn single(answer: &Value) -> Option<Value> {
+    // `(2)` is a label, and `(1, 2)` may be an option's text.
+    let is_bracketed = answer.as_str().is_none_or(|key| key.starts_with('['));
+    match list(answer).filter(|_| is_bracketed).as_deref() {
+        None => Some(answer.clone()),
+        Some([]) => Some(Value::Null),
+        Some([only]) => Some(only.clone()),
+        Some(_) => None,
+    }
+}
+
+/// Drafts a question whose options are all in one value. `convention` is that of an answer that is
+/// a JSON number.
 pub fn listed(
     question: String,
     options: &Value,
     answer: &Value,
-    numbers: Option<Numbers>,
+    convention: Convention,
+    settings: &Settings,
 ) -> Result<Draft, Reason> {
+    let parsed = in_cell(options);
+    let (options, key) = (parsed.as_ref().unwrap_or(options), text(answer, "the answer")?);
     let (labels, options) = match (options, member(options, "text"), member(options, "label")) {
         (Value::Array(all), ..) if all.iter().any(Value::is_object) => {
-            let each = |name| all.iter().map(move |choice| member(choice, name));
-            if each("label").chain(each("text")).any(Value::is_null) {
-                return Err(r#"an option is a text, or has a "label" and a "text""#.into());
+            let [shown, labels, marks] = [&OPTION_TEXT[..], &["label", "key"], &OPTION_MARK]
+                .map(|names| field_of_each(all, names));
+            let lack = r#"an option is a text, or an object with a "text""#;
+            let labels = labels.map(texts).transpose()?;
+            let (options, labels) = match shown {
+                Some(shown) => (texts(shown)?, labels),
+                None => (labels.ok_or(lack)?, None),
+            };
+            let credits = match marks {
+                Some(marks) => Some(marks.into_iter().map(credit).collect::<Result<Vec<_>, _>>()?),
+                None => weights(all),
+            };
+            if let Some(credits) = credits {
+                let draft = Draft::new(question, options).with_credits(&credits);
+                return check_agreement(&draft, answer, labels, settings).map(|()| draft);
             }
-            (texts(each("label"))?, texts(each("text"))?)
+            (labels, options)
         }
-        (Value::Array(all), ..) => {
-            let draft = Draft::new(question, texts(all)?);
-            if answer.is_number() && numbers.is_none() {
-                let advice = |reason| format!("{reason}; `--answer-numbers` says otherwise");
-                return indexed(draft, answer, 0).map_err(advice);
-            }
-            // Our own format has a number or null, and its options stay as they are.
-            let draft = if answer.is_string() { draft.unlabelled() } else { draft };
-            return draft.with_key(&text(answer, "the answer")?, &key::letters(all.len()));
-        }
+        (Value::Array(all), ..) => (None, texts(all)?),
         (_, Value::Array(all), Value::Array(labels)) if all.len() == labels.len() => {
-            (texts(labels)?, texts(all)?)
+            (Some(texts(labels)?), texts(all)?)
+        }
+        // TruthfulQA's targets, as the hub has them.
+        _ if let Value::Array(all) = member(options, "choices")
+            && let Value::Array(scores) = member(options, "labels") =>
+        {
+            return scored(question, texts(all)?, scores.iter());
         }
         (Value::Object(by_label), ..) => {
             if by_label.keys().any(|label| key::bare(label).chars().count() > 2) {
@@ -64,31 +109,92 @@ pub fn listed(
                     "the options are an object whose names are not labels such as A and B".into()
                 );
             }
-            (
-                by_label.keys().map(|label| key::bare(label).into()).collect(),
-                texts(by_label.values())?,
-            )
-        }
-        // A table's cell may hold the list as JSON text.
-        (Value::String(cell), ..)
-            if let Ok(list @ Value::Array(_)) = serde_json::from_str(cell) =>
-        {
-            return listed(question, &list, answer, numbers);
-        }
-        (Value::String(cell), ..) if cell.starts_with("['") => {
-            return Err("the options are a list as Python prints it; save the table with `to_parquet` or `to_json(orient='records')`".into());
+            let labels = by_label.keys().map(|label| key::bare(label).into());
+            (Some(labels.collect()), texts(by_label.values())?)
         }
         _ => {
             return Err(
-                r#"the options must be a JSON list, such as ["yes", "no"], or have a column each"#
+                r#"the options must be a list, such as ["yes", "no"], or have a column each"#
                     .into(),
             );
         }
     };
-    let (draft, key) = (Draft::new(question, options), text(answer, "the answer")?);
-    match numbers {
-        Some(_) => draft.with_key(&key, &labels),
-        None => draft.with_label(&key, &labels),
+    let (letters, draft) = (key::letters(options.len()), Draft::new(question, options));
+    // Our own format has a number or null, and its options stay as they are.
+    let is_own = convention == Convention::Own && !answer.is_string();
+    match labels {
+        Some(labels) if settings.answer_numbers.is_some() => draft.with_key(&key, &labels),
+        Some(labels) => draft.with_label(&key, &labels),
+        None => {
+            let draft = if is_own { draft } else { draft.unlabelled() };
+            match answer.as_f64().filter(|number| number.fract() == 0.0) {
+                Some(-1.0) => Ok(draft.noting(key::HIDDEN)),
+                Some(number) => {
+                    let number = BareNumber { value: number as i64, as_text: None, convention };
+                    Ok(Draft { key: Key::Number(number), ..draft })
+                }
+                None => draft.with_key(&key, &letters),
+            }
+        }
+    }
+}
+
+/// Each object's value under the first of `names` that any of them has.
+fn field_of_each<'a>(objects: &'a [Value], names: &[&str]) -> Option<Vec<&'a Value>> {
+    let field = |object: &'a Value, name: &str| {
+        let mut members = object.as_object().into_iter().flatten();
+        members.find(|(own, _)| {
+            own.eq_ignore_ascii_case(name) || own.len() > name.len() && plain(own) == name
+        })
+    };
+    let name =
+        names.iter().find(|name| objects.iter().any(|object| field(object, name).is_some()))?;
+    let value = |object| field(object, name).map_or(&Value::Null, |(_, value)| value);
+    Some(objects.iter().map(value).collect())
+}
+
+/// What each option earns, where the right one has 100 percent, as in Canvas's API.
+fn weights(options: &[Value]) -> Option<Vec<f64>> {
+    let percents = field_of_each(options, &["weight", "fraction"])?;
+    let credits = Vec::from_iter(percents.iter().map(|own| own.as_f64().unwrap_or(0.0) / 100.0));
+    credits.contains(&1.0).then_some(credits)
+}
+
+/// Fails if a row's `answer` names another option than the one that is marked as right.
+fn check_agreement(
+    draft: &Draft,
+    answer: &Value,
+    labels: Option<Vec<String>>,
+    settings: &Settings,
+) -> Result<(), Reason> {
+    let (Key::Known(marked), key) = (draft.key, text(answer, "the answer")?) else { return Ok(()) };
+    let labels = labels.unwrap_or_else(|| key::letters(draft.options.len()));
+    let by_label = Draft::new(String::new(), draft.options.clone()).with_label(&key, &labels);
+    let mut named = Vec::from_iter(by_label.ok().and_then(|own| own.key.index().ok().flatten()));
+    let firsts = match settings.answer_numbers {
+        Some(Numbers::FromOne) => 1..2,
+        None if answer.is_string() => 0..2,
+        _ => 0..1,
+    };
+    if let Some(number) = key::whole_number(&key).map(usize::from) {
+        named.extend(firsts.filter_map(|first| number.checked_sub(first)));
+    }
+    if named.is_empty() || named.contains(&marked) {
+        return Ok(());
+    }
+    Err(format!(
+        "option {} is marked as right, but the answer {key} names another; \
+         `--answer-numbers` says how a number counts",
+        marked + 1
+    ))
+}
+
+/// What an option earns by its mark as right or wrong.
+fn credit(mark: &Value) -> Result<f64, Reason> {
+    match text(mark, "an option's mark")?.to_lowercase().as_str() {
+        "true" | "1" | "1.0" | "yes" => Ok(1.0),
+        "false" | "0" | "0.0" | "no" | "" => Ok(0.0),
+        other => Err(format!("an option is marked {other:?}, which is neither true nor false")),
     }
 }
 
@@ -99,8 +205,7 @@ pub fn indexed(draft: Draft, answer: &Value, first: usize) -> Result<Draft, Reas
     match index.filter(|&index| index < count) {
         Some(index) => Ok(Draft { key: Key::Known(index), ..draft }),
         None if key.is_empty() => Ok(draft),
-        // The hub gives an unlabelled row the label -1.
-        None if key == "-1" => Ok(draft.noting("the answer -1 was read as unknown")),
+        None if key::is_hidden(&key) => Ok(draft.noting(key::HIDDEN)),
         None => Err(format!(
             "the answer is {key}, but the options are numbered {first} to {}",
             (first + count).saturating_sub(1)
@@ -121,6 +226,6 @@ pub fn scored<'a>(
     match (0..scores.len()).filter(|&index| scores[index] == best).collect::<Vec<_>>()[..] {
         _ if best == 0.0 => Ok(Draft::skipped("a question without a right option")),
         [right] => Ok(Draft { key: Key::Known(right), ..Draft::new(question, options) }),
-        _ => Ok(Draft::skipped("a question with several right options")),
+        _ => Ok(Draft::skipped(SEVERAL_RIGHT)),
     }
 }

@@ -15,10 +15,8 @@ use crate::{Error, Result};
 
 pub fn read(bytes: &[u8], collector: &mut Collector) -> Result<()> {
     let mut rows = NamedRows::default();
-    for_each_record(bytes, |number, members| {
-        collector.push(number, rows.draft(members, &Vec::new(), collector.settings))
-    })?;
-    rows.describe("parquet", &mut collector.file);
+    for_each_record(bytes, |number, members| rows.push(number, members, &Vec::new(), collector))?;
+    rows.describe("parquet", collector);
     Ok(())
 }
 

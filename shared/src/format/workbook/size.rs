@@ -5,8 +5,8 @@ use std::io::{Cursor, Read};
 use zip::ZipArchive;
 
 use super::damaged;
+use crate::Result;
 use crate::format::limits;
-use crate::{Error, Result};
 
 /// The parts that are held in memory whole, each with the most XML tags that it may have.
 const HELD: [(&str, usize); 3] =
@@ -14,11 +14,10 @@ const HELD: [(&str, usize); 3] =
 
 pub fn check(bytes: &[u8]) -> Result<()> {
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
-    let (mut unpacked, mut is_workbook, mut buffer) = (0, false, vec![0; 1 << 16]);
+    let (mut unpacked, mut buffer) = (0, vec![0; 1 << 16]);
     for index in 0..archive.len() {
         let mut part = archive.by_index(index).map_err(damaged)?;
         let name = String::from_utf8_lossy(part.name_raw()).to_lowercase();
-        is_workbook |= name.ends_with("workbook.xml");
         let most_tags = HELD.iter().find(|(ending, _)| name.ends_with(ending));
         let mut tags = 0;
         while let length @ 1.. = part.read(&mut buffer).map_err(damaged)? {
@@ -31,11 +30,6 @@ pub fn check(bytes: &[u8]) -> Result<()> {
                 )));
             }
         }
-    }
-    if !is_workbook {
-        return Err(Error::Format(
-            "the file is a zip archive or a document, but no xlsx workbook; unpack it, or save it as xlsx or text".into(),
-        ));
     }
     Ok(())
 }

@@ -30,15 +30,22 @@ impl SelectorInput {
 }
 
 impl Selector {
-    fn check(&self, question: &Question) -> Result<()> {
-        let count = question.options().len();
-        if self.is_direct || count <= Self::MAX_OPTIONS {
-            return Ok(());
+    /// The options that the selector reads. EMBER has no say over a pinned one.
+    fn options_of(&self, question: &Question) -> Result<Vec<String>> {
+        if self.is_direct {
+            return Ok(question.options().into());
         }
-        Err(Error::Question(format!(
-            "ember takes at most {} options, because it rates every order and their number is the factorial",
-            Self::MAX_OPTIONS
-        )))
+        let movable = question.movable().into_iter();
+        match Vec::from_iter(movable.map(|index| question.options()[index].clone())) {
+            options if options.len() > Self::MAX_OPTIONS => Err(Error::Question(format!(
+                "ember takes at most {} options, because it rates every order and their number is the factorial",
+                Self::MAX_OPTIONS
+            ))),
+            options if options.len() < 2 => {
+                Err(Error::Question("ember needs two options that are not pinned".into()))
+            }
+            options => Ok(options),
+        }
     }
 
     /// Tokenises and embeds each question. The results share the rows of equal tokens. For `ember`,
@@ -51,18 +58,21 @@ impl Selector {
     ) -> Result<Vec<SelectorInput>> {
         let framing = Framing::plain(self.tokenising);
         let mut encoder = PieceEncoder::running(tokenizer, &framing);
-        let mut tokenise = |question: &Question| {
-            self.check(question)?;
-            let texts = question.options().iter().map(String::as_str).chain([question.text()]);
+        let options: Vec<_> =
+            questions.iter().map(|question| self.options_of(question)).collect::<Result<_>>()?;
+        let mut tokenise = |(question, options): (&Question, &Vec<String>)| {
+            let asked = Vec::from_iter(question.context().into_iter().chain([question.text()]));
+            let texts = options.iter().cloned().chain([asked.join("\n")]);
             texts.map(|text| encoder.nonempty_piece(&format!(" {text}"))).collect()
         };
-        let ids: Vec<Vec<Vec<u32>>> = questions.iter().map(&mut tokenise).collect::<Result<_>>()?;
+        let ids: Vec<Vec<Vec<u32>>> =
+            questions.iter().zip(&options).map(&mut tokenise).collect::<Result<_>>()?;
         let rows = self
             .embed(model, ids.iter().flatten().flatten().map(|&id| id as usize).collect())
             .await?;
 
-        let input = |(question, ids): (&Question, Vec<Vec<u32>>)| {
-            let (count, settings) = (question.options().len(), self.settings);
+        let input = |(options, ids): (Vec<String>, Vec<Vec<u32>>)| {
+            let (count, settings) = (options.len(), self.settings);
             let limits = std::iter::repeat_n(settings.option_tokens, count)
                 .chain([settings.question_tokens]);
             let texts = ids.iter().zip(limits).map(|(ids, limit)| {
@@ -71,10 +81,10 @@ impl Selector {
             });
             SelectorInput {
                 texts: texts.collect(),
-                options: ids.into_iter().zip(question.options().to_vec()).collect(),
+                options: ids.into_iter().zip(options).collect(),
             }
         };
-        Ok(questions.iter().zip(ids).map(input).collect())
+        Ok(options.into_iter().zip(ids).map(input).collect())
     }
 
     /// Reads the model's embedding of each token, scales it, and averages its channels in pairs.

@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::FittedState;
 use super::definition::prelude::*;
 use crate::backend::{Pending, Scorer};
-use crate::{Method, Permutation, Prompt, Question, Scores};
+use crate::{Method, Prompt, Question, Scores};
 pub use input::SelectorInput;
 #[cfg(feature = "train")]
 pub use learn::Objective;
@@ -53,11 +53,12 @@ impl FittedState for OrderSelector {
 
     fn prompt<'a>(&'a self, scorer: &'a Scorer, question: &'a Question) -> Pending<'a, Prompt> {
         Box::pin(async {
-            let first = scorer.prompting.first_order(question.options());
-            let (input, ratings) = self.0.rate(scorer, question.reordered(&first)).await?;
-            let best = self.0.selector.best(&input, &ratings);
-            let best = Permutation::all(question.options().len()).nth(best);
-            let order = best.map_or(first.clone(), |best| first.then(&best));
+            let mut order = scorer.prompting.first_order(question);
+            if question.movable().len() > 1 {
+                let (input, ratings) = self.0.rate(scorer, question.reordered(&order)).await?;
+                let best = question.all_orders().nth(self.0.selector.best(&input, &ratings));
+                order = best.map_or(order.clone(), |best| order.then(&best));
+            }
             Prompt::new(scorer.prompting, scorer.framing, question, vec![order])
         })
     }

@@ -122,7 +122,8 @@ impl Selector {
     }
 
     /// Rates each candidate, giving the paper's v. The candidates are the orders of
-    /// [`Permutation::all`] or, for the direct control, the options.
+    /// [`Permutation::all`] of the options that are not pinned or, for the direct control, the
+    /// options.
     ///
     /// # Panics
     /// If `input` was made for embeddings of another width.

@@ -109,7 +109,8 @@ impl Fitted {
         examples: &[Example],
         mut progress: impl FnMut(),
     ) -> Result<Self> {
-        Prompting::new(Method::Unibias, prompter.prompting.template())?;
+        Prompting::new(Method::Unibias, prompter.prompting.template())?
+            .wording(prompter.framing)?;
         let support = SupportSet::new(prompter, model, examples)?;
         let unedited = support.evaluate(Edits::default()).await?;
         let neurons = support.neurons().await?;
@@ -138,11 +139,13 @@ impl<'a> SupportSet<'a> {
         let count = examples.first().ok_or_else(|| unfit("a question"))?.question().options().len();
         let mut layouts = Vec::new();
         for (example, letter) in examples.iter().zip((0..count).cycle()) {
-            let puts_it_there =
-                |order: &Permutation| Some(order.option_in_slot()[letter]) == example.answer();
-            let order = (Permutation::rotations(count).find(puts_it_there))
-                .filter(|_| example.question().options().len() == count)
+            let question = example.question();
+            let answer = (example.answer().filter(|_| question.options().len() == count))
                 .ok_or_else(|| unfit("questions with answers and with one number of options"))?;
+            // A pin on the right option, or in the letter's slot, leaves the order as it is.
+            let order = (question.rotations().into_iter())
+                .find(|order| order.option_in_slot()[letter] == answer)
+                .unwrap_or_else(|| Permutation::identity(count));
             let prompt = prompter.as_given(&example.question().reordered(&order))?;
             layouts.extend(prompt.layouts().cloned());
         }

@@ -1,15 +1,16 @@
 //! The options of `eval` that say what is compared.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use anyorder_shared::progress::Progress;
-use anyorder_shared::{Method, Template};
+use anyorder_shared::text::count;
+use anyorder_shared::{Method, TemplateChoice};
 
 use super::fitted::{FittedOptions, drop_controls};
-use super::options::one_of;
+use super::template::TemplateArgument;
 use crate::run::LoadedSpec;
 use crate::store::adapter::AdapterFiles;
 use crate::store::fitted::FittedFiles;
@@ -24,10 +25,10 @@ pub struct EntryOptions {
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     adapter: Vec<PathBuf>,
 
-    /// The prompt's wordings [default: that of each `--fitted` or adapter, else list]
+    /// The prompt's wordings, by name or as TOML files [default: that of each `--fitted` or adapter,
+    /// else list]
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
-    #[arg(value_parser = one_of(Template::ALL, Template::name, Template::summary))]
-    template: Vec<Template>,
+    template: Vec<TemplateArgument>,
 
     /// Do not sort the options first, to show that an invariant method needs no sorting
     #[arg(long)]
@@ -42,7 +43,7 @@ pub struct EntryOptions {
 struct MethodArgument {
     method: Method,
     adapter: Option<PathBuf>,
-    template: Option<Template>,
+    template: Option<TemplateArgument>,
 }
 
 type Adapter = Option<Rc<AdapterFiles>>;
@@ -66,8 +67,8 @@ impl MethodArgument {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        let ending =
-            text.rsplit_once('@').and_then(|(start, end)| Some((start, end.parse().ok()?)));
+        let ending = (text.rsplit_once('@'))
+            .and_then(|(start, end)| Some((start, TemplateArgument::of(end.as_ref())?)));
         let (text, template) = ending.map_or((text, None), |(start, end)| (start, Some(end)));
         let (method, adapter) =
             text.split_once('+').map_or((text, None), |(method, path)| (method, Some(path.into())));
@@ -103,11 +104,33 @@ impl EntryOptions {
         {
             adapters.named(path)?;
         }
-        let mut entries = Vec::new();
+        let load = |given: &[TemplateArgument]| -> Result<Vec<_>> {
+            given.iter().map(TemplateArgument::load).collect()
+        };
+        let (common, mut entries) = (load(&self.template)?, Vec::new());
+        let mut moves = BTreeMap::<String, BTreeSet<&str>>::new();
         for wanted in self.methods(&all) {
+            let own = load(wanted.template.as_slice())?;
+            let templates = if own.is_empty() { &common } else { &own };
             for fitted in fitted_dirs_for(wanted.method, &all) {
-                entries.extend(self.entries(&wanted, fitted.as_ref(), &mut adapters, seed)?);
+                let specs =
+                    self.entries(&wanted, templates, fitted.as_ref(), &mut adapters, seed)?;
+                let names_adapter = wanted.adapter.is_some() || !self.adapter.is_empty();
+                for spec in specs.iter().filter(|_| fitted.is_some() && !wanted.method.is_fitted())
+                {
+                    if let Some(change) = moved(spec, names_adapter, !templates.is_empty()) {
+                        moves.entry(change).or_default().insert(spec.method.name());
+                    }
+                }
+                entries.extend(specs);
             }
+        }
+        for (change, methods) in moves {
+            progress.notice(format_args!(
+                "`--fitted` moves {} to {change}, as in the fitting, so that the entries compare on \
+                 equal terms; METHOD+ADAPTER@TEMPLATE chooses otherwise",
+                Vec::from_iter(methods).join(", ")
+            ));
         }
         ensure!(!entries.is_empty(), "no method goes with any of these templates");
         let has = |method| entries.iter().any(|entry| entry.method == method);
@@ -133,7 +156,8 @@ impl EntryOptions {
 
     fn entries(
         &self,
-        MethodArgument { method, adapter, template }: &MethodArgument,
+        MethodArgument { method, adapter, .. }: &MethodArgument,
+        templates: &[TemplateChoice],
         fitted_dir: Option<&Rc<FittedFiles>>,
         adapters: &mut AdapterCache,
         seed: u64,
@@ -159,12 +183,11 @@ impl EntryOptions {
         for adapter in if is_only_default { vec![default_adapter] } else { named } {
             let mut spec = LoadedSpec::new(*method, adapter, fitted_dir.cloned());
             (spec.keep_order, spec.seed) = (self.keep_order, seed);
-            let default_template = spec.template;
-            let named = template.as_ref().map_or(&self.template[..], std::slice::from_ref);
+            let own = [spec.template_choice()];
             let is_only_default =
-                named.is_empty() || !asks_model || is_bound && named.contains(&default_template);
-            let templates = if is_only_default { &[default_template] } else { named };
-            for &template in templates {
+                templates.is_empty() || !asks_model || is_bound && templates.contains(&own[0]);
+            let templates = if is_only_default { &own } else { templates };
+            for template in templates {
                 match spec.clone().worded(Some(template)) {
                     Err(error) if templates.len() > 1 => adapters.progress.notice(error),
                     spec => specs.push(spec?),
@@ -173,6 +196,22 @@ impl EntryOptions {
         }
         Ok(specs)
     }
+}
+
+/// What `spec`, whose method needs no fitting, has only because of a folder that `fit` wrote.
+fn moved(spec: &LoadedSpec, names_adapter: bool, names_template: bool) -> Option<String> {
+    let adapter = spec.adapter_files.clone().filter(|_| names_adapter);
+    let alone = LoadedSpec::new(spec.method, adapter, None);
+    let (ours, theirs, template) = (&spec.framing, &alone.framing, spec.template_choice());
+    let changes = [
+        spec.adapter.as_ref().filter(|_| !names_adapter).map(|name| format!("the adapter {name}")),
+        (!names_template && template != alone.template_choice())
+            .then(|| format!("the {template} template")),
+        (ours.shots != theirs.shots).then(|| count(ours.shots.len(), "worked example")),
+        (ours.chat != theirs.chat).then(|| "other chat markup".into()),
+    ];
+    let changes = Vec::from_iter(changes.into_iter().flatten()).join(" and ");
+    (!changes.is_empty()).then_some(changes)
 }
 
 /// A fitted method runs with each of its folders. Any other runs under the conditions of each

@@ -1,10 +1,10 @@
 //! Options on how question files are read.
 
-use anyorder_shared::format::{Format, Numbers, Settings};
+use anyorder_shared::format::{Format, Numbers};
 use anyorder_shared::progress::Progress;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::store::questions::Reader;
+use crate::store::questions::{Pins, Reader};
 
 const NUMBERS: [(&str, Numbers); 3] =
     [("from-0", Numbers::FromZero), ("from-1", Numbers::FromOne), ("text", Numbers::Text)];
@@ -36,6 +36,11 @@ pub struct FileOptions {
     #[arg(long, value_name = "NAME")]
     answer_column: Option<String>,
 
+    /// That of a passage, which the model reads before the question, or `none` [default: any with
+    /// a name such as context, passage, article, premise or paragraph]
+    #[arg(long, value_name = "NAME")]
+    context_column: Option<String>,
+
     /// What an answer such as 2 means [default: as the file shows]
     #[arg(long, value_name = "HOW", value_parser = named(&NUMBERS))]
     answer_numbers: Option<Numbers>,
@@ -43,11 +48,27 @@ pub struct FileOptions {
     /// Leave out questions with an option such as "All of the above"
     #[arg(long)]
     skip_positional: bool,
+
+    /// Keep "None of the above" and its kind in their slots, in every order
+    #[arg(long)]
+    pin_positional: bool,
+
+    /// Keep every option with this text in its slot; may be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pin: Vec<String>,
+
+    /// Fail on a row that cannot be used, in place of skipping it
+    #[arg(long)]
+    strict: bool,
 }
 
 impl FileOptions {
     pub fn reader(&self, progress: &Progress) -> Reader {
-        let mut settings = Settings::default();
+        let mut reader = Reader::new(progress);
+        reader.has_flags = true;
+        reader.skips_positional = self.skip_positional;
+        reader.pins = Pins { texts: self.pin.clone(), positional: self.pin_positional };
+        let settings = &mut reader.settings;
         settings.format = self.format;
         settings.encoding = self.encoding.clone();
         settings.sheet = self.sheet.clone();
@@ -55,7 +76,9 @@ impl FileOptions {
         settings.option_columns = self.option_columns.clone();
         settings.answer_column = self.answer_column.clone();
         settings.answer_numbers = self.answer_numbers;
-        Reader { settings, skips_positional: self.skip_positional, progress: progress.clone() }
+        settings.context_column = self.context_column.clone();
+        settings.strict = self.strict;
+        reader
     }
 }
 

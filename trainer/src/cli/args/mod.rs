@@ -9,13 +9,17 @@ mod recipe;
 mod resources;
 mod selector;
 mod site;
+mod template;
+mod view;
 
 pub use entries::EntryOptions;
 pub use files::FileOptions;
 pub use fitted::FittedOptions;
-pub use options::{BaseModel, Limit, ModelOptions, RunOptions, one_of, positive, share};
+pub use options::{BaseModel, DataSeed, Limit, ModelOptions, RunOptions, one_of, positive, share};
 pub use prompt::{FramingOptions, PromptOptions};
 pub use recipe::Overrides;
 pub use resources::ResourceOptions;
 pub use selector::SelectorOptions;
 pub use site::SiteOptions;
+pub use template::TemplateArgument;
+pub use view::ViewOptions;

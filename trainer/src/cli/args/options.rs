@@ -92,6 +92,23 @@ pub struct Limit {
     /// Use a seeded sample of N rows, not the first N
     #[arg(long, value_name = "N", requires = "data")]
     limit: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    pub data_seed: DataSeed,
+}
+
+#[derive(Args)]
+pub struct DataSeed {
+    /// Fixes which rows are sampled, held out and shown as examples, so that several `--seed` share
+    /// them [default: `--seed`]
+    #[arg(long, value_name = "N")]
+    data_seed: Option<u64>,
+}
+
+impl DataSeed {
+    pub fn or(&self, seed: u64) -> u64 {
+        self.data_seed.unwrap_or(seed)
+    }
 }
 
 impl Limit {
@@ -100,7 +117,12 @@ impl Limit {
     }
 
     pub fn questions(&self, reader: &Reader, paths: &[PathBuf], seed: u64) -> Result<Questions> {
-        Ok(reader.read(paths)?.sample(self.get(), seed))
+        let data_seed = self.data_seed.or(seed);
+        let mut questions = reader.read(paths)?.sample(self.get(), data_seed);
+        for source in &mut questions.sources {
+            source.data_seed = (data_seed != seed).then_some(data_seed);
+        }
+        Ok(questions)
     }
 }
 

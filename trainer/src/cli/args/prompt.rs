@@ -6,11 +6,11 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail, ensure};
 use anyorder_shared::progress::Progress;
 use anyorder_shared::text::count;
-use anyorder_shared::{Method, Shot, Template};
+use anyorder_shared::{Method, Shot};
 use clap::Args;
 use jiff::civil::Date;
 
-use super::one_of;
+use super::{TemplateArgument, one_of};
 use crate::run::LoadedSpec;
 use crate::run::dir::EarlierRun;
 use crate::run::framing::{ChatChange, FramingChange};
@@ -25,9 +25,10 @@ pub struct PromptOptions {
     #[arg(long, value_parser = one_of(Method::ALL, Method::name, Method::summary))]
     pub method: Option<Method>,
 
-    /// The prompt's wording [default: the adapter's own, else list, or letters where the method needs them]
-    #[arg(long, value_parser = one_of(Template::ALL, Template::name, Template::summary))]
-    template: Option<Template>,
+    /// The prompt's wording, by name or as a TOML file [default: the adapter's own, else list, or
+    /// letters where the method needs them]
+    #[arg(long, value_name = "NAME|FILE")]
+    template: Option<TemplateArgument>,
 
     /// Do not sort the options first; invariant methods then agree across orders only to rounding
     #[arg(long)]
@@ -49,16 +50,17 @@ impl PromptOptions {
         let method = self.method.or(fitted.as_ref().map(|files| files.fitted.method()));
         let method = method.unwrap_or_default();
         let spec = LoadedSpec::new(method, adapter, fitted);
-        let wanted = self.template.unwrap_or(spec.template);
+        let wanted =
+            TemplateArgument::load_if_given(&self.template)?.unwrap_or(spec.template_choice());
         let trained_for = spec.manifest().map(|manifest| manifest.method);
-        let mut spec = match (spec.worded(self.template), trained_for) {
+        let mut spec = match (spec.worded(Some(&wanted)), trained_for) {
             (Err(error), Some(method)) if self.template.is_none() => bail!(
                 "the adapter was trained with the {wanted} template, so give `--method {method}`: {error}"
             ),
             (spec, _) => spec?,
         };
         (spec.keep_order, spec.seed) = (self.keep_order, seed);
-        if spec.template != wanted {
+        if spec.template_choice() != wanted {
             progress.notice(format_args!(
                 "{method} has its own wording, so the {wanted} template is not used"
             ));

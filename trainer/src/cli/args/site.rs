@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
+use anyorder_shared::TemplateChoice;
 use anyorder_shared::progress::Progress;
 
 use super::files::FileOptions;
 use super::fitted::FittedOptions;
 use super::options::BaseModel;
+use super::template::TemplateArgument;
 use crate::site::{self, App, Contents, SiteFiles, WeightSource};
 use crate::store::adapter::AdapterFiles;
 
@@ -44,6 +46,10 @@ pub struct SiteOptions {
     #[arg(long, value_name = "DIR|ID|none", help_heading = "Model")]
     adapter: Vec<PathBuf>,
 
+    /// A TOML file with a template that visitors can choose; may be repeated
+    #[arg(long, value_name = "FILE", help_heading = "Model")]
+    template: Vec<TemplateArgument>,
+
     #[command(flatten)]
     fitted: FittedOptions,
 
@@ -62,9 +68,21 @@ impl SiteOptions {
         if self.model.is_default() && self.adapter.is_empty() {
             adapters.push(Rc::new(AdapterFiles::bundled()?));
         }
+        let fitted = self.fitted.or_bundled(self.model.is_default())?;
+        let templates: Vec<_> =
+            self.template.iter().map(TemplateArgument::load).collect::<Result<_>>()?;
+        let manifests = adapters.iter().filter_map(|files| files.manifest.as_ref());
+        let brought = (manifests.map(|own| TemplateChoice::of(own.template, &own.framing))).chain(
+            fitted.iter().map(|own| TemplateChoice::of(own.fitted.template, &own.fitted.framing)),
+        );
+        let mut reader = self.files.reader(progress);
+        // An example that lacks a column is only not recorded under that template.
+        let shown = Vec::from_iter(brought.chain(templates.clone()));
+        reader.settings.columns =
+            shown.iter().flat_map(TemplateChoice::columns).map(Into::into).collect();
         let examples = match &self.examples {
             Some(path) => {
-                let rows = self.files.reader(progress).read(&[path])?.rows;
+                let rows = reader.read(&[path])?.rows;
                 let (path, count) = (path.display(), rows.len());
                 ensure!(
                     count <= MOST_EXAMPLES,
@@ -79,7 +97,8 @@ impl SiteOptions {
             weight_source: self.weights,
             hub: &self.hub,
             adapters,
-            fitted: self.fitted.or_bundled(self.model.is_default())?,
+            fitted,
+            templates,
             examples,
             results: &self.results,
             model: self.model.on_cpu(progress)?,

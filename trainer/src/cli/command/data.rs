@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use anyorder_shared::progress::Progress;
 
-use crate::cli::args::{FileOptions, Limit};
+use crate::cli::args::{FileOptions, Limit, TemplateArgument};
 use crate::cli::inspect::Inspection;
 use crate::cli::terminal;
 
@@ -29,6 +29,10 @@ pub struct Data {
     #[arg(long)]
     json: bool,
 
+    /// Also read the columns that this template shows
+    #[arg(long, value_name = "NAME|FILE")]
+    template: Option<TemplateArgument>,
+
     #[command(flatten)]
     limit: Limit,
 
@@ -42,7 +46,8 @@ pub struct Data {
 
 impl Data {
     pub fn run(self, progress: &Progress) -> Result<()> {
-        let reader = self.files.reader(progress);
+        let template = TemplateArgument::load_if_given(&self.template)?;
+        let reader = self.files.reader(progress).for_templates(template);
         if self.json {
             let rows = self.limit.questions(&reader, &self.data, self.seed)?.rows;
             return (rows.iter())
@@ -51,7 +56,8 @@ impl Data {
         let mut inspection = Inspection::new(if self.all { usize::MAX } else { 10 });
         for (index, name) in self.data.iter().enumerate() {
             let mut input = reader.open(name)?;
-            input.questions = input.questions.sample(self.limit.get(), self.seed);
+            input.questions =
+                input.questions.sample(self.limit.get(), self.limit.data_seed.or(self.seed));
             let gap = if index == 0 { "" } else { "\n" };
             terminal::print_part(format_args!("{gap}{}", inspection.describe(&input)))?;
         }

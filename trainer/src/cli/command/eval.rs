@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use anyorder_shared::progress::Progress;
-use anyorder_shared::text::count;
 
-use crate::cli::args::{BaseModel, EntryOptions, FileOptions, FramingOptions, Limit, RunOptions};
+use crate::cli::args::{
+    BaseModel, EntryOptions, FileOptions, FramingOptions, Limit, RunOptions, ViewOptions,
+};
 use crate::cli::table::aligned;
 use crate::cli::terminal;
 use crate::report;
 use crate::run::dir::{EarlierRun, SETUP};
-use crate::run::eval::report::tables;
+use crate::run::eval::report::{study, tables};
+use crate::run::eval::study::Study;
 use crate::run::eval::{Entry, Evaluation, Finished, Shard, notice_training};
 
 /// Compare methods and adapters across the orders of the options
@@ -23,9 +25,11 @@ use crate::run::eval::{Entry, Evaluation, Finished, Shard, notice_training};
   anyorder eval --data quiz.jsonl --method standard,sbp,vote --out results
   anyorder eval --data quiz.jsonl --method standard+none,sbp+my-adapter --out results
   anyorder eval --data quiz.jsonl --method standard,vote,ember,direct --fitted my-selector --out results
+  anyorder eval --data a.csv b.csv --method standard+none,sbp --adapter seed-1,seed-2,seed-3 --out results
   anyorder eval --data mmlu:test --shard $SLURM_ARRAY_TASK_ID/8 --out results")]
 pub struct Eval {
-    /// Question files, folders of them, or sets of the hub such as arc-easy:test
+    /// Question files, folders of them, or sets of the hub such as arc-easy:test. Several are
+    /// reported one by one, and as their mean
     #[arg(long, value_name = "FILE", num_args = 1.., required = true)]
     data: Vec<PathBuf>,
 
@@ -56,6 +60,8 @@ pub struct Eval {
     #[command(flatten)]
     framing: FramingOptions,
     #[command(flatten)]
+    view: ViewOptions,
+    #[command(flatten)]
     files: FileOptions,
     #[command(flatten)]
     run: RunOptions,
@@ -63,13 +69,15 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(self, progress: &Progress) -> Result<()> {
-        let reader = self.files.reader(progress);
-        let questions = self.limit.questions(&reader, &self.data, self.run.seed)?;
         let mut specs = self.entries.specs(self.run.seed, progress)?;
+        let templates = specs.iter().map(|spec| spec.template_choice());
+        let reader = self.files.reader(progress).for_templates(templates);
+        let questions = self.limit.questions(&reader, &self.data, self.run.seed)?;
         notice_training(&specs, &questions.rows, progress);
         let model = self.model.open(&self.run, progress)?;
         let earlier = EarlierRun::in_file(&self.out.join(SETUP));
-        let framing = self.framing.change(&reader, self.run.seed, earlier)?;
+        let framing =
+            self.framing.change(&reader, self.limit.data_seed.or(self.run.seed), earlier)?;
         specs.iter_mut().try_for_each(|spec| framing.apply(spec, model.files(), progress))?;
         let evaluation = Evaluation {
             model: &*model,
@@ -77,6 +85,7 @@ impl Eval {
             entries: &Entry::named(specs)?,
             orders: self.orders.into(),
             seed: self.run.seed,
+            view: &self.view.view(),
             progress,
         };
         match evaluation.run(&self.out, self.shard.unwrap_or(Shard::WHOLE))? {
@@ -97,11 +106,22 @@ pub fn show(finished: &Finished, out: &Path, json: bool) -> Result<()> {
         if !apart.rows.is_empty() {
             terminal::print(format_args!("\n{}", aligned(&apart)))?;
         }
+        if let Some(study) = &finished.study {
+            terminal::print("")?;
+            show_study(study)?;
+        }
     }
     terminal::status(format_args!(
         "{}; rates in percent, accuracy with its 95% interval. The report is {}",
-        count(summary.questions, "question"),
+        summary.size(),
         out.join(report::PAGE).display()
     ));
+    Ok(())
+}
+
+/// Prints the table that compares sets, seeds and runs.
+pub fn show_study(study: &Study) -> Result<()> {
+    terminal::print(aligned(&study::comparison(study)))?;
+    terminal::status(study::legend(study));
     Ok(())
 }

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use anyorder_shared::progress::Progress;
-use anyorder_shared::{Difference, Fitted, Fitting, FittingData, Method, Template};
+use anyorder_shared::{Difference, Fitted, Fitting, FittingData, Method};
 
 use crate::cli::args::{
-    FileOptions, FramingOptions, Limit, ModelOptions, RunOptions, SelectorOptions, one_of,
-    positive, share,
+    FileOptions, FramingOptions, Limit, ModelOptions, RunOptions, SelectorOptions,
+    TemplateArgument, one_of, positive, share,
 };
 use crate::cli::terminal;
 use crate::run::LoadedSpec;
@@ -38,10 +38,10 @@ pub struct Fit {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 
-    /// The prompt's wording [default: the adapter's own, else list, or letters where the method
-    /// needs them]
-    #[arg(long, value_parser = one_of(Template::ALL, Template::name, Template::summary))]
-    template: Option<Template>,
+    /// The prompt's wording, by name or as a TOML file [default: the adapter's own, else list, or
+    /// letters where the method needs them]
+    #[arg(long, value_name = "NAME|FILE")]
+    template: Option<TemplateArgument>,
 
     /// For unibias, the questions per right letter [default: 20]
     #[arg(long, value_name = "N")]
@@ -105,19 +105,21 @@ impl Fit {
             ));
         }
         let paths = if needs_data(method) { &self.data[..] } else { &[] };
-        let reader = self.files.reader(progress);
+        let template = TemplateArgument::load_if_given(&self.template)?;
+        let adapter = self.model.given_adapter(progress)?;
+        let mut spec = LoadedSpec::new(method, adapter, None).worded(template.as_ref())?;
+        spec.seed = self.run.seed;
+        let reader = self.files.reader(progress).for_templates([spec.template_choice()]);
         let data = self.limit.questions(&reader, paths, self.run.seed)?;
         let validation = reader.read(&self.validation)?;
-        let adapter = self.model.given_adapter(progress)?;
-        let mut spec = LoadedSpec::new(method, adapter, None).worded(self.template)?;
-        spec.seed = self.run.seed;
         // Every fitted method but the control asks the model in the standard layout.
         let mismatch =
             spec.training_mismatch(Method::Standard).filter(|_| method != Method::Direct);
         mismatch.into_iter().for_each(|notice| progress.notice(notice));
         let model = self.model.base.local(&self.run, progress)?;
         let earlier = EarlierRun::in_file(&self.out.join(Fitted::MANIFEST_FILE));
-        let framing = self.framing.change(&reader, self.run.seed, earlier)?;
+        let framing =
+            self.framing.change(&reader, self.limit.data_seed.or(self.run.seed), earlier)?;
         framing.apply(&mut spec, Some(&model.files), progress)?;
         let job = Job {
             model: &model,

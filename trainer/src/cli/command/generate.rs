@@ -11,14 +11,15 @@ use crate::cli::args::{ModelOptions, RunOptions, one_of, positive};
 use crate::cli::terminal;
 use crate::run::LoadedSpec;
 use crate::run::generate::{Generation, Sampler};
+use crate::store::data_file::{self, STANDARD_INPUT};
 
 /// Continue a prompt in which tags mark sets of texts that have no order
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   anyorder generate 'Of<|start_2d|> dogs<|split_2d|> cats<|end_2d|>, the better pets are'
-  anyorder generate --chat --method standard \"$(cat prompt.txt)\" --max-tokens 200")]
+  anyorder generate --chat --method standard --max-tokens 200 - < prompt.txt")]
 pub struct Generate {
-    /// Text, in which `<|start_2d|>a<|split_2d|>b<|end_2d|>` marks a set
+    /// Text, in which `<|start_2d|>a<|split_2d|>b<|end_2d|>` marks a set; `-` reads it from standard input
     prompt: String,
 
     /// Stop after N tokens, if the model has not ended its text
@@ -53,6 +54,7 @@ pub struct Generate {
 
 impl Generate {
     pub fn run(self, progress: &Progress) -> Result<()> {
+        let prompt = self.prompt(progress)?;
         let mut spec = LoadedSpec::new(self.method, self.model.given_adapter(progress)?, None);
         let model = self.model.base.local(&self.run, progress)?;
         // Free text has no template, and nothing around it but what is asked for here.
@@ -70,14 +72,23 @@ impl Generate {
         let max_tokens = self.max_tokens.get();
         let generation = Generation { model: &model, spec: &spec, sampler, max_tokens, progress };
         if self.run.json {
-            return terminal::print(json!({"text": generation.run(&self.prompt, |_| Ok(()))?}));
+            return terminal::print(json!({"text": generation.run(&prompt, |_| Ok(()))?}));
         }
         let is_harmless = |letter: &char| !letter.is_control() || "\n\t".contains(*letter);
         let show = |piece: Option<&str>| {
             let text = piece.unwrap_or("\n").chars().filter(is_harmless);
             terminal::print_part(String::from_iter(text))
         };
-        generation.run(&self.prompt, show).map(drop)
+        generation.run(&prompt, show).map(drop)
+    }
+
+    /// Standard input loses its last line ends, as it would in the shell's `$(...)`.
+    fn prompt(&self, progress: &Progress) -> Result<String> {
+        if self.prompt != STANDARD_INPUT {
+            return Ok(self.prompt.clone());
+        }
+        let text = data_file::prose(STANDARD_INPUT.as_ref(), progress)?;
+        Ok(text.replace("\r\n", "\n").trim_end_matches('\n').into())
     }
 }
 

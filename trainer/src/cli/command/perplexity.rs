@@ -39,7 +39,8 @@ pub struct Perplexity {
 impl Perplexity {
     pub fn run(self, progress: &Progress) -> Result<()> {
         let name = self.file.or(self.flagged).unwrap_or_default();
-        let text = Text::read(&name, self.limit.get(), self.run.seed, progress)?;
+        let seed = self.limit.data_seed.or(self.run.seed);
+        let text = Text::read(&name, self.limit.get(), seed, progress)?;
         let adapter = self.model.given_adapter(progress)?;
         let model = self.model.base.local(&self.run, progress)?;
         let losses = text.losses(&model.files, &model.under(adapter.as_deref())?, progress)?;

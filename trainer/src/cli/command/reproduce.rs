@@ -4,12 +4,12 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use anyorder_shared::Method;
 use anyorder_shared::progress::Progress;
-use anyorder_shared::{Method, Template};
 
 use crate::cli::args::{
-    BaseModel, FileOptions, FramingOptions, ModelOptions, Overrides, ResourceOptions, RunOptions,
-    SelectorOptions, one_of,
+    BaseModel, DataSeed, FileOptions, FramingOptions, ModelOptions, Overrides, ResourceOptions,
+    RunOptions, SelectorOptions, TemplateArgument,
 };
 use crate::cli::table::aligned;
 use crate::cli::terminal;
@@ -20,16 +20,14 @@ use crate::run::reproduce::{Size, ember, sbp};
 use crate::run::train::Recipe;
 use crate::store::questions::Reader;
 
-const TEMPLATES: &[Template] = &[Template::List, Template::Paper];
-
 /// Run a paper's experiments on a model of your choice
 #[derive(clap::Subcommand)]
 #[command(after_help = "Examples:
   anyorder reproduce sbp --out paper
   anyorder reproduce ember --out paper")]
 pub enum Reproduce {
-    Sbp(Sbp),
-    Ember(Ember),
+    Sbp(Box<Sbp>),
+    Ember(Box<Ember>),
 }
 
 /// Order Independence With Finetuning: train five adapters, and test the paper's claims
@@ -61,9 +59,9 @@ pub struct Sbp {
     #[arg(long, value_name = "FILE")]
     text: Option<PathBuf>,
 
-    /// The prompt's wording
-    #[arg(long, default_value_t, value_parser = one_of(TEMPLATES, Template::name, Template::summary))]
-    template: Template,
+    /// The prompt's wording, by name or as a TOML file
+    #[arg(long, value_name = "NAME|FILE", default_value = "list")]
+    template: TemplateArgument,
 
     /// The settings to start from, except for the loss
     #[arg(long, value_enum, default_value = "paper", help_heading = "Recipe")]
@@ -99,6 +97,11 @@ pub struct Ember {
 
     #[command(flatten)]
     scope: Scope,
+
+    /// The prompt's wording, by name or as a TOML file. It must have letters
+    #[arg(long, value_name = "NAME|FILE", default_value = "letters")]
+    template: TemplateArgument,
+
     #[command(flatten)]
     selector: SelectorOptions,
     #[command(flatten)]
@@ -122,6 +125,9 @@ struct Scope {
     /// Use at most N rows for each purpose
     #[arg(long, value_name = "N")]
     limit: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    data_seed: DataSeed,
 }
 
 impl Reproduce {
@@ -135,8 +141,11 @@ impl Reproduce {
 
 impl Sbp {
     fn run(self, progress: &Progress) -> Result<()> {
-        let Scope { size, limit, ref out } = self.scope;
-        let reader = self.files.reader(progress);
+        let Scope { size, limit, ref out, .. } = self.scope;
+        let data_seed = self.scope.data_seed.or(self.run.seed);
+        let mut spec =
+            LoadedSpec::new(Method::Sbp, None, None).worded(Some(&self.template.load()?))?;
+        let reader = self.files.reader(progress).for_templates([spec.template_choice()]);
         let inputs = sbp::Inputs::gather(
             &reader,
             self.data.as_deref(),
@@ -145,13 +154,13 @@ impl Sbp {
             self.text.as_deref(),
         )?;
         let model = self.model.local(&self.run, progress)?;
-        let mut spec = LoadedSpec::new(Method::Sbp, None, None).worded(Some(self.template))?;
         spec.seed = self.run.seed;
-        let framing = self.framing.change(&reader, self.run.seed, self.scope.earlier_run())?;
+        let framing = self.framing.change(&reader, data_seed, self.scope.earlier_run())?;
         framing.apply(&mut spec, Some(&model.files), progress)?;
         let experiment = sbp::Experiment {
             model: &model,
             spec: &spec,
+            data_seed,
             settings: self.overrides.over(sbp::settings(size, self.recipe)),
             amounts: sbp::Amounts::new(size, limit.map(Into::into)),
             resources: &self.resources.resources(),
@@ -170,20 +179,23 @@ impl Sbp {
 
 impl Ember {
     fn run(self, progress: &Progress) -> Result<()> {
-        let Scope { size, limit, ref out } = self.scope;
+        let Scope { size, limit, ref out, .. } = self.scope;
+        let (data_seed, template) = (self.scope.data_seed.or(self.run.seed), self.template.load()?);
+        let reader = Reader::new(progress).for_templates([template.clone()]);
         let settings = self.selector.over(ember::settings(size))?;
-        let inputs = ember::Inputs::gather(self.data.as_deref(), progress)?;
+        let inputs = ember::Inputs::gather(self.data.as_deref(), &reader)?;
         let adapter = self.model.given_adapter(progress)?;
-        let model = self.model.base.local(&self.run, progress)?;
-        let mut spec =
-            LoadedSpec::new(Method::Ember, adapter, None).worded(Some(Template::Letters))?;
+        let mut spec = LoadedSpec::new(Method::Ember, adapter, None).worded(Some(&template))?;
         spec.seed = self.run.seed;
-        let reader = Reader::new(progress);
-        let framing = self.framing.change(&reader, self.run.seed, self.scope.earlier_run())?;
+        // The baselines need letters, and should not fail after the first fitting.
+        spec.with(Method::Pride, None, None)?;
+        let model = self.model.base.local(&self.run, progress)?;
+        let framing = self.framing.change(&reader, data_seed, self.scope.earlier_run())?;
         framing.apply(&mut spec, Some(&model.files), progress)?;
         let experiment = ember::Experiment {
             model: &model,
             spec: &spec,
+            data_seed,
             settings,
             amounts: ember::Amounts::new(size, limit.map(Into::into)),
             cache: &self.selector.cache()?,

@@ -2,22 +2,21 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use anyorder_shared::progress::Progress;
 use anyorder_shared::text::{count, one_line};
-use anyorder_shared::{Example, Question, Scores};
-use console::{Alignment, measure_text_width, pad_str, style};
+use anyorder_shared::{Example, Question, Scores, Transcript};
+use console::style;
 use serde::Serialize;
 
 use crate::backend::Provider;
 use crate::cli::args::{
     FileOptions, FittedOptions, Limit, ModelOptions, PromptOptions, RunOptions,
 };
-use crate::cli::terminal;
+use crate::cli::{scores, terminal};
 use crate::run::LoadedSpec;
 use crate::run::score::RowScorer;
 use crate::store::questions::{Reader, Row};
-use crate::text::clipped;
 
 /// Score the options of a question, or of every question in a file
 #[derive(clap::Args)]
@@ -25,6 +24,7 @@ use crate::text::clipped;
   anyorder score \"Which gas do plants take in?\" oxygen \"carbon dioxide\" helium
   anyorder score --data quiz.jsonl --method standard --adapter none --json
   anyorder score --data quiz.jsonl --fitted my-selector
+  anyorder score --template mine.toml --context \"Ann ran home.\" --show-prompt \"Who ran?\" Ann Bob
   anyorder score --method cloze -- \"Which is colder?\" \"-5 °C\" \"3 °C\"")]
 pub struct Score {
     /// The question
@@ -34,6 +34,18 @@ pub struct Score {
     /// Its options, at least two
     #[arg(value_name = "OPTION", allow_negative_numbers = true)]
     options: Vec<String>,
+
+    /// A passage that the model reads before the question
+    #[arg(long, value_name = "TEXT", conflicts_with = "data", allow_hyphen_values = true)]
+    context: Option<String>,
+
+    /// What a template shows as {NAME}; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", conflicts_with = "data", value_parser = column)]
+    column: Vec<(String, String)>,
+
+    /// Also print what the model is given: the text, and each token's id, position and view
+    #[arg(long)]
+    show_prompt: bool,
 
     /// Question files, folders of them, or sets of the hub such as arc-easy:test
     #[arg(long, value_name = "FILE", num_args = 1..)]
@@ -59,19 +71,22 @@ struct Record<'a> {
     example: &'a Example,
     #[serde(flatten)]
     scores: &'a Scores,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prompts: Option<Vec<Transcript>>,
 }
 
 impl Score {
     pub fn run(self, progress: &Progress) -> Result<()> {
-        let reader = self.files.reader(progress);
+        let mut spec = spec(&self.model, &self.prompt, &self.fitted, &self.run, progress)?;
+        let reader = self.files.reader(progress).for_templates([spec.template_choice()]);
         let rows = match &self.question {
-            Some(text) => {
-                let example = Example::new(Question::new(text, &self.options)?, None)?;
-                vec![Row { origin: "cannot ask this question".into(), example }]
-            }
+            Some(text) => self.typed(text, &reader)?,
             None => self.limit.questions(&reader, &self.data, self.run.seed)?.rows,
         };
-        let (spec, model) = open(&self.model, &self.prompt, &self.fitted, &reader, &self.run)?;
+        let model = open(&mut spec, &self.model, &self.prompt, &self.limit, &reader, &self.run)?;
+        let files =
+            self.show_prompt.then(|| model.files().context("this model's tokens are not at hand"));
+        let tokenizer = files.transpose()?.map(|files| &files.tokenizer);
         let backend = model.backend(spec.adapter_files.as_deref())?;
         let scorer = RowScorer::new(&spec, &*backend)?;
         spec.overlaps(&rows).for_each(|notice| progress.notice(notice));
@@ -79,11 +94,17 @@ impl Score {
         let bar =
             terminal::progress_bar("Scoring", tokens, "{percent}%  {elapsed} gone, {eta} left");
         let mut grades = Vec::new();
-        let show = |Row { example, .. }: &Row, scores: Scores| {
+        let show = |row @ Row { example, .. }: &Row, scores: Scores| {
             grades.extend(example.is_right(scores.choice));
-            let record = Record { example, scores: &scores };
-            let text =
-                if self.run.json { serde_json::to_string(&record)? } else { record.readable() };
+            let prompts =
+                tokenizer.map(|tokenizer| scorer.transcripts(row, tokenizer)).transpose()?;
+            let text = match self.run.json {
+                true => serde_json::to_string(&Record { example, scores: &scores, prompts })?,
+                false => {
+                    scores::prompts(&prompts.unwrap_or_default())
+                        + &scores::readable(example, &scores)
+                }
+            };
             bar.suspend(|| terminal::print(text))
         };
         scorer.score(&rows, |done| bar.set_position(done as u64), show)?;
@@ -97,24 +118,56 @@ impl Score {
         accuracy.into_iter().try_for_each(|line| terminal::print(style(line).bold()))?;
         terminal::print(style(one_line(conditions)).dim())
     }
+
+    /// The one row of a question that is on the command line.
+    fn typed(&self, text: &str, reader: &Reader) -> Result<Vec<Row>> {
+        let question = Question::new(text, &self.options)?;
+        let question = question.with_context(self.context.as_deref().unwrap_or_default());
+        let question =
+            (self.column.iter()).fold(question, |own, (name, value)| own.with_column(name, value));
+        let example = Example::new(reader.pinned(question), None)?;
+        let rows = vec![Row { origin: "cannot ask this question".into(), example }];
+        if let Some(lack) = reader.missing_column(&rows) {
+            bail!("{lack}; give its value with `--column NAME=VALUE`");
+        }
+        reader.notice_unused_pins(&rows);
+        Ok(rows)
+    }
 }
 
-/// Opens the model, and settles how it is asked.
-pub fn open(
+/// How the options ask for the model to be asked. It needs no model, so that a typo is not found
+/// after a download.
+pub fn spec(
     model: &ModelOptions,
     prompt: &PromptOptions,
     fitted: &FittedOptions,
+    run: &RunOptions,
+    progress: &Progress,
+) -> Result<LoadedSpec> {
+    let fitted = fitted.one_for(prompt.method)?;
+    let adapter = model.adapter(fitted.as_deref(), progress)?;
+    prompt.spec(adapter, fitted, run.seed, progress)
+}
+
+/// Opens the model, and settles the framing of `spec` for it.
+pub fn open(
+    spec: &mut LoadedSpec,
+    model: &ModelOptions,
+    prompt: &PromptOptions,
+    limit: &Limit,
     reader: &Reader,
     run: &RunOptions,
-) -> Result<(LoadedSpec, Box<dyn Provider>)> {
-    // Cheap checks come first, so that a typo is not found after a download.
-    let (fitted, progress) = (fitted.one_for(prompt.method)?, &reader.progress);
-    let adapter = model.adapter(fitted.as_deref(), progress)?;
-    let mut spec = prompt.spec(adapter, fitted, run.seed, progress)?;
-    let model = model.base.open(run, progress)?;
-    let framing = prompt.framing.change(reader, run.seed, Default::default())?;
-    framing.apply(&mut spec, model.files(), progress)?;
-    Ok((spec, model))
+) -> Result<Box<dyn Provider>> {
+    let model = model.base.open(run, &reader.progress)?;
+    let framing =
+        prompt.framing.change(reader, limit.data_seed.or(run.seed), Default::default())?;
+    framing.apply(spec, model.files(), &reader.progress)?;
+    Ok(model)
+}
+
+fn column(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("give a name and a value, as in subject=law")?;
+    Ok((name.trim().into(), value.into()))
 }
 
 /// One line that names the method, template, model, adapter and device.
@@ -124,7 +177,7 @@ fn conditions(spec: &LoadedSpec, model: &dyn Provider) -> String {
         "{}{} · {} template{}{} · {} · adapter: {} · {}",
         spec.method,
         spec.fitted_files.as_ref().map_or(String::new(), |files| format!(" ({})", files.name)),
-        spec.template,
+        spec.template_choice(),
         match &framing.chat_date {
             Some(date) => format!(" in a chat of {date}"),
             None => framing.chat.as_ref().map_or("", |_| " in a chat").into(),
@@ -137,45 +190,6 @@ fn conditions(spec: &LoadedSpec, model: &dyn Provider) -> String {
         spec.adapter_files.as_ref().map_or("none", |files| &files.name),
         model.device(),
     )
-}
-
-impl Record<'_> {
-    fn readable(&self) -> String {
-        const OPTION_WIDTH: usize = 44;
-        const BAR_WIDTH: usize = 16;
-        let question = self.example.question();
-        let options: Vec<_> = question.options().iter().map(one_line).collect();
-        let width = options
-            .iter()
-            .map(|option| measure_text_width(option))
-            .max()
-            .unwrap_or(0)
-            .min(OPTION_WIDTH);
-
-        let mut text = format!("{}\n", style(one_line(question.text())).bold());
-        for (index, option) in options.iter().enumerate() {
-            let (probability, is_choice) =
-                (self.scores.probabilities[index], index == self.scores.choice);
-            let line = format!(
-                "{} {}  {:·<BAR_WIDTH$} {:5.1}% {:8.3}{}",
-                if is_choice { '>' } else { ' ' },
-                pad_str(&clipped(option, width), width, Alignment::Left, None),
-                "█".repeat((probability * BAR_WIDTH as f64).round() as usize),
-                probability * 100.0,
-                self.scores.scores[index],
-                if self.example.is_right(index) == Some(true) { "  right answer" } else { "" },
-            );
-            text += &format!("{}\n", if is_choice { style(line).cyan() } else { style(line) });
-        }
-        if let Some(order) = &self.scores.order {
-            let shown = order.iter().map(|&option| clipped(&options[option], 24));
-            text += &format!(
-                "  {}\n",
-                style(format!("Shown as: {}", Vec::from_iter(shown).join(" | "))).dim()
-            );
-        }
-        text
-    }
 }
 
 /// The line on accuracy, unless no row has an answer.

@@ -8,7 +8,7 @@ use anyhow::Result;
 use anyorder_shared::progress::Progress;
 use serde_json::json;
 
-use super::score::open;
+use super::score::{open, spec};
 use crate::cli::args::{FittedOptions, Limit, ModelOptions, PromptOptions, RunOptions};
 use crate::cli::terminal;
 use crate::run::score::RowScorer;
@@ -39,9 +39,10 @@ pub struct Time {
 
 impl Time {
     pub fn run(self, progress: &Progress) -> Result<()> {
-        let reader = Reader::new(progress);
+        let mut spec = spec(&self.model, &self.prompt, &self.fitted, &self.run, progress)?;
+        let reader = Reader::new(progress).for_templates([spec.template_choice()]);
         let rows = self.limit.questions(&reader, &self.data, self.run.seed)?.rows;
-        let (spec, model) = open(&self.model, &self.prompt, &self.fitted, &reader, &self.run)?;
+        let model = open(&mut spec, &self.model, &self.prompt, &self.limit, &reader, &self.run)?;
         let backend = model.backend(spec.adapter_files.as_deref())?;
         let scorer = RowScorer::new(&spec, &*backend)?;
         scorer.score(&rows[..rows.len().min(1)], |_| (), |_, _| Ok(()))?;

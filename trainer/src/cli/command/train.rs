@@ -78,9 +78,6 @@ impl Train {
             self.overrides.margin.is_none() || settings.loss == Loss::Margin,
             "`--margin` is a setting of `--loss margin`"
         );
-        let reader = self.files.reader(progress);
-        let data = self.limit.questions(&reader, &self.data, self.run.seed)?;
-        let validation = reader.read(&self.validation)?;
         let start = self.model.given_adapter(progress)?;
         ensure!(
             start.is_none() || self.overrides.rank.is_none(),
@@ -92,12 +89,16 @@ impl Train {
             "{0} has no layout of its own to train on; train with `--method standard`, and use {0} with that adapter",
             spec.method
         );
+        let reader = self.files.reader(progress).for_templates([spec.template_choice()]);
+        let data = self.limit.questions(&reader, &self.data, self.run.seed)?;
+        let validation = reader.read(&self.validation)?;
         let model = self.model.base.local(&self.run, progress)?;
         let earlier = train::earlier_run(&self.out);
         if !earlier.has_old_rule() {
             old_rule::leave(&mut spec, &model.files, progress, "; training goes on under today's");
         }
-        let framing = self.prompt.framing.change(&reader, self.run.seed, earlier)?;
+        let framing =
+            self.prompt.framing.change(&reader, self.limit.data_seed.or(self.run.seed), earlier)?;
         framing.apply(&mut spec, Some(&model.files), progress)?;
         let job = Job {
             model: &model,

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use super::labels::distinct_names;
 use crate::run::LoadedSpec;
 
 /// One of the things that a run compares.
@@ -37,8 +38,9 @@ fn key_among(spec: &LoadedSpec, all: &[LoadedSpec]) -> String {
     let (same_adapter, other_adapter): (Vec<_>, Vec<_>) = (all.iter())
         .filter(|other| other.method == spec.method)
         .partition(|other| other.has_adapter_of(spec));
-    let (alike, worded_otherwise): (Vec<_>, Vec<_>) =
-        same_adapter.into_iter().partition(|other| other.template == spec.template);
+    let (alike, worded_otherwise): (Vec<_>, Vec<_>) = same_adapter
+        .into_iter()
+        .partition(|other| other.template_choice() == spec.template_choice());
     let mut key = spec.method.to_string();
     if let Some(files) = spec.fitted_files.as_ref().filter(|_| alike.len() > 1) {
         let is_ambiguous = alike.iter().filter(|other| other.fitted == spec.fitted).count() > 1;
@@ -52,7 +54,11 @@ fn key_among(spec: &LoadedSpec, all: &[LoadedSpec]) -> String {
         key += files.map_or(spec.adapter.as_deref().unwrap_or("none"), |files| &files.name);
     }
     if !worded_otherwise.is_empty() {
-        key += &format!("@{}", spec.template);
+        let templates = all.iter().map(|own| own.template_choice());
+        let names = distinct_names(templates.map(|template| (template.to_string(), template)));
+        let own = all.iter().position(|own| own.template_choice() == spec.template_choice());
+        key += "@";
+        key.extend(own.map(|index| names[index].as_str()));
     }
     key
 }

@@ -1,10 +1,14 @@
 //! Scoring questions in many orders, under several methods and adapters.
 
 mod keys;
+mod labels;
+mod merge;
 mod output;
+mod recipe;
 pub mod report;
 mod setup;
 mod shard;
+pub mod study;
 mod summary;
 
 use std::collections::{BTreeSet, HashSet};
@@ -16,16 +20,18 @@ use anyorder_shared::backend::{Backend, Scorer, requests_of};
 use anyorder_shared::metrics::{Outcome, Record};
 use anyorder_shared::progress::Progress;
 use anyorder_shared::text::count;
-use anyorder_shared::{Error, Permutation, Prompt, Question};
+use anyorder_shared::{Error, Prompt, Question};
 
 use super::dir::RunRecord;
 use crate::backend::Provider;
 use crate::device::rounding_of;
 use crate::store::questions::{Questions, Row, is_among};
 pub use keys::Entry;
-pub use output::{Output, merge};
+pub use merge::{Reported, report_on};
+pub use output::Output;
 pub use setup::{EntryRecord, Setup};
 pub use shard::Shard;
+pub use study::View;
 pub use summary::{Finished, Summary};
 
 /// A comparison of some entries on one model and one set of questions.
@@ -37,6 +43,7 @@ pub struct Evaluation<'a> {
     /// The most orders that a question is asked in.
     pub orders: usize,
     pub seed: u64,
+    pub view: &'a View,
     pub progress: &'a Progress,
 }
 
@@ -79,7 +86,9 @@ impl Evaluation<'_> {
         if let Some(row) = self.questions.rows.first() {
             self.prepare(0, row, &groups)?;
         }
-        let output = Output::begin(out, Setup::of(self)?)?;
+        let setup = Setup::of(self)?;
+        self.view.baseline_entry(&setup)?;
+        let output = Output::begin(out, setup)?;
         let mut journal = output.journal(shard)?;
         let records = output.records()?;
         if output.setup.model.digest.is_none() {
@@ -110,7 +119,7 @@ impl Evaluation<'_> {
             task.advance(batch.len());
         }
         drop((task, journal));
-        output.finish(Vec::new(), self.progress)
+        output.finish(Vec::new(), self.view, self.progress)
     }
 
     fn entries_by_adapter(&self) -> Vec<Vec<&Entry>> {
@@ -148,7 +157,7 @@ impl Evaluation<'_> {
     /// they stay paired.
     fn prepare(&self, index: usize, row: &Row, groups: &[AdapterGroup]) -> Result<Unscored> {
         let question = row.example.question();
-        let orders = Permutation::survey(question.options().len(), self.orders, self.seed);
+        let orders = question.survey(self.orders, self.seed);
         let mut record = Record::new(index, &row.example, &orders, self.model.device());
         if self.entries.iter().any(|entry| is_among(question, &entry.spec.framing.shots)) {
             record.skipped = Some("it is one of the worked examples".into());

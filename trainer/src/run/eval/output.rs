@@ -2,37 +2,24 @@
 //! completes the run joins them and writes the report.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use anyorder_shared::metrics::Record;
 use anyorder_shared::progress::Progress;
 use anyorder_shared::text::count;
 
-use super::{Finished, Setup, Shard, report};
+use super::study::Study;
+use super::{Finished, Setup, Shard, View, report};
 use crate::report::{OUTPUTS, SUMMARY};
 use crate::run::dir::journal::{self, Journal};
-use crate::run::dir::{RunDir, RunRecord, SETUP, check_same};
+use crate::run::dir::{RunDir, RunRecord, SETUP};
 use crate::store::file;
 
 /// The folder of one evaluation, which its shards share.
 pub struct Output {
     dir: RunDir,
     pub setup: Setup,
-}
-
-/// Joins the shards in the folders `parts`, of which there is at least one, and reports on them in
-/// `out`.
-pub fn merge(parts: &[PathBuf], out: &Path, progress: &Progress) -> Result<Finished> {
-    let (setup, mut records) = (Output::existing(&parts[0])?.setup, Vec::new());
-    for path in parts {
-        let part = Output::existing(path)?;
-        check_same(&setup.identity(), &part.setup.identity()).with_context(|| {
-            format!("{} and {} are parts of different runs", parts[0].display(), path.display())
-        })?;
-        records.extend(part.records()?);
-    }
-    Output::begin(out, setup)?.finish(records, progress)?.context("the run is not complete")
 }
 
 impl Output {
@@ -42,8 +29,9 @@ impl Output {
         let dir = RunDir::shared(path);
         let _turn = dir.wait_for_turn();
         let journals = journals(&dir)?;
-        let outputs =
-            Vec::from_iter(OUTPUTS.into_iter().chain(journals.iter().map(String::as_str)));
+        let outputs = Vec::from_iter(
+            OUTPUTS.into_iter().chain([Study::FILE]).chain(journals.iter().map(String::as_str)),
+        );
         Ok(Self { setup: dir.begin(setup, &outputs)?, dir })
     }
 
@@ -67,7 +55,12 @@ impl Output {
 
     /// If the folder's records and `others` complete the run, writes them as one file, with the
     /// summary and the report.
-    pub fn finish(&self, others: Vec<Record>, progress: &Progress) -> Result<Option<Finished>> {
+    pub fn finish(
+        &self,
+        others: Vec<Record>,
+        view: &View,
+        progress: &Progress,
+    ) -> Result<Option<Finished>> {
         let _turn = self.dir.wait_for_turn();
         let mut by_index = BTreeMap::new();
         for record in self.read_journals()?.into_iter().chain(others) {
@@ -91,7 +84,7 @@ impl Output {
             obsolete.retain(|name| *name != whole);
         }
         obsolete.iter().try_for_each(|name| self.dir.remove(name))?;
-        let finished = Finished::new(self.setup.clone(), records, progress)?;
+        let finished = Finished::new(self.setup.clone(), records, view, progress)?;
         report::write(self.dir.path(), &finished)?;
         self.dir.finish(SUMMARY, &finished.summary, &[])?;
         Ok(Some(finished))

@@ -3,19 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
+use anyorder_shared::Method;
 use anyorder_shared::metrics::{Estimate, Grades, Metrics, Record};
 use anyorder_shared::progress::Progress;
 use anyorder_shared::text::count;
-use anyorder_shared::{Method, Template};
 use serde::{Serialize, Serializer};
 
-use super::{EntryRecord, Setup};
+use super::setup::SetRecord;
+use super::study::Study;
+use super::{EntryRecord, Setup, View};
 
 const VERSION: u32 = 1;
 
 /// A run that has all its records.
 pub struct Finished {
     pub summary: Summary,
+    /// The table over data sets and seeds, if the run has several or a metric was chosen for it.
+    pub study: Option<Study>,
     records: Vec<Record>,
 }
 
@@ -25,12 +29,16 @@ pub struct Summary {
     version: u32,
     /// How many questions were asked, which leaves out the skipped ones.
     pub questions: usize,
+    /// How many of them have a known right answer.
+    pub answered: usize,
     /// How many of them have an option such as `All of the above`.
     pub positional: usize,
     /// How many were skipped, by reason.
     pub skipped: BTreeMap<String, usize>,
     #[serde(serialize_with = "by_key")]
     pub methods: Vec<EntrySummary>,
+    /// The key of the entry that the report compares the others with.
+    pub baseline: String,
     pub differences: Vec<Difference>,
     pub devices: BTreeSet<String>,
     pub run: Setup,
@@ -41,11 +49,12 @@ pub struct Summary {
 pub struct EntrySummary {
     #[serde(skip)]
     pub key: String,
+    pub label: String,
     method: Method,
     adapter: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     fitted: Option<String>,
-    template: Template,
+    template: String,
     shots: usize,
     chat: bool,
     #[serde(flatten)]
@@ -55,6 +64,12 @@ pub struct EntrySummary {
     /// The metrics of the `positional` questions and of the `others`, if the data has both kinds.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub apart: BTreeMap<&'static str, Metrics>,
+    /// The metrics of each data set, if there are several.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sets: BTreeMap<String, Metrics>,
+    /// Their mean, in which each set counts equally.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    mean_of_sets: BTreeMap<&'static str, Estimate>,
 }
 
 /// By how much `method` exceeds `baseline`.
@@ -67,7 +82,7 @@ pub struct Difference {
 }
 
 impl Finished {
-    pub fn new(run: Setup, all: Vec<Record>, progress: &Progress) -> Result<Self> {
+    pub fn new(run: Setup, all: Vec<Record>, view: &View, progress: &Progress) -> Result<Self> {
         let mut skipped = BTreeMap::<String, usize>::new();
         for reason in all.iter().filter_map(|record| record.skipped.clone()) {
             *skipped.entry(reason).or_default() += 1;
@@ -79,17 +94,24 @@ impl Finished {
         ensure!(!records.is_empty(), "no question is left to evaluate");
 
         let asked: Vec<_> = records.iter().collect();
+        let (entries, sets) = (run.entries.iter().zip(run.labels()), run.sets());
+        let methods = entries.map(|(entry, label)| EntrySummary::new(entry, label, &sets, &asked));
+        let study = Study::new(&[(&run, asked.clone())], view)?;
+        let study = Some(study).filter(|study| study.has_sets_or_seeds() || view.metric.is_some());
+        study.iter().flat_map(|study| &study.caveats).for_each(|caveat| progress.notice(caveat));
         let summary = Summary {
             version: VERSION,
             questions: records.len(),
+            answered: records.iter().filter(|record| record.answer.is_some()).count(),
             positional: records.iter().filter(|record| record.positional).count(),
             skipped,
-            methods: run.entries.iter().map(|entry| EntrySummary::new(entry, &asked)).collect(),
+            methods: methods.collect(),
+            baseline: run.entries[view.baseline_entry(&run)?].key.clone(),
             differences: differences(&run.entries, &asked),
             devices: records.iter().map(|record| record.device.clone()).collect(),
             run,
         };
-        Ok(Self { summary, records })
+        Ok(Self { summary, study, records })
     }
 
     /// The records of the questions that were not skipped.
@@ -99,13 +121,33 @@ impl Finished {
 }
 
 impl Summary {
+    /// The number of questions in words, with how many have an answer unless all do.
+    pub fn size(&self) -> String {
+        match (count(self.questions, "question"), self.answered) {
+            (questions, answered) if answered == self.questions => questions,
+            (questions, answered) => format!("{questions}, {answered} with an answer"),
+        }
+    }
+
     pub fn metrics(&self, key: &str) -> Option<&Metrics> {
         self.methods.iter().find(|entry| entry.key == key).map(|entry| &entry.metrics)
     }
 }
 
 impl EntrySummary {
-    fn new(entry: &EntryRecord, records: &[&Record]) -> Self {
+    fn new(entry: &EntryRecord, label: String, sets: &[SetRecord], records: &[&Record]) -> Self {
+        let of_set = |set: &SetRecord| {
+            let own = records.iter().copied().filter(|record| set.rows.contains(&record.index));
+            (set.name.clone(), Vec::from_iter(own))
+        };
+        let by_set = Vec::from_iter(sets.iter().filter(|_| sets.len() > 1).map(of_set));
+        let mean_of_sets = |name| {
+            let values = by_set.iter().map(|(_, own)| Metrics::by_question(name, own, &entry.key));
+            Some((
+                name,
+                Estimate::mean_of_sets(&Vec::from_iter(values.filter(|own| !own.is_empty())))?,
+            ))
+        };
         let mut by_subject: BTreeMap<&String, Vec<&Record>> = BTreeMap::new();
         for &record in records {
             if let Some(subject) = &record.subject {
@@ -119,10 +161,11 @@ impl EntrySummary {
             [("positional", positional), ("others", others)].into_iter().filter(|_| has_both);
         Self {
             key: entry.key.clone(),
+            label,
             method: entry.spec.method,
             adapter: entry.spec.adapter.clone(),
             fitted: entry.spec.fitted.clone(),
-            template: entry.spec.template,
+            template: entry.spec.template_choice().to_string(),
             shots: entry.spec.framing.shots.len(),
             chat: entry.spec.framing.chat.is_some(),
             metrics: Metrics::new(records, &entry.key),
@@ -130,6 +173,10 @@ impl EntrySummary {
                 .map(|(subject, subset)| (subject.clone(), Metrics::new(&subset, &entry.key)))
                 .collect(),
             apart: apart.map(|(name, subset)| (name, Metrics::new(&subset, &entry.key))).collect(),
+            sets: (by_set.iter())
+                .map(|(name, own)| (name.clone(), Metrics::new(own, &entry.key)))
+                .collect(),
+            mean_of_sets: Metrics::MEANS.into_iter().filter_map(mean_of_sets).collect(),
         }
     }
 }

@@ -115,11 +115,13 @@ impl Job<'_> {
         let (shots, progress) = (&self.spec.framing.shots, self.progress);
         let filter = QuestionFilter { prompter, shots, purpose, progress };
         let rows = filter.keep(&questions.rows, |row| {
-            let options = row.example.question().options().len();
+            let question = row.example.question();
+            let (options, movable) = (question.options().len(), question.movable().len());
             let objection = match method.fitting() {
                 // The control asks no model, so only a missing answer matters.
                 Fitting::Selector if method == Method::Direct => filter.answer(row).map(|_| None)?,
-                Fitting::Selector if options > Selector::MAX_OPTIONS => {
+                Fitting::Selector if movable < 2 => Some("fewer than two options that are not pinned"),
+                Fitting::Selector if movable > Selector::MAX_OPTIONS => {
                     Some("more than six options; ember rates every order, and their number is the factorial")
                 }
                 _ if options > ('A'..='Z').count() => Some("more options than letters"),

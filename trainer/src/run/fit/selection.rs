@@ -4,8 +4,8 @@ use anyhow::Result;
 use anyorder_shared::metrics::mean;
 use anyorder_shared::text::count;
 use anyorder_shared::{
-    Error, Example, Fitted, Method, Model, Objective, Permutation, Question, Selector,
-    SelectorInput, SelectorSettings, Work, split_off_sample,
+    Error, Example, Fitted, Method, Model, Objective, Question, Selector, SelectorInput,
+    SelectorSettings, Work, split_off_sample,
 };
 use rayon::prelude::*;
 use serde_json::json;
@@ -40,7 +40,7 @@ pub fn fit(job: &Job, model: &Model, output: &Output) -> Result<Fitted> {
     let validation = match job.usable(job.validation, "validation")? {
         given if given.is_empty() => {
             let size = (training.len() as f64 * settings.holdout) as usize;
-            split_off_sample(&mut training, size, seed)
+            split_off_sample(&mut training, size, job.data.data_seed(seed))
         }
         given => given,
     };
@@ -65,28 +65,28 @@ pub fn fit(job: &Job, model: &Model, output: &Output) -> Result<Fitted> {
         }
         Selector::untrained(method, &files.config, network, seed)
     };
-    let reader = untrained(job.spec.method)?;
-    check_memory(&reader, &questions[..training.len()], settings.batch)?;
-    let inputs = pollster::block_on(reader.read(&files.tokenizer, model, &questions))?;
-    let train = |method, outcomes: &[Outcomes]| {
-        let task = Selection {
-            inputs: &inputs,
-            outcomes,
-            training: training.len(),
-            objective: settings.objective,
-        };
+    check_memory(&untrained(job.spec.method)?, &questions[..training.len()], job)?;
+    // EMBER reads only the options that it can move, and its control reads all.
+    let read =
+        |method| pollster::block_on(untrained(method)?.read(&files.tokenizer, model, &questions));
+    let train = |method, inputs: &[SelectorInput], outcomes: &[Outcomes]| {
+        let objective = settings.objective;
+        let task = Selection { inputs, outcomes, training: training.len(), objective };
         task.train(job, model, method, untrained(method)?)
     };
 
     let direct_outcomes: Vec<_> = examples.iter().map(Outcomes::of_options).collect();
     if job.spec.method == Method::Direct {
-        let (control, history) = train(Method::Direct, &direct_outcomes)?;
+        let (control, history) = train(Method::Direct, &read(Method::Direct)?, &direct_outcomes)?;
         return output.write(control, Some(&history));
     }
+    let inputs = read(Method::Ember)?;
     let table = table::build(job, model, &questions)?;
     let outcomes: Vec<_> = examples.iter().zip(&table).map(Outcomes::of_orders).collect();
-    let (mut selector, history) = train(Method::Ember, &outcomes)?;
-    let (control, control_history) = train(Method::Direct, &direct_outcomes)?;
+    let (mut selector, history) = train(Method::Ember, &inputs, &outcomes)?;
+    drop(inputs);
+    let (control, control_history) =
+        train(Method::Direct, &read(Method::Direct)?, &direct_outcomes)?;
 
     let over_orders =
         |outcome: &Outcomes| mean(&Vec::from_iter(outcome.is_right.iter().copied().map(f64::from)));
@@ -99,10 +99,15 @@ pub fn fit(job: &Job, model: &Model, output: &Output) -> Result<Fitted> {
 }
 
 /// Fails unless memory holds the gradients of the largest questions, one for each thread.
-fn check_memory(selector: &Selector, questions: &[Question], batch: usize) -> Result<(), Error> {
-    let mut options: Vec<_> = questions.iter().map(|question| question.options().len()).collect();
+fn check_memory(selector: &Selector, questions: &[Question], job: &Job) -> Result<(), Error> {
+    let rated = |question: &Question| match job.spec.method {
+        Method::Direct => question.options().len(),
+        _ => question.movable().len(),
+    };
+    let mut options: Vec<_> = questions.iter().map(rated).collect();
     options.sort_unstable();
-    let at_once = options.into_iter().rev().take(batch.min(rayon::current_num_threads()));
+    let at_once =
+        options.into_iter().rev().take(job.settings.batch.min(rayon::current_num_threads()));
     let needed = at_once.map(|count| selector.gradient_bytes(count)).sum();
     Work::Fitting.check_memory(needed, memory::free())
 }
@@ -110,7 +115,7 @@ fn check_memory(selector: &Selector, questions: &[Question], batch: usize) -> Re
 /// Sorts a row's options, so that neither the table nor the result depends on the order in the
 /// file.
 fn sorted(Row { example, .. }: &Row) -> Result<Example> {
-    let order = Permutation::sorting(example.question().options());
+    let order = example.question().sorting();
     let answer = order.option_in_slot().iter().position(|&option| Some(option) == example.answer());
     Ok(Example::new(example.question().reordered(&order), answer)?)
 }

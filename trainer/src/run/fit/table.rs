@@ -22,7 +22,7 @@ use crate::store::file;
 /// The version is part of each file's hash, so that another format starts files of its own.
 const VERSION: u32 = 2;
 
-/// The model's answers to one question, in each of [`Permutation::all`].
+/// The model's answers to one question, in each of [`Question::all_orders`].
 #[derive(Clone, Serialize, Deserialize)]
 pub struct TableRow {
     question: String,
@@ -76,7 +76,7 @@ fn ask_some(job: &Job, model: &Model, questions: &mut Vec<&Question>) -> Result<
     let prompter = job.prompter(Method::Standard)?;
     let (mut asked, mut prompts, mut tokens) = (Vec::new(), Vec::<Prompt>::new(), 0);
     while let Some(question) = questions.pop_if(|_| tokens < job.model.device.tokens_at_once()) {
-        for order in Permutation::all(question.options().len()) {
+        for order in question.all_orders() {
             tokens += prompts.push_mut(prompter.prompt(&question.reordered(&order))?).token_count();
         }
         asked.push(question);
@@ -123,8 +123,7 @@ impl TableRow {
                 order.restore(&by_slot.probabilities).into_iter().map(|value| value as f32);
             (probabilities.collect(), order.option_in_slot()[by_slot.choice])
         };
-        let (probabilities, choices) =
-            Permutation::all(question.options().len()).zip(results).map(by_option).unzip();
+        let (probabilities, choices) = question.all_orders().zip(results).map(by_option).unzip();
         Self { question: hash(question), probabilities, choices }
     }
 
@@ -132,7 +131,8 @@ impl TableRow {
         let options = question.options().len();
         let is_whole =
             |row: &Vec<f32>| row.len() == options && (row.iter().sum::<f32>() - 1.0).abs() < 1e-4;
-        [self.probabilities.len(), self.choices.len()] == [(1..=options).product::<usize>(); 2]
+        let orders: usize = (1..=question.movable().len()).product();
+        [self.probabilities.len(), self.choices.len()] == [orders; 2]
             && self.probabilities.iter().all(is_whole)
             && self.choices.iter().all(|&choice| choice < options)
     }

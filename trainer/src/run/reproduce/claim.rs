@@ -3,7 +3,7 @@
 use anyorder_shared::metrics::{Estimate, Record};
 use serde::Serialize;
 
-use crate::report::{Cell, Table, Unit};
+use crate::report::{Cell, Table, Unit, headings};
 use crate::run::eval::Finished;
 
 /// The name of all test sets together.
@@ -61,7 +61,7 @@ impl Findings {
             title: "The claims, on all test sets together",
             note: "The lead is in points, or hundredths of a Brier score, with its paired 95% \
                    interval over questions. A claim holds if the interval is above zero.",
-            header: vec!["claim", "lead", "verdict"],
+            header: headings(&["claim", "lead", "verdict"]),
             rows: pooled.map(|finding| row(finding).collect()).collect(),
         }
     }
@@ -75,7 +75,7 @@ impl Findings {
             name: "claims-by-set",
             title: "The claims, on each test set",
             note: "As in the first table.",
-            header: vec!["claim", "set", "lead", "verdict"],
+            header: headings(&["claim", "set", "lead", "verdict"]),
             rows: rows.collect(),
         }
     }

@@ -16,6 +16,7 @@ pub fn card(manifest: &Manifest, is_base_on_hub: bool) -> Result<String> {
     jinja.set_keep_trailing_newline(true);
     jinja.add_filter("text", as_markdown);
     jinja.add_filter("shell_word", |word: &str| shell_command([&*one_line(word)]));
-    let context = json!({"adapter": manifest, "is_base_on_hub": is_base_on_hub});
+    let toml = manifest.framing.template.as_ref().map(|template| template.to_toml());
+    let context = json!({"adapter": manifest, "is_base_on_hub": is_base_on_hub, "toml": toml});
     Ok(jinja.render_str(include_str!("card.md.jinja"), context)?)
 }

@@ -48,7 +48,8 @@ impl Dataset {
         let mut validation = items(job.validation, "validation", Recipe::Default)?;
         let held_out = (training.len() as f64 * job.holdout) as usize;
         if held_out > 0 {
-            validation.extend(split_off_sample(&mut training, held_out, job.spec.seed));
+            let seed = job.data.data_seed(job.spec.seed);
+            validation.extend(split_off_sample(&mut training, held_out, seed));
             job.progress.notice(format_args!(
                 "holding out {} for validation; `--holdout 0` trains on all",
                 count(held_out, "question")

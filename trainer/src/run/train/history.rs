@@ -61,10 +61,14 @@ impl History {
             .map(|steps| (mean(steps, |step| step.step as f64), mean(steps, |step| step.loss)));
         let validation = self.validations.iter().map(|done| (done.step as f64, done.loss));
         let mut series = vec![
-            Series { label: "training".into(), points: training.collect() },
-            Series { label: "validation".into(), points: validation.collect() },
+            Series { label: "training".into(), points: training.collect(), intervals: Vec::new() },
+            Series {
+                label: "validation".into(),
+                points: validation.collect(),
+                intervals: Vec::new(),
+            },
         ];
         series.retain(|series| !series.points.is_empty());
-        chart::lines(title, ["Step", "Loss"], &series)
+        chart::lines(title, ["Step", "Loss"], &series, None)
     }
 }

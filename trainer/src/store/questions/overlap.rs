@@ -12,19 +12,28 @@ use super::Row;
 /// A hash that is equal for all orders of a question, whatever its letter case and spacing. Folders
 /// store it, so it must never change: docs/formats.md defines it.
 pub fn identity(question: &Question) -> u64 {
+    hash(question.context(), question)
+}
+
+/// What [`identity`] is for the same row, read without its passage.
+pub(super) fn identity_without_context(question: &Question) -> u64 {
+    hash(None, question)
+}
+
+fn hash(context: Option<&str>, question: &Question) -> u64 {
     let options: BTreeSet<_> = question.options().iter().map(|option| plain(option)).collect();
     let mut hash = Sha256::new();
-    for text in [plain(question.text())].into_iter().chain(options) {
+    for text in context.into_iter().chain([question.text()]).map(plain).chain(options) {
         hash.update(text + "\n");
     }
     hash.finalize()[..8].iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
 /// What a model could learn by heart: the question and its right answer, whatever the wrong options.
-pub fn question_and_answer(Row { example, .. }: &Row) -> [String; 2] {
+pub fn question_and_answer(Row { example, .. }: &Row) -> [String; 3] {
     let question = example.question();
     let answer = example.answer().map_or("", |answer| &question.options()[answer]);
-    [question.text(), answer].map(plain)
+    [question.context().unwrap_or_default(), question.text(), answer].map(plain)
 }
 
 fn plain(text: &str) -> String {

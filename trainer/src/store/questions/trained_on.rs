@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use anyorder_shared::text::count;
 use serde::{Deserialize, Serialize};
 
+use super::overlap::identity_without_context;
 use super::{Questions, Row, identity};
 use crate::store::file;
 
@@ -23,10 +24,9 @@ impl TrainedOn {
 
     /// Records the questions of both sets. Validation counts too, since it decides what is kept.
     pub fn of(data: &Questions, validation: &Questions) -> Self {
-        Self {
-            version: VERSION,
-            questions: data.rows.iter().chain(&validation.rows).map(mark).collect(),
-        }
+        let rows = data.rows.iter().chain(&validation.rows);
+        let questions = rows.map(|row| mark(identity(row.example.question()))).collect();
+        Self { version: VERSION, questions }
     }
 
     pub fn and(mut self, other: Option<&Self>) -> Self {
@@ -46,8 +46,10 @@ impl TrainedOn {
         file::write_atomically(&folder.join(Self::FILE), serde_json::to_string(self)? + "\n")
     }
 
+    /// A question that was learnt without its passage has been seen too.
     pub fn has(&self, row: &Row) -> bool {
-        self.questions.contains(&mark(row))
+        let identities = [identity, identity_without_context].map(|of| of(row.example.question()));
+        identities.into_iter().any(|identity| self.questions.contains(&mark(identity)))
     }
 
     /// A notice, if any of `rows` is recorded here. It begins with `learner`, such as `the adapter
@@ -63,6 +65,6 @@ impl TrainedOn {
     }
 }
 
-fn mark(row: &Row) -> String {
-    format!("{:016x}", identity(row.example.question()))
+fn mark(identity: u64) -> String {
+    format!("{identity:016x}")
 }

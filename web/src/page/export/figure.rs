@@ -27,6 +27,10 @@ pub fn draw(model: &str, panels: &[FigurePanel], right: Option<&str>) -> String 
     let question = panels.first().map_or("", |panel| panel.answer.question.text());
     svg.text([MARGIN, 32.0], 16.0, "start", Paint::Ink, &clipped(question, (width / 9.0) as usize));
     svg.text([MARGIN, 52.0], 12.0, "start", Paint::Muted, model);
+    if let Some(passage) = panels.first().and_then(|panel| panel.answer.question.context()) {
+        let line = clipped(&format!("Passage: {passage}"), (width / 7.0) as usize);
+        svg.text([MARGIN, 67.0], 12.0, "start", Paint::Muted, &line);
+    }
     let lefts = (0..).map(|index| MARGIN + (WIDTH + MARGIN) * f64::from(index));
     let bottoms =
         panels.iter().zip(lefts).map(|(panel, left)| draw_panel(&mut svg, panel, left, right));

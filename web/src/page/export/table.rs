@@ -6,7 +6,7 @@ use anyorder_web::message::QuizRow;
 
 use anyorder_shared::metrics::Finding;
 
-const HEADINGS: [&str; 11] = [
+const HEADINGS: [&str; 12] = [
     "line",
     "question",
     "right_answer",
@@ -18,6 +18,7 @@ const HEADINGS: [&str; 11] = [
     "order_after_swap",
     "answer_after_swap",
     "skipped",
+    "passage",
 ];
 
 pub fn csv(findings: &[(QuizRow, Result<Finding>)]) -> Result<String> {
@@ -47,6 +48,7 @@ fn cells(row: &QuizRow, finding: &Result<Finding>) -> [String; HEADINGS.len()] {
         flip.map(|flip| flip.shown.options().join(" | ")),
         flip.map(|flip| flip.answer.clone()),
         finding.as_ref().err().cloned(),
+        row.question.context().map(Into::into),
     ]
     .map(Option::unwrap_or_default)
 }

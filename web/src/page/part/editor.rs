@@ -1,10 +1,12 @@
 //! Typing and reordering the question.
 
+use anyorder_shared::{Question, RunSpec};
 use leptos::ev;
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement, PointerEvent};
 
+use super::columns::ColumnFields;
 use super::marks::Marks;
 use crate::state::State;
 use crate::state::draft::{Draft, DraftOption, EditorState};
@@ -15,8 +17,9 @@ struct Drag {
     has_moved: bool,
 }
 
+/// `specs` are those that the question is asked under, whose templates may need columns.
 #[component]
-pub fn Editor(state: State) -> impl IntoView {
+pub fn Editor(state: State, specs: Memo<Vec<RunSpec>>) -> impl IntoView {
     let editor = state.editor;
     let drag = RwSignal::new(None);
     let listeners = [
@@ -30,12 +33,29 @@ pub fn Editor(state: State) -> impl IntoView {
         editor.change(|draft| draft.options.push(DraftOption::default()));
         request_animation_frame(|| focus("#options li:last-child textarea"));
     };
+    let has_nothing_to_pin =
+        move || !editor.question.read().as_ref().is_ok_and(Question::has_unpinned_catch_all);
+    let pin_catch_alls = move |_| {
+        if let Ok(question) = editor.question.get_untracked() {
+            editor.change(|draft| draft.arrange_as(&question.pinning_positional()));
+            // The offer is about to be hidden, and would take the keyboard's focus with it.
+            focus("#shuffle");
+        }
+    };
     view! {
         <section class="card editor" aria-label="Question and options">
             <div class="heading">
                 <label for="question">"Question"</label>
                 <Examples state />
             </div>
+            <textarea
+                id="passage"
+                rows="1"
+                aria-label="Passage"
+                placeholder="A passage to read first, if any"
+                prop:value=move || editor.draft.read().context.clone()
+                on:input=move |event| editor.type_in(|draft| draft.context = event_target_value(&event))
+            />
             <textarea
                 id="question"
                 rows="2"
@@ -47,9 +67,11 @@ pub fn Editor(state: State) -> impl IntoView {
                     {option_row(editor, slot, drag)}
                 </For>
             </ol>
+            <button id="pin-offer" class="small" hidden=has_nothing_to_pin on:click=pin_catch_alls>"Pin “None of the above” and its kind"</button>
+            <ColumnFields editor specs />
             <div class="actions">
                 <button id="shuffle" class="primary" on:click=move |_| editor.change(Draft::shuffle)>"Shuffle"</button>
-                <button id="reverse" on:click=move |_| editor.change(|draft| draft.options.reverse())>"Reverse"</button>
+                <button id="reverse" on:click=move |_| editor.change(Draft::reverse)>"Reverse"</button>
                 <button id="undo" disabled=move || !editor.can_undo() on:click=move |_| editor.undo()>"Undo"</button>
                 <button id="add" aria-label="Add an option" on:click=add>"Add"</button>
             </div>
@@ -61,8 +83,10 @@ pub fn Editor(state: State) -> impl IntoView {
 fn Examples(state: State) -> impl IntoView {
     let examples = move || state.engine.published_site.read_value().examples.clone();
     let current = Memo::new(move |_| {
-        let text = state.editor.draft.read().text.clone();
-        examples().iter().position(|example| example.question.text() == text)
+        let draft = state.editor.draft.get();
+        examples().iter().map(|example| &example.question).position(|question| {
+            question.text() == draft.text && question.context().unwrap_or_default() == draft.context
+        })
     });
     let choose = move |event| {
         let index = event_target_value(&event).parse().unwrap_or(usize::MAX);
@@ -91,14 +115,16 @@ fn option_row(editor: EditorState, slot: usize, drag: RwSignal<Option<Drag>>) ->
             .view(&entry.read().text)
     };
     let label = |action| format!("{action} option {}", slot + 1);
-    let step = move |to: Option<usize>, button: &'static str| {
-        if let Some(to) = to.filter(|&to| to < editor.draft.read_untracked().options.len()) {
+    let is_pinned = move || entry.read().is_pinned;
+    let step = move |button: &'static str| {
+        let to = editor.draft.read_untracked().neighbour(slot, button == "up");
+        if let Some(to) = to {
             editor.change(|draft| draft.move_option(slot, to));
             focus(&format!("#options li:nth-child({}) .{button}", to + 1));
         }
     };
     let grab = move |event: PointerEvent| {
-        if event.button() == 0 {
+        if event.button() == 0 && !entry.read_untracked().is_pinned {
             event.prevent_default();
             drag.set(Some(Drag { slot, has_moved: false }));
         }
@@ -107,6 +133,13 @@ fn option_row(editor: EditorState, slot: usize, drag: RwSignal<Option<Drag>>) ->
         editor.change(|draft| {
             let each = draft.options.iter_mut().enumerate();
             each.for_each(|(index, entry)| entry.is_right = index == slot && !entry.is_right);
+        })
+    };
+    let pin = move |_| {
+        editor.change(|draft| {
+            if let Some(option) = draft.options.get_mut(slot) {
+                option.is_pinned = !option.is_pinned;
+            }
         })
     };
     let type_in = move |event| {
@@ -122,7 +155,7 @@ fn option_row(editor: EditorState, slot: usize, drag: RwSignal<Option<Drag>>) ->
         }
     };
     view! {
-        <li class:dragged=move || drag.get().is_some_and(|drag| drag.slot == slot)>
+        <li class:dragged=move || drag.get().is_some_and(|drag| drag.slot == slot) class:pinned=is_pinned>
             <span class="handle" title="Drag to reorder" on:pointerdown=grab>{mark}</span>
             <textarea
                 rows=move || 1 + entry.read().text.len() / 28
@@ -132,8 +165,9 @@ fn option_row(editor: EditorState, slot: usize, drag: RwSignal<Option<Drag>>) ->
                 on:input=type_in
             />
             <button class="icon right" title="This is the right answer" aria-label=label("Right answer:") aria-pressed=move || entry.read().is_right.to_string() on:click=mark_right>"✓"</button>
-            <button class="icon up" title="Move up" aria-label=label("Raise") on:click=move |_| step(slot.checked_sub(1), "up")>"↑"</button>
-            <button class="icon down" title="Move down" aria-label=label("Lower") on:click=move |_| step(Some(slot + 1), "down")>"↓"</button>
+            <button class="icon pin" title="Keep it in this place in every order" aria-label=label("Pin") aria-pressed=move || is_pinned().to_string() on:click=pin></button>
+            <button class="icon up" title="Move up" aria-label=label("Raise") disabled=is_pinned on:click=move |_| step("up")>"↑"</button>
+            <button class="icon down" title="Move down" aria-label=label("Lower") disabled=is_pinned on:click=move |_| step("down")>"↓"</button>
             <button class="icon remove" title="Remove" aria-label=label("Remove") on:click=remove>"×"</button>
         </li>
     }
@@ -147,11 +181,12 @@ fn drag_to(editor: EditorState, drag: RwSignal<Option<Drag>>, event: &PointerEve
         Some(rows.get(slot as u32)?.unchecked_into::<Element>().get_bounding_client_rect())
     };
     let (Some(dragged), y) = (row(from), f64::from(event.client_y())) else { return };
+    let is_movable = |&slot: &usize| editor.draft.read_untracked().is_movable(slot);
     // The pointer must be where this option would come to lie, or rows of unequal height would flicker.
-    let raised = (0..from).find(|&slot| {
+    let raised = (0..from).filter(is_movable).find(|&slot| {
         row(slot).is_some_and(|row| y < row.top() + dragged.height().min(row.height()))
     });
-    let lowered = (from + 1..rows.length() as usize).rfind(|&slot| {
+    let lowered = (from + 1..rows.length() as usize).filter(is_movable).rfind(|&slot| {
         row(slot).is_some_and(|row| y > row.bottom() - dragged.height().min(row.height()))
     });
     if let Some(to) = raised.or(lowered) {

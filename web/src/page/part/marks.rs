@@ -1,5 +1,6 @@
 //! Each option has a shape and a colour, which it keeps in every order.
 
+use anyorder_shared::Permutation;
 use leptos::prelude::*;
 
 const GLYPHS: [char; 8] = ['●', '▲', '■', '◆', '★', '▼', '✚', '◗'];
@@ -18,7 +19,7 @@ impl Marks {
     pub fn of<'a>(options: impl IntoIterator<Item = &'a String>) -> Self {
         let mut texts = Vec::from_iter(options.into_iter().map(|text| text.trim().to_owned()));
         texts.retain(|text| !text.is_empty());
-        texts.sort();
+        texts = Permutation::sorting(&texts).arrange(&texts);
         texts.dedup();
         Self(texts)
     }

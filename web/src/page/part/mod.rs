@@ -1,5 +1,6 @@
 //! The pieces that the tabs are made of.
 
+pub mod columns;
 pub mod editor;
 pub mod files;
 pub mod grid;
@@ -7,6 +8,7 @@ pub mod marks;
 pub mod panel;
 pub mod picker;
 pub mod status;
+pub mod template;
 
 use leptos::prelude::*;
 

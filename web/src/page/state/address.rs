@@ -2,6 +2,7 @@
 //!
 //! Links that people have kept must go on working: docs/web.md has the format.
 
+use anyorder_shared::TemplateChoice;
 use anyorder_web::browser::{Result, cause};
 use js_sys::Array;
 use leptos::prelude::*;
@@ -10,11 +11,13 @@ use wasm_bindgen::prelude::*;
 use web_sys::UrlSearchParams;
 
 use super::choice::MethodChoice;
-use super::draft::Draft;
+use super::draft::{Draft, DraftOption};
 use super::{State, Tab, hub};
 use crate::view::lesson::STEPS;
 
 const VERSION: &str = "1";
+/// Begins the name of a field that holds one of the question's columns.
+const COLUMN: &str = "column.";
 /// Notices about a link begin with this, so that opening the next link can remove them.
 const THIS_LINK: &str = "This link";
 
@@ -55,8 +58,9 @@ pub fn link(state: State) -> String {
 
 fn encode(state: State) -> String {
     let Ok(fields) = UrlSearchParams::new() else { return String::new() };
-    let add =
-        |name, value: Option<&str>| value.into_iter().for_each(|value| fields.append(name, value));
+    let add = |name: &str, value: Option<&str>| {
+        value.into_iter().for_each(|value| fields.append(name, value))
+    };
     let (draft, tab) = (state.editor.draft.read(), state.tab.get());
     add("v", Some(VERSION));
     add("view", Some(tab.name()));
@@ -65,16 +69,31 @@ fn encode(state: State) -> String {
     draft.options.iter().for_each(|entry| add("o", Some(&entry.text)));
     let answer = draft.options.iter().position(|entry| entry.is_right);
     add("answer", answer.map(|slot| slot.to_string()).as_deref());
+    for (slot, _) in draft.options.iter().enumerate().filter(|(_, entry)| entry.is_pinned) {
+        add("pin", Some(&slot.to_string()));
+    }
+    add("context", Some(&*draft.context).filter(|context| !context.is_empty()));
+    for (name, value) in &draft.columns {
+        add(&format!("{COLUMN}{name}"), Some(value));
+    }
     for choice in state.methods.read().iter() {
         add("method", Some(choice.method.name()));
         add("adapter", choice.adapter.as_deref());
         add("fitted", choice.fitted.as_deref());
-        add("template", choice.template.map(|template| template.name()));
+        add("template", choice.template.as_ref().map(encode_template).as_deref());
     }
     add("keep-order", state.keep_order.get().then_some("1"));
     let model = state.engine.site.read().model.name.clone();
     add("model", Some(&*model).filter(|_| !state.engine.has_site_model()));
     fields.to_string().into()
+}
+
+/// A custom template travels as JSON, which the page can read without waiting for the worker.
+fn encode_template(template: &TemplateChoice) -> String {
+    match template {
+        TemplateChoice::BuiltIn(template) => template.name().into(),
+        TemplateChoice::Custom(custom) => serde_json::to_string(&**custom).unwrap_or_default(),
+    }
 }
 
 fn read(state: State, show: fn(State, Tab, usize)) {
@@ -91,6 +110,11 @@ fn read(state: State, show: fn(State, Tab, usize)) {
     };
     state.keep_order.set(link.keep_order);
     link.draft.into_iter().for_each(|linked| state.editor.change(|draft| *draft = linked));
+    for choice in &link.methods {
+        if let Some(TemplateChoice::Custom(template)) = &choice.template {
+            state.templates.add_linked(template);
+        }
+    }
     if !link.methods.is_empty() {
         state.methods.set(link.methods);
     }
@@ -119,6 +143,7 @@ fn decode(fragment: &str) -> Result<Link> {
         return Err(format!("it has format {version}, which needs a newer anyorder"));
     }
     let (mut link, mut options, mut answer) = (Link::default(), Vec::new(), None);
+    let (mut draft, mut pinned) = (Draft::default(), Vec::<usize>::new());
     for pair in Array::from(&fields) {
         let [name, value] =
             [0, 1].map(|index| Array::from(&pair).get(index).as_string().unwrap_or_default());
@@ -134,25 +159,41 @@ fn decode(fragment: &str) -> Result<Link> {
             }
             ("o", _) => options.push(value),
             ("answer", _) => answer = Some(value.parse().map_err(|_| unknown())?),
+            ("pin", _) => pinned.push(value.parse().map_err(|_| unknown())?),
+            ("context", _) => draft.context = value,
             ("method", _) => {
                 link.methods.push(MethodChoice::plain(value.parse().map_err(|_| unknown())?))
             }
             ("adapter", Some(choice)) => choice.adapter = Some(value),
             ("fitted", Some(choice)) => choice.fitted = Some(value),
+            ("template", Some(choice)) if value.starts_with('{') => {
+                let custom = serde_json::from_slice(value.as_bytes())
+                    .map_err(|error| format!("its template is damaged ({error})"))?;
+                choice.template = Some(TemplateChoice::Custom(custom));
+            }
             ("template", Some(choice)) => {
-                choice.template = Some(value.parse().map_err(|_| unknown())?)
+                let built_in = value.parse().map_err(|_| unknown())?;
+                choice.template = Some(TemplateChoice::BuiltIn(built_in));
             }
             ("adapter" | "fitted" | "template", None) => {
                 return Err(format!("its {name} follows no method"));
             }
             ("keep-order", _) => link.keep_order = value == "1",
             ("model", _) => link.model = Some(value),
-            _ => {}
+            (other, _) => {
+                if let Some(column) = other.strip_prefix(COLUMN) {
+                    draft.columns.insert(column.into(), value);
+                }
+            }
         }
+    }
+    if pinned.iter().any(|&slot| slot >= options.len()) {
+        return Err("one of its pins is on none of its options".into());
     }
     if answer.is_some_and(|answer: usize| answer >= options.len()) {
         return Err("its answer is none of its options".into());
     }
-    link.draft = fields.get("q").map(|text| Draft::new(&text, &options, answer));
+    draft.options = DraftOption::list(&options, answer, &pinned);
+    link.draft = fields.get("q").map(|text| Draft { text, ..draft });
     Ok(link)
 }

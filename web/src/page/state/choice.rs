@@ -2,7 +2,7 @@
 
 use anyorder_shared::RunSpec;
 use anyorder_shared::site::Site;
-use anyorder_shared::{Method, Template};
+use anyorder_shared::{Method, TemplateChoice};
 use anyorder_web::browser::Result;
 
 /// What the visitor picked in one [`Picker`](crate::part::picker::Picker).
@@ -13,7 +13,7 @@ pub struct MethodChoice {
     /// The name of what was fitted, which brings its own adapter and template.
     pub fitted: Option<String>,
     /// A template to use in place of the adapter's own.
-    pub template: Option<Template>,
+    pub template: Option<TemplateChoice>,
 }
 
 impl MethodChoice {
@@ -60,12 +60,26 @@ impl MethodChoice {
                 adapter.spec(method)
             }
         };
-        Ok(RunSpec {
-            template: self.template.filter(|_| !method.is_fitted()).unwrap_or(spec.template),
-            keep_order: keep_order && method.is_invariant(),
-            ..spec
-        })
+        let spec = RunSpec { keep_order: keep_order && method.is_invariant(), ..spec };
+        if method.is_fitted() {
+            return Ok(spec);
+        }
+        let template = self.template.clone().unwrap_or_else(|| spec.template_choice());
+        spec.with_template(&template).settled().map_err(|error| error.to_string())
     }
+}
+
+/// The columns of a row that the templates of `specs` show.
+pub fn columns_of(specs: &[RunSpec]) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    for template in specs.iter().map(RunSpec::template_choice) {
+        for name in template.columns() {
+            if !names.iter().any(|known| known == name) {
+                names.push(name.into());
+            }
+        }
+    }
+    names
 }
 
 /// A caption that names the adapter, the template and whatever else the method runs with.
@@ -75,7 +89,7 @@ pub fn conditions(spec: &RunSpec) -> String {
         return fitted.unwrap_or_default() + " · no language model";
     }
     let adapter = spec.adapter.as_ref().map_or("untuned".into(), |name| format!("adapter: {name}"));
-    let template = format!("{} template", spec.template);
+    let template = format!("{} template", spec.template_choice());
     let unsorted = spec.keep_order.then(|| "unsorted".into());
     Vec::from_iter([fitted, Some(adapter), Some(template), unsorted].into_iter().flatten())
         .join(" · ")

@@ -1,5 +1,6 @@
 //! The question as it is being edited.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyorder_shared::Question;
@@ -13,8 +14,11 @@ const TYPING_PAUSE: Duration = Duration::from_millis(350);
 /// The question as typed, which need not be a valid one yet.
 #[derive(Clone, Default, PartialEq)]
 pub struct Draft {
+    pub context: String,
     pub text: String,
     pub options: Vec<DraftOption>,
+    /// The values that a template shows, by their names.
+    pub columns: BTreeMap<String, String>,
 }
 
 /// One option. It carries the mark of the right answer, so that the mark moves with it.
@@ -22,19 +26,33 @@ pub struct Draft {
 pub struct DraftOption {
     pub text: String,
     pub is_right: bool,
+    /// A pinned option stays in its slot, and the others move around it.
+    pub is_pinned: bool,
+}
+
+impl DraftOption {
+    pub fn list(texts: &[String], answer: Option<usize>, pinned: &[usize]) -> Vec<Self> {
+        let entry = |(slot, text): (usize, &String)| Self {
+            text: text.clone(),
+            is_right: Some(slot) == answer,
+            is_pinned: pinned.contains(&slot),
+        };
+        texts.iter().enumerate().map(entry).collect()
+    }
 }
 
 impl Draft {
-    pub fn new(text: &str, options: &[String], answer: Option<usize>) -> Self {
-        let entry = |(slot, text): (_, &String)| DraftOption {
-            text: text.clone(),
-            is_right: Some(slot) == answer,
-        };
-        Self { text: text.into(), options: options.iter().enumerate().map(entry).collect() }
+    pub fn new(question: &Question, answer: Option<usize>) -> Self {
+        Self {
+            context: question.context().unwrap_or_default().into(),
+            text: question.text().into(),
+            options: DraftOption::list(question.options(), answer, question.pinned()),
+            columns: question.columns().clone(),
+        }
     }
 
-    pub fn of_example(SiteExample { question, answer, .. }: &SiteExample) -> Self {
-        Self::new(question.text(), question.options(), *answer)
+    pub fn of_example(example: &SiteExample) -> Self {
+        Self::new(&example.question, example.answer)
     }
 
     pub fn right(&self) -> Option<&str> {
@@ -42,33 +60,69 @@ impl Draft {
         Some(entry.text.trim()).filter(|text| !text.is_empty())
     }
 
-    pub fn move_option(&mut self, from: usize, to: usize) {
-        if from.max(to) < self.options.len() {
-            let entry = self.options.remove(from);
-            self.options.insert(to, entry);
+    pub fn is_movable(&self, slot: usize) -> bool {
+        self.options.get(slot).is_some_and(|entry| !entry.is_pinned)
+    }
+
+    /// The nearest slot above or below `slot` that an option can move to.
+    pub fn neighbour(&self, slot: usize, is_above: bool) -> Option<usize> {
+        match is_above {
+            true => (0..slot).rfind(|&other| self.is_movable(other)),
+            false => (slot + 1..self.options.len()).find(|&other| self.is_movable(other)),
         }
     }
 
-    /// Puts the options in the order of `shown`, which must be this same question.
+    pub fn move_option(&mut self, from: usize, to: usize) {
+        if self.is_movable(from) && self.is_movable(to) {
+            let rank = |slot: usize| (0..slot).filter(|&other| self.is_movable(other)).count();
+            let (from, to, mut movable) = (rank(from), rank(to), self.movable());
+            let entry = movable.remove(from);
+            movable.insert(to, entry);
+            self.place(movable);
+        }
+    }
+
+    /// Takes the order and the pins of `shown`, which must have this question's options.
     pub fn arrange_as(&mut self, shown: &Question) {
         let answer = shown.options().iter().position(|option| Some(&**option) == self.right());
-        *self = Self::new(&self.text, shown.options(), answer);
+        self.options = DraftOption::list(shown.options(), answer, shown.pinned());
+    }
+
+    pub fn reverse(&mut self) {
+        let mut movable = self.movable();
+        movable.reverse();
+        self.place(movable);
     }
 
     /// Shuffles until the order differs, since otherwise the button would look broken.
     pub fn shuffle(&mut self) {
         let mut random = fastrand::Rng::with_seed(js_sys::Math::random().to_bits());
-        let before = self.options.clone();
-        while self.options == before && before.iter().any(|entry| *entry != before[0]) {
-            random.shuffle(&mut self.options);
+        let (before, mut movable) = (self.movable(), self.movable());
+        while movable == before && before.iter().any(|entry| *entry != before[0]) {
+            random.shuffle(&mut movable);
         }
+        self.place(movable);
+    }
+
+    fn movable(&self) -> Vec<DraftOption> {
+        self.options.iter().filter(|entry| !entry.is_pinned).cloned().collect()
+    }
+
+    /// Fills the slots that are not pinned.
+    fn place(&mut self, movable: Vec<DraftOption>) {
+        let slots = self.options.iter_mut().filter(|entry| !entry.is_pinned);
+        slots.zip(movable).for_each(|(slot, entry)| *slot = entry);
     }
 
     /// The draft as a valid question, without the options that are still blank.
-    fn question(&self) -> Result<Question> {
-        let options = self.options.iter().map(|entry| &entry.text);
-        Question::new(&self.text, options.filter(|text| !text.trim().is_empty()))
-            .map_err(|error| error.to_string())
+    fn question(&self) -> anyorder_shared::Result<Question> {
+        let filled = || self.options.iter().filter(|entry| !entry.text.trim().is_empty());
+        let mut question = Question::new(&self.text, filled().map(|entry| &entry.text))?;
+        for (name, value) in &self.columns {
+            question = question.with_column(name, value);
+        }
+        let pinned = filled().enumerate().filter(|(_, entry)| entry.is_pinned);
+        question.with_context(&self.context).with_pinned(pinned.map(|(slot, _)| slot))
     }
 }
 
@@ -88,7 +142,9 @@ impl EditorState {
         let draft = RwSignal::new(draft);
         Self {
             draft,
-            question: Memo::new(move |_| draft.read().question()),
+            question: Memo::new(move |_| {
+                draft.read().question().map_err(|error| error.to_string())
+            }),
             right: Memo::new(move |_| draft.read().right().map(Into::into)),
             past: RwSignal::default(),
             recent_keystrokes: RwSignal::default(),

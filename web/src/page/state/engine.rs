@@ -1,17 +1,17 @@
 //! The page's side of the worker.
 
-use anyorder_shared::Question;
-use anyorder_shared::RunSpec;
 use anyorder_shared::site::{Recording, Site, SiteAdapter, SiteModel};
+use anyorder_shared::{CustomTemplate, Question, RunSpec};
 use anyorder_web::browser::{Result, fetch_json};
 use anyorder_web::cache::Downloads;
-use anyorder_web::message::{self, Job, Quiz, Reply, Request, Status};
+use anyorder_web::message::{self, Job, Quiz, Reply, Request, Status, Upload};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wasm_bindgen::prelude::*;
 use web_sys::{MessageEvent, UrlSearchParams, Worker, WorkerOptions, WorkerType};
 
 use super::answers::{Answer, AnswerCache};
+use super::parsed::Parsed;
 use crate::offline;
 
 /// Starts the worker, sends it jobs, and keeps its status and answers as signals.
@@ -28,8 +28,8 @@ pub struct Engine {
     /// Whether the site will open without a network, once that is known.
     pub offline: RwSignal<Option<Result<()>>>,
     pub live: RwSignal<AnswerCache>,
-    pub quiz: RwSignal<Option<Result<Quiz>>>,
-    pub is_reading_quiz: RwSignal<bool>,
+    pub quiz: Parsed<Quiz>,
+    pub template: Parsed<CustomTemplate>,
     pub has_recordings: RwSignal<bool>,
     recorded: RwSignal<AnswerCache>,
     job: StoredValue<Option<Job>>,
@@ -53,8 +53,8 @@ impl Engine {
             gpu_failure: RwSignal::default(),
             offline: RwSignal::default(),
             live: RwSignal::default(),
-            quiz: RwSignal::default(),
-            is_reading_quiz: RwSignal::default(),
+            quiz: Parsed::new(),
+            template: Parsed::new(),
             has_recordings: RwSignal::default(),
             recorded: RwSignal::default(),
             job: StoredValue::default(),
@@ -137,14 +137,19 @@ impl Engine {
         self.send(&Request::CancelDownload);
     }
 
-    pub fn read_quiz(self, bytes: Vec<u8>) {
-        self.is_reading_quiz.set(true);
-        self.send(&Request::Read(bytes));
+    pub fn read_quiz(self, file: Upload, columns: Vec<String>, pins_catch_alls: bool) {
+        self.quiz.expect_reply();
+        self.send(&Request::ReadQuiz { file, columns, pins_catch_alls });
+    }
+
+    pub fn read_template(self, file: Upload) {
+        self.template.expect_reply();
+        self.send(&Request::ReadTemplate(file));
     }
 
     pub fn add_adapter(self, adapter: SiteAdapter) {
         self.site.write().adapters.push(adapter);
-        if !matches!(*self.status.read_untracked(), Status::Idle | Status::Failed(_)) {
+        if self.has_started() {
             self.load();
         }
     }
@@ -168,6 +173,10 @@ impl Engine {
         }
     }
 
+    fn has_started(self) -> bool {
+        !matches!(*self.status.read_untracked(), Status::Idle | Status::Failed(_))
+    }
+
     async fn start_if_cached(self) {
         let Ok(cache) = Downloads::open().await else { return };
         let site = self.site.get_untracked();
@@ -187,11 +196,14 @@ impl Engine {
             worker.set_onerror(None);
             worker.terminate();
         }
-        if self.is_reading_quiz.get_untracked() {
-            self.receive(Reply::Read(Err("the engine stopped; try again".into())));
-        }
+        self.abandon_uploads("the engine stopped; try again");
         self.live.set(AnswerCache::default());
         self.status.set(Status::Idle);
+    }
+
+    fn abandon_uploads(self, cause: &str) {
+        self.quiz.abandon(cause);
+        self.template.abandon(cause);
     }
 
     fn send(self, request: &Request) {
@@ -251,9 +263,15 @@ impl Engine {
                 self.live.write().add(&job, result);
                 self.job.write_value().take_if(|running| *running == job);
             }
-            Reply::Read(quiz) => {
-                self.is_reading_quiz.set(false);
-                self.quiz.set(Some(quiz));
+            Reply::Quiz(quiz) => self.quiz.receive(quiz),
+            Reply::Template(template) => self.template.receive(template),
+            Reply::DamagedUpload => {
+                let had_started = self.has_started();
+                self.abandon_uploads("the file is damaged: it contradicts itself");
+                self.stop();
+                if had_started {
+                    self.load();
+                }
             }
             Reply::Broken { cause, was_on_gpu } => {
                 self.stop();

@@ -1,5 +1,6 @@
 //! Looking up a model that the visitor names.
 
+use anyorder_shared::Permutation;
 use anyorder_shared::site::{SiteFile, SiteModel};
 use anyorder_web::browser::{Result, fetch_json};
 use serde::Deserialize;
@@ -46,8 +47,9 @@ pub async fn look_up(hub: &str, id: &str) -> Result<SiteModel> {
         (Err(_), Ok(index)) => {
             let index: serde_json::Value = fetch_json(&index.parts[0].url).await?;
             let names = index["weight_map"].as_object().into_iter().flat_map(|map| map.values());
-            let names =
-                std::collections::BTreeSet::from_iter(names.filter_map(|name| name.as_str()));
+            let names = Vec::from_iter(names.filter_map(|name| name.as_str()));
+            let mut names = Permutation::sorting(&names).arrange(&names);
+            names.dedup();
             names.into_iter().map(file).collect::<Result<_>>()?
         }
         (single, _) => vec![single?],

@@ -6,7 +6,9 @@ pub mod choice;
 pub mod draft;
 pub mod engine;
 pub mod hub;
+pub mod parsed;
 pub mod quiz;
+pub mod templates;
 
 use anyorder_shared::Question;
 use anyorder_shared::RunSpec;
@@ -20,6 +22,7 @@ use choice::MethodChoice;
 use draft::{Draft, EditorState};
 use engine::Engine;
 use quiz::QuizCheck;
+use templates::Templates;
 
 /// All of the page's signals, which every tab is handed.
 #[derive(Clone, Copy)]
@@ -32,6 +35,7 @@ pub struct State {
     pub methods: RwSignal<Vec<MethodChoice>>,
     pub keep_order: RwSignal<bool>,
     pub quiz_check: QuizCheck,
+    pub templates: Templates,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -58,6 +62,7 @@ impl State {
             methods,
             keep_order: RwSignal::default(),
             quiz_check: QuizCheck::new(engine),
+            templates: Templates::new(engine),
         }
     }
 

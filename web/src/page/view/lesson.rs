@@ -103,7 +103,8 @@ pub fn Lesson(state: State) -> impl IntoView {
     let step = move || &STEPS[number.get()];
     let methods = Memo::new(move |_| (step().methods)(&state.engine.site.read()));
     let spec = move |choice: &MethodChoice| choice.spec(&state.engine.site.read(), false);
-    state.schedule(move || methods.read().iter().flat_map(spec).collect());
+    let specs = Memo::new(move |_| Vec::from_iter(methods.read().iter().flat_map(spec)));
+    state.schedule(move || specs.get());
 
     let stage = move || {
         let result = |choice| MethodResult::new(state, move || spec(&choice));
@@ -144,7 +145,7 @@ pub fn Lesson(state: State) -> impl IntoView {
                 <h2>{move || step().title}</h2>
                 <p>{move || step().text}</p>
             </div>
-            <Editor state />
+            <Editor state specs />
             <div class="stage">{stage}</div>
             <button id="next" on:click=advance>{move || format!("Next: {} →", next().map_or("Playground", |step| step.label))}</button>
         </div>

@@ -11,8 +11,9 @@ use crate::part::editor::Editor;
 use crate::part::grid::Grid;
 use crate::part::panel::{Bars, MethodResult};
 use crate::part::picker::Picker;
+use crate::part::template::TemplateForm;
 use crate::state::choice::{MethodChoice, conditions};
-use crate::state::{State, address};
+use crate::state::{State, Tab, address};
 use anyorder_shared::metrics::Survey;
 
 #[component]
@@ -69,7 +70,7 @@ pub fn Playground(state: State) -> impl IntoView {
         <h2 class="unseen">"Playground"</h2>
         <div class="playground">
             <div class="side">
-                <Editor state />
+                <Editor state specs />
                 <section class="card tools" aria-label="Settings and export">
                     <label class="switch">
                         <input id="keep-order" type="checkbox" bind:checked=state.keep_order />
@@ -84,6 +85,7 @@ pub fn Playground(state: State) -> impl IntoView {
                         <button id="save-figure" disabled=move || panels().is_none() on:click=save>"Save as SVG"</button>
                     </div>
                     <div role="status">{shown_link}</div>
+                    <TemplateForm state tab=Tab::Playground />
                 </section>
             </div>
             <div class="columns">
@@ -108,11 +110,18 @@ fn MethodCard(state: State, index: usize, ember_order: Memo<Option<Vec<String>>>
         let (spec, question) = (result.spec.get().ok()?, state.editor.question.get().ok()?);
         Some(command::score(&state.engine.site.read().model, &spec, &question))
     };
+    let template = move || command::template_file(&result.spec.get().ok()?).cloned();
+    let save_template = move |_| {
+        if let Some(template) = untrack(template) {
+            export::save(&template.file_name(), "application/toml", &template.to_toml())
+                .unwrap_or_else(|cause| state.engine.notify(cause));
+        }
+    };
     let subtitle = move || result.spec.get().ok().map(|spec| conditions(&spec));
     let remove = move |_| drop(state.methods.write().drain(index..=index));
     view! {
         <section class="card panel" aria-label=format!("Method {}", index + 1)>
-            <Picker engine=state.engine choice set />
+            <Picker state choice set />
             <button class="icon close" aria-label=format!("Remove method {}", index + 1) disabled=move || state.methods.read().len() == 1 on:click=remove>"×"</button>
             <p class="conditions" title=subtitle>{subtitle}</p>
             <Bars result />
@@ -120,6 +129,7 @@ fn MethodCard(state: State, index: usize, ember_order: Memo<Option<Vec<String>>>
             <details>
                 <summary>"Command line"</summary>
                 <code class="command">{command}</code>
+                <button class="save-template small" hidden=move || template().is_none() on:click=save_template>"Save the template that it names"</button>
             </details>
         </section>
     }

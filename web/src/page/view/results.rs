@@ -8,6 +8,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use crate::state::State;
+use crate::state::choice::conditions;
 use crate::state::engine::Engine;
 
 /// How many rows are recomputed.
@@ -21,7 +22,7 @@ const TOLERANCE: f64 = 0.002;
 struct SpotCheck {
     row: PublishedRow,
     entry: usize,
-    key: String,
+    label: String,
     spec: RunSpec,
 }
 
@@ -102,7 +103,7 @@ fn Recompute(engine: Engine, url: String) -> impl IntoView {
         let row = |(spot_check, gap): (SpotCheck, Result<f64>)| {
             let sign = if agrees(&gap) { "✓" } else { "✗" };
             let gap = gap.map_or_else(|cause| cause, |gap| format!("{gap:.1e}"));
-            view! { <tr title=spot_check.row.question.text().to_owned()><td>{spot_check.row.index}</td><td>{spot_check.key}</td><td>{sign} " " {gap}</td></tr> }
+            view! { <tr title=spot_check.row.question.text().to_owned()><td>{spot_check.row.index}</td><td>{spot_check.label}</td><td>{sign} " " {gap}</td></tr> }
         };
         spot_checks.get().into_iter().zip(gaps.get()).map(row).collect_view()
     };
@@ -127,8 +128,16 @@ fn Recompute(engine: Engine, url: String) -> impl IntoView {
 fn sample(published: &Published) -> Vec<SpotCheck> {
     let mut random = fastrand::Rng::with_seed(js_sys::Math::random().to_bits());
     let rows = random.choose_multiple(&published.rows, SAMPLE);
+    // A key names its adapter and template only if another entry has the same method.
+    let differ = published.entries.windows(2).any(|pair| {
+        let (a, b) = (&pair[0].1, &pair[1].1);
+        a.adapter != b.adapter || a.template_choice() != b.template_choice()
+    });
     let spot_checks = |row: &PublishedRow| {
-        let spot_check = |(entry, (key, spec))| SpotCheck { row: row.clone(), entry, key, spec };
+        let spot_check = |(entry, (key, spec)): (usize, (String, RunSpec))| {
+            let label = if differ { format!("{key} ({})", conditions(&spec)) } else { key };
+            SpotCheck { row: row.clone(), entry, label, spec }
+        };
         Vec::from_iter(published.entries.iter().cloned().enumerate().map(spot_check))
     };
     rows.into_iter().flat_map(spot_checks).collect()

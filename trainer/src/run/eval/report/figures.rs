@@ -1,19 +1,27 @@
 //! The figures of an evaluation. Each is `None` where the run has nothing to show in it.
 
 use anyhow::Result;
-use anyorder_shared::metrics::{Metrics, Record};
+use anyorder_shared::metrics::Metrics;
+use anyorder_shared::text::count;
 
 use crate::report::Figure;
-use crate::report::chart::{self, Series, Span, Split};
-use crate::run::eval::{Finished, Summary};
-
-const LEAST_STABLE: usize = 10;
+use crate::report::chart::{self, Series, Span};
+use crate::run::eval::Summary;
 
 fn percent(metrics: &Metrics, name: &str) -> Option<f64> {
     Some(100.0 * metrics.rate(name)?.value)
 }
 
-fn figure<T>(
+fn interval(metrics: &Metrics) -> Option<[f64; 2]> {
+    Some(metrics.rate("mean_accuracy")?.interval.map(|end| 100.0 * end))
+}
+
+/// Every entry has the same questions, and so the same chance.
+fn chance(summary: &Summary) -> Option<f64> {
+    Some(100.0 * summary.methods.first()?.metrics.chance?)
+}
+
+pub(super) fn figure<T>(
     name: &str,
     caption: &str,
     content: impl Iterator<Item = T>,
@@ -29,70 +37,55 @@ pub fn orders(summary: &Summary, title: &str) -> Result<Option<Figure>> {
         let metrics = &entry.metrics;
         Some(Span {
             colour,
-            label: entry.key.clone(),
+            label: entry.label.clone(),
             value: percent(metrics, "mean_accuracy")?,
+            interval: interval(metrics)?,
+            chance: chance(summary),
             ends: [percent(metrics, "min_accuracy")?, percent(metrics, "max_accuracy")?],
             dots: metrics.order_accuracies.iter().map(|accuracy| 100.0 * accuracy).collect(),
         })
     });
-    let caption = "A small dot for each order, a large one for their mean, and a bar from the \
-                   worst order to the best.";
+    let caption = "A small dot for each order, a large one for their mean with a band for its 95% \
+                   interval, and a bar from the worst order to the best.";
     figure("orders", caption, spans, |spans| chart::ranges(title, "Accuracy (%)", spans))
 }
 
 pub fn slots(summary: &Summary) -> Result<Option<Figure>> {
     let graded = summary.methods.iter().filter(|entry| !entry.metrics.slot_recall.is_empty());
     let series = graded.map(|entry| Series {
-        label: entry.key.clone(),
+        label: entry.label.clone(),
         points: ((1..).zip(&entry.metrics.slot_recall))
             .map(|(slot, recall)| (f64::from(slot), 100.0 * recall))
             .collect(),
+        intervals: (entry.metrics.slot_intervals.iter())
+            .map(|ends| ends.map(|end| 100.0 * end))
+            .collect(),
     });
-    let caption = "How often the right option is chosen, by where it stands. A method without a \
-                   favourite slot has a level line.";
-    figure("slots", caption, series, |series| {
-        chart::lines("Recall by slot", ["Slot of the right option", "Recall (%)"], series)
+    let Some(first) = summary.methods.first().map(|entry| &entry.metrics) else { return Ok(None) };
+    let caption = format!(
+        "How often the right option is chosen, by where it stands, with 95% intervals over {}. A \
+         method without a favourite slot has a level line.",
+        count(first.slot_questions, "question")
+    );
+    figure("slots", &caption, series, |series| {
+        let axes = ["Slot of the right option", "Recall (%)"];
+        chart::lines("Recall by slot", axes, series, first.slot_chance.map(|chance| 100.0 * chance))
     })
 }
 
 pub fn cost(summary: &Summary) -> Result<Option<Figure>> {
     let series = summary.methods.iter().filter_map(|entry| {
         let point = (entry.metrics.tokens?, percent(&entry.metrics, "mean_accuracy")?);
-        Some(Series { label: entry.key.clone(), points: vec![point] })
+        Some(Series {
+            label: entry.label.clone(),
+            points: vec![point],
+            intervals: vec![interval(&entry.metrics)?],
+        })
     });
-    let caption = "The tokens that the model computes to answer one question once.";
+    let caption = "The tokens that the model computes to answer one question once, and the 95% \
+                   interval of its accuracy.";
     figure("cost", caption, series, |series| {
-        chart::lines("Accuracy against cost", ["Tokens per question", "Mean accuracy (%)"], series)
+        let axes = ["Tokens per question", "Mean accuracy (%)"];
+        chart::lines("Accuracy against cost", axes, series, chance(summary))
     })
-}
-
-/// The questions that flip most, under the entry with the highest flip rate.
-pub fn least_stable(finished: &Finished) -> Result<Option<Figure>> {
-    let flips = |metrics: &Metrics| percent(metrics, "flip_rate").unwrap_or(0.0);
-    let methods = finished.summary.methods.iter().rev();
-    let Some(entry) = methods.max_by(|a, b| flips(&a.metrics).total_cmp(&flips(&b.metrics))) else {
-        return Ok(None);
-    };
-    let mut splits: Vec<_> =
-        finished.records().into_iter().map(|record| split(record, &entry.key)).collect();
-    splits.retain(|split| split.parts.len() > 1);
-    splits.sort_by(|a, b| a.parts[0].1.total_cmp(&b.parts[0].1));
-    let caption = "Each question's answers, by the share of its orders in which they were given. \
-                   The right one is green.";
-    figure("least-stable", caption, splits.into_iter().take(LEAST_STABLE), |splits| {
-        chart::shares(&format!("The least stable questions under {}", entry.key), splits)
-    })
-}
-
-/// Divides a question's orders by the answer that they got.
-fn split(record: &Record, key: &str) -> Split {
-    let choices = &record.results[key].choices;
-    let right = record.answer.map(|answer| record.text(answer));
-    let part = |(text, times): (&str, usize)| {
-        (text.to_owned(), times as f64 / choices.len() as f64, Some(text) == right)
-    };
-    Split {
-        label: record.question.text().into(),
-        parts: record.tally(key).into_iter().map(part).collect(),
-    }
 }

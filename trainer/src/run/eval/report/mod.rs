@@ -1,31 +1,58 @@
 //! The report of an evaluation.
 
 pub mod figures;
+pub mod study;
 pub mod tables;
+mod unstable;
 
 use std::path::Path;
 
 use anyhow::Result;
 use anyorder_shared::text::count;
 
-use super::{Finished, Summary};
-use crate::report::{Page, Part};
+use super::study::Study;
+use super::{EntryRecord, Finished, Summary};
+use crate::report::{OUTPUTS, Page, Part};
+use crate::run::dir::{RunDir, SETUP};
+use crate::store::file;
 
-/// Writes the page, and its figures and tables.
+/// Writes the page of a run, and its figures and tables.
 pub fn write(folder: &Path, finished: &Finished) -> Result<()> {
     let summary = &finished.summary;
+    let (mut facts, mut parts) = (facts(summary), vec![Part::Table(tables::overview(summary))]);
+    if let Some(study) = &finished.study {
+        facts.push(study::legend(study));
+        facts.extend(study.caveats.clone());
+        parts.extend(study::parts(study)?);
+        file::write_json(&folder.join(Study::FILE), study)?;
+    } else if folder.join(Study::FILE).exists() {
+        // An earlier `--metric` wrote these, and they would pass for this report's.
+        let paths = study::files().map(|name| folder.join(name));
+        paths.filter(|path| path.exists()).try_for_each(|path| file::remove(&path))?;
+    }
     let figures = [
         figures::orders(summary, "Accuracy over the orders")?,
         figures::slots(summary)?,
         figures::cost(summary)?,
-        figures::least_stable(finished)?,
     ];
-    let details = [tables::metrics, tables::differences, tables::positional, tables::subjects];
-    let parts = ([Part::Table(tables::overview(summary))].into_iter())
-        .chain(figures.into_iter().flatten().map(Part::Figure))
-        .chain(details.map(|table| Part::Table(table(summary))));
+    parts.extend(figures.into_iter().flatten().map(Part::Figure));
+    parts.extend(unstable::parts(finished)?);
+    let details =
+        [tables::metrics, tables::differences, tables::sets, tables::positional, tables::subjects];
+    parts.extend(details.map(|table| Part::Table(table(summary))));
     let title = format!("Option order and {}", summary.run.model.origin.name);
-    Page { title, facts: facts(summary), parts: parts.collect() }.write(folder)
+    Page { title, facts, parts }.write(folder)
+}
+
+/// Writes the comparison of several runs to a folder of its own. It replaces only another such.
+pub fn write_study(folder: &Path, study: &Study) -> Result<()> {
+    let dir = RunDir::claim(folder)?;
+    let replaced = if dir.has(Study::FILE) { &[][..] } else { &OUTPUTS };
+    dir.check_unused(&[&[SETUP], replaced].concat())?;
+    // This marks the folder, so it comes first.
+    file::write_json(&folder.join(Study::FILE), study)?;
+    let facts = [study::legend(study)].into_iter().chain(study.caveats.clone()).collect();
+    Page { title: "A comparison of runs".into(), facts, parts: study::parts(study)? }.write(folder)
 }
 
 fn facts(summary: &Summary) -> Vec<String> {
@@ -36,20 +63,33 @@ fn facts(summary: &Summary) -> Vec<String> {
     };
     let devices: Vec<_> = summary.devices.iter().map(String::as_str).collect();
     let mut facts = vec![format!(
-        "{} from {data}, each in up to {} orders, with seed {}, on {}.",
-        count(summary.questions, "question"),
+        "From {data}: {}, each in up to {} orders, with seed {}, on {}.",
+        summary.size(),
         run.orders,
         run.seed,
         devices.join(" and "),
     )];
+    facts.extend(common_conditions(&run.entries));
     let skipped = summary.skipped.iter();
     facts.extend(skipped.map(|(reason, &number)| format!("{number} more skipped: {reason}.")));
-    facts.extend(run.entries.iter().filter(|entry| entry.seen > 0).map(|entry| {
+    let entries = run.entries.iter().zip(run.labels());
+    facts.extend(entries.filter(|(entry, _)| entry.seen > 0).map(|(entry, label)| {
         let seen = count(entry.seen, "question");
-        format!(
-            "{} was trained or validated on {seen} of this data; those are no test of it.",
-            entry.key
-        )
+        format!("{label} was trained or validated on {seen} of this data; those are no test of it.")
     }));
     facts
+}
+
+/// A sentence on the adapter and the template, where the labels leave them out.
+fn common_conditions(entries: &[EntryRecord]) -> Option<String> {
+    let (first, template) = (entries.first()?, entries[0].spec.template_choice());
+    let adapter = first.spec.adapter.as_ref();
+    let adapter = adapter.map_or("no adapter".into(), |name| format!("the adapter {name}"));
+    let is_common = [
+        entries.iter().all(|entry| entry.adapter_sha256 == first.adapter_sha256),
+        entries.iter().all(|entry| entry.spec.template_choice() == template),
+    ];
+    let both = [adapter, format!("the {template} template")].into_iter().zip(is_common);
+    let common = Vec::from_iter(both.filter_map(|(words, is_common)| is_common.then_some(words)));
+    (!common.is_empty()).then(|| format!("Every entry has {}.", common.join(" and ")))
 }

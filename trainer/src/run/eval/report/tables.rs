@@ -1,8 +1,8 @@
 //! The tables of an evaluation.
 
-use anyorder_shared::metrics::Metrics;
+use anyorder_shared::metrics::{Estimate, Metrics};
 
-use crate::report::{Cell, Table, Unit};
+use crate::report::{Cell, Table, Unit, headings};
 use crate::run::eval::Summary;
 
 fn rate(metrics: &Metrics, name: &str) -> Cell {
@@ -24,16 +24,25 @@ fn overview_cells(metrics: &Metrics) -> impl Iterator<Item = Cell> {
         .chain([Cell::Number(metrics.tokens, Unit::Decimals(0))])
 }
 
+/// Flips are over all questions and accuracies over the answered ones, so where those differ both
+/// numbers are shown.
+fn counts(summary: &Summary) -> &'static [&'static str] {
+    if summary.answered < summary.questions { &["questions", "answered"] } else { &[] }
+}
+
 pub fn overview(summary: &Summary) -> Table {
     let rows = summary.methods.iter().map(|entry| {
-        [Cell::text(&entry.key)].into_iter().chain(overview_cells(&entry.metrics)).collect()
+        let sizes = [summary.questions, summary.answered].map(Cell::count);
+        let figures =
+            overview_cells(&entry.metrics).chain(sizes.into_iter().take(counts(summary).len()));
+        [Cell::text(&entry.label)].into_iter().chain(figures).collect()
     });
     Table {
         name: "overview",
         title: "Overview",
         note: "In percent. Accuracy is in the given order, with its 95% interval; mean, worst and \
                best are over the orders. A question flips if two orders get different answers.",
-        header: [&["method"][..], &OVERVIEW].concat(),
+        header: headings(&[&["method"][..], &OVERVIEW, counts(summary)].concat()),
         rows: rows.collect(),
     }
 }
@@ -43,9 +52,9 @@ pub fn metrics(summary: &Summary) -> Table {
         let metrics = &entry.metrics;
         let chat = if record.spec.framing.chat.is_some() { " in a chat" } else { "" };
         let mut row = vec![
-            Cell::text(&entry.key),
+            Cell::text(&entry.label),
             Cell::text(record.spec.adapter.as_deref().unwrap_or("none")),
-            Cell::text(format_args!("{}{chat}", record.spec.template)),
+            Cell::text(format_args!("{}{chat}", record.spec.template_choice())),
             Cell::count(record.spec.framing.shots.len()),
         ];
         row.extend(Metrics::RATES.map(|name| estimate(metrics, name)));
@@ -53,48 +62,67 @@ pub fn metrics(summary: &Summary) -> Table {
         let others =
             [(metrics.brier, 3), (metrics.ece, 3), (metrics.tokens, 0), (metrics.seconds, 3)];
         row.extend(others.map(|(value, decimals)| Cell::Number(value, Unit::Decimals(decimals))));
+        row.extend([metrics.questions, metrics.answered].map(Cell::count));
         row
     });
     let [before, after] = [
         &["method", "adapter", "template", "shots"][..],
-        &["rstd", "brier", "ece", "tokens", "seconds"],
+        &["rstd", "brier", "ece", "tokens", "seconds", "questions", "answered"],
     ];
     Table {
         name: "metrics",
         title: "Every metric",
         note: "Rates are in percent, with 95% intervals. Tokens and seconds are per question.",
-        header: [before, &Metrics::RATES, after].concat(),
+        header: headings(&[before, &Metrics::RATES, after].concat()),
         rows: rows.collect(),
     }
 }
 
 pub fn differences(summary: &Summary) -> Table {
-    let rows = summary.differences.iter().map(|difference| {
-        vec![
-            Cell::text(&difference.method),
-            Cell::text(&difference.baseline),
-            Cell::Estimate(Some(difference.accuracy), Unit::Points),
-            Cell::Estimate(Some(difference.mean_accuracy), Unit::Points),
-        ]
+    let label = |key: &String| {
+        let entry = summary.methods.iter().find(|entry| entry.key == *key);
+        Cell::text(entry.map_or(key, |entry| &entry.label))
+    };
+    let rows = summary.differences.iter().filter_map(|pair| {
+        let leads = [pair.accuracy, pair.mean_accuracy];
+        let (method, leads) = match &summary.baseline {
+            key if *key == pair.baseline => (&pair.method, leads),
+            key if *key == pair.method => (&pair.baseline, leads.map(Estimate::negated)),
+            _ => return None,
+        };
+        let leads = leads.map(|lead| Cell::Estimate(Some(lead), Unit::Points));
+        Some([label(method), label(&summary.baseline)].into_iter().chain(leads).collect())
     });
     Table {
         name: "differences",
         title: "Differences",
         note: "The method's lead over the baseline in points, with paired 95% bootstrap intervals.",
-        header: vec!["method", "baseline", "accuracy", "mean accuracy"],
+        header: headings(&["method", "baseline", "accuracy", "mean accuracy"]),
         rows: rows.collect(),
     }
 }
 
 pub fn subjects(summary: &Summary) -> Table {
     let groups = summary.methods.iter().flat_map(|entry| {
-        entry.subjects.iter().map(|(subject, metrics)| (subject.as_str(), &entry.key, metrics))
+        entry.subjects.iter().map(|(subject, metrics)| (subject.as_str(), &entry.label, metrics))
     });
     Table {
         name: "subjects",
         title: "By subject",
         note: "As in the overview.",
-        ..by_group("subject", groups)
+        ..by_group(summary, "subject", groups)
+    }
+}
+
+pub fn sets(summary: &Summary) -> Table {
+    let groups = summary.methods.iter().flat_map(|entry| {
+        entry.sets.iter().map(|(set, metrics)| (set.as_str(), &entry.label, metrics))
+    });
+    Table {
+        name: "sets",
+        title: "By data set",
+        note: "As in the overview, which pools the questions of all sets.",
+        ..by_group(summary, "set", groups)
     }
 }
 
@@ -102,27 +130,30 @@ pub fn positional(summary: &Summary) -> Table {
     let groups = summary
         .methods
         .iter()
-        .flat_map(|entry| entry.apart.iter().map(|(&name, metrics)| (name, &entry.key, metrics)));
+        .flat_map(|entry| entry.apart.iter().map(|(&name, metrics)| (name, &entry.label, metrics)));
     Table {
         name: "positional",
         title: "Options that depend on the order",
         note: "A positional question has an option such as \"All of the above\", so another order \
                makes it another question. The overview counts both kinds.",
-        ..by_group("kind", groups)
+        ..by_group(summary, "kind", groups)
     }
 }
 
-/// A table without a name or title, with a row for each group's name, method's key and metrics.
+/// A table without a name or title, with a row for each group's name, entry's label and metrics.
 fn by_group<'a>(
+    summary: &Summary,
     heading: &'static str,
     groups: impl Iterator<Item = (&'a str, &'a String, &'a Metrics)>,
 ) -> Table {
     let mut groups: Vec<_> = groups.collect();
     groups.sort_by_key(|&(group, ..)| group);
-    let rows = groups.into_iter().map(|(group, key, metrics)| {
-        let start = [Cell::text(group), Cell::text(key), Cell::count(metrics.questions)];
-        start.into_iter().chain(overview_cells(metrics)).collect()
+    let answered = counts(summary).get(1..).unwrap_or_default();
+    let rows = groups.into_iter().map(|(group, label, metrics)| {
+        let start = [Cell::text(group), Cell::text(label), Cell::count(metrics.questions)];
+        let end = answered.iter().map(|_| Cell::count(metrics.answered));
+        start.into_iter().chain(overview_cells(metrics)).chain(end).collect()
     });
-    let header = [&[heading, "method", "questions"][..], &OVERVIEW].concat();
-    Table { name: "", title: "", note: "", header, rows: rows.collect() }
+    let header = headings(&[&[heading, "method", "questions"][..], &OVERVIEW, answered].concat());
+    Table { header, rows: rows.collect(), ..Table::default() }
 }

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use super::{Stages, begin, described};
 use crate::backend::LocalModel;
 use crate::run::LoadedSpec;
-use crate::run::eval::{Entry, Evaluation, Finished};
+use crate::run::eval::{Entry, Evaluation, Finished, View};
 use crate::run::fit::{Job, Settings};
 use crate::store::adapter::AdapterFiles;
 use crate::store::fitted::FittedFiles;
@@ -34,6 +34,8 @@ pub struct Experiment<'a> {
     pub model: &'a LocalModel,
     /// Supplies the adapter, the template, the framing and the seed of every method.
     pub spec: &'a LoadedSpec,
+    /// Fixes which rows serve which purpose.
+    pub data_seed: u64,
     pub settings: Settings,
     pub amounts: Amounts,
     pub cache: &'a Path,
@@ -52,7 +54,7 @@ struct Results {
 impl Experiment<'_> {
     pub fn run(&self, inputs: &Inputs) -> Result<Summary> {
         let Self { model, amounts, progress, .. } = *self;
-        let (files, seed) = (&model.files, self.spec.seed);
+        let (files, seed) = (&model.files, self.data_seed);
         let prompting = Prompting::new(Method::Standard, Template::Letters)?;
         // Examples and a chat have no say in which questions are used. The tokenising rule does.
         let mut unframed = Framing::default();
@@ -110,6 +112,7 @@ impl Experiment<'_> {
             "settings": self.settings,
             "amounts": self.amounts,
             "seed": self.spec.seed,
+            "data_seed": Some(self.data_seed).filter(|&seed| seed != self.spec.seed),
             "sets": serde_json::Map::from_iter(sets.iter().map(parts)),
         })
     }
@@ -159,6 +162,7 @@ impl Experiment<'_> {
             entries: &entries.collect::<Result<Vec<_>>>()?,
             orders: ORDERS,
             seed: self.spec.seed,
+            view: &View::default(),
             progress: self.progress,
         };
         super::test(&evaluation, self.out, &set.name)

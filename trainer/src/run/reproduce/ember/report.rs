@@ -9,7 +9,7 @@ use super::plan::{ABLATIONS, EMBER, transferred};
 use super::sets::{ARC, OPTIONS, Set};
 use super::{Experiment, Results};
 use crate::report::chart::{self, Series};
-use crate::report::{Cell, Figure, Page, Part, SUMMARY, Table, Unit};
+use crate::report::{Cell, Figure, Page, Part, SUMMARY, Table, Unit, headings};
 use crate::run::eval::Finished;
 use crate::store::file;
 
@@ -37,6 +37,7 @@ pub fn write(
 fn facts(experiment: &Experiment, sets: &[Set]) -> Vec<String> {
     let Experiment { settings, model, spec, .. } = experiment;
     let (device, adapter, seed) = (&model.device, &spec.adapter_files, spec.seed);
+    let template = spec.template_choice();
     let sizes = sets.iter().map(|Set { name, fitting, validation, test }| {
         format!("{name} ({}, {}, {})", fitting.rows.len(), validation.rows.len(), test.rows.len())
     });
@@ -47,7 +48,7 @@ fn facts(experiment: &Experiment, sets: &[Set]) -> Vec<String> {
         ),
         format!(
             "Selectors are {} channels wide, and learn for up to {} epochs in batches of {} at a \
-             rate of {}. The model has {}, the letters template and seed {seed}, on {device}.",
+             rate of {}. The model has {}, the {template} template and seed {seed}, on {device}.",
             settings.network.width,
             settings.epochs,
             settings.batch,
@@ -87,8 +88,8 @@ fn by_set<'a>(
     keys.into_iter().map(row).collect()
 }
 
-fn header(first: &'static str) -> Vec<&'static str> {
-    [&[first][..], &DOMAINS.map(|(name, _)| name), &["mmlu", ARC]].concat()
+fn header(first: &'static str) -> Vec<String> {
+    headings(&[&[first][..], &DOMAINS.map(|(name, _)| name), &["mmlu", ARC]].concat())
 }
 
 fn accuracy(results: &Results) -> Table {
@@ -130,8 +131,10 @@ fn letters(sets: &[Letters]) -> Result<[Figure; 2]> {
                 .zip(of(letters))
                 .map(|(slot, value)| (f64::from(slot), 100.0 * value))
                 .collect(),
+            intervals: Vec::new(),
         });
-        let svg = chart::lines(title, ["Letter, from 1 for A", axis], &Vec::from_iter(series))?;
+        let axes = ["Letter, from 1 for A", axis];
+        let svg = chart::lines(title, axes, &Vec::from_iter(series), None)?;
         anyhow::Ok(Figure { name: name.into(), caption: caption.into(), svg })
     };
     let recall = [
@@ -173,7 +176,7 @@ fn ablations(results: &Results) -> Table {
         title: "Ablations",
         note: "On all sets together, in percent. The gain is over the base model's mean over the \
                orders, with its paired 95% interval. EMBER's own decay is 0.5.",
-        header: vec!["variant", "accuracy", "all right", "gain"],
+        header: headings(&["variant", "accuracy", "all right", "gain"]),
         rows: keys.map(row).collect(),
     }
 }
@@ -202,7 +205,15 @@ fn option_counts(results: &Results) -> Table {
         title: "Numbers of options",
         note: "ARC-Challenge with wrong options dropped, or borrowed from other questions, and a \
                selector for each number. Mean accuracy over the orders, in percent.",
-        header: vec!["options", STANDARD, "sorted", "vote", EMBER.key, "direct", "gain of ember"],
+        header: headings(&[
+            "options",
+            STANDARD,
+            "sorted",
+            "vote",
+            EMBER.key,
+            "direct",
+            "gain of ember",
+        ]),
         rows: tests.into_iter().map(row).collect(),
     }
 }
@@ -219,7 +230,7 @@ fn transfer(Results { tests, .. }: &Results) -> Table {
         name: "transfer",
         title: "Transfer between sets",
         note: "The gain over the base model of each set's selector, on the set of each column.",
-        header: header("fitted on").into_iter().filter(|&name| name != "mmlu").collect(),
+        header: header("fitted on").into_iter().filter(|name| name != "mmlu").collect(),
         rows: tests.iter().map(row).collect(),
     }
 }

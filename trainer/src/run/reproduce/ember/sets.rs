@@ -44,9 +44,8 @@ pub struct Splitter<'a> {
 }
 
 impl Inputs {
-    pub fn gather(folder: Option<&Path>, progress: &Progress) -> Result<Self> {
+    pub fn gather(folder: Option<&Path>, reader: &Reader) -> Result<Self> {
         let search = Search::new(folder)?;
-        let reader = Reader::new(progress);
         let mmlu = reader.read(&search.find("mmlu:test", "*_test.csv", None)?)?;
         let domain = |(name, subjects): (&str, &str)| {
             let rows_of = |subject| {
@@ -54,7 +53,7 @@ impl Inputs {
             };
             let rows: Vec<_> = subjects.split(' ').flat_map(rows_of).cloned().collect();
             ensure!(!rows.is_empty(), "the data has no MMLU subject of the domain {name}");
-            Ok(Questions { rows, sources: mmlu.sources.clone() })
+            Ok(Questions { rows, sources: mmlu.sources.clone(), sets: Vec::new() })
         };
         let parts = [("test", "Test"), ("validation", "Dev"), ("train", "Train")];
         let arc = parts.into_iter().map(|(split, part)| {
@@ -81,6 +80,7 @@ impl Splitter<'_> {
                 Questions {
                     rows: split_off_sample(&mut rest.rows, size, self.seed),
                     sources: rest.sources.clone(),
+                    sets: Vec::new(),
                 }
             });
             sets.push(self.sampled(name, [test, validation, rest])?);
@@ -109,7 +109,7 @@ impl Splitter<'_> {
         &self,
         name: &str,
         questions: &Questions,
-        seen: &mut HashSet<[String; 2]>,
+        seen: &mut HashSet<[String; 3]>,
     ) -> Result<Questions> {
         let filter = QuestionFilter {
             prompter: self.prompter,
@@ -129,7 +129,7 @@ impl Splitter<'_> {
                 Ok(_) => Ok(row.clone()),
             })
         })?;
-        Ok(Questions { rows, sources: questions.sources.clone() })
+        Ok(Questions { rows, sources: questions.sources.clone(), sets: Vec::new() })
     }
 }
 
@@ -161,7 +161,12 @@ fn with_options(part: &Questions, count: usize, seed: u64) -> Result<Questions> 
             candidates.filter(|option| seen.insert(*option)).take(count).collect();
         random.shuffle(&mut options);
         let answer = options.iter().position(|&option| Some(option) == right);
-        *example = Example::new(Question::new(question.text(), options)?, answer)?;
+        let bare = Question::new(question.text(), options)?;
+        let columns = question.columns().iter();
+        *example = Example::new(
+            columns.fold(bare, |own, (name, value)| own.with_column(name, value)),
+            answer,
+        )?;
     }
     Ok(changed)
 }

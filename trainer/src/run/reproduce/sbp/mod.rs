@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use super::{Stages, begin, described};
 use crate::backend::LocalModel;
 use crate::run::LoadedSpec;
-use crate::run::eval::{Entry, Evaluation, Finished};
+use crate::run::eval::{Entry, Evaluation, Finished, View};
 use crate::run::perplexity::{Losses, Text};
 use crate::run::train::{Job, Resources, Settings};
 use crate::store::adapter::AdapterFiles;
@@ -34,6 +34,8 @@ pub struct Experiment<'a> {
     pub model: &'a LocalModel,
     /// Supplies the template, the framing and the seed of every arm.
     pub spec: &'a LoadedSpec,
+    /// Fixes which rows serve which purpose.
+    pub data_seed: u64,
     /// The settings of every arm, except for the loss, which is the arm's own.
     pub settings: Settings,
     pub amounts: Amounts,
@@ -53,7 +55,7 @@ struct Results {
 impl Experiment<'_> {
     pub fn run(&self, inputs: &Inputs) -> Result<Summary> {
         let Self { model, spec, amounts, progress, .. } = *self;
-        let (files, seed) = (&model.files, spec.seed);
+        let (files, seed) = (&model.files, self.data_seed);
         let text = Text::read(&inputs.text, amounts.lines, seed, progress)?;
         let standard = spec.with(Method::Standard, None, None)?;
         let prompter = standard.prompter(&files.config, &files.tokenizer)?;
@@ -98,6 +100,7 @@ impl Experiment<'_> {
             "settings": self.settings,
             "amounts": self.amounts,
             "seed": self.spec.seed,
+            "data_seed": Some(self.data_seed).filter(|&seed| seed != self.spec.seed),
             "training": described(&split.training),
             "tests": tests,
             "text_sha256": file::sha256(text.lines.join("\n").as_bytes()),
@@ -141,6 +144,7 @@ impl Experiment<'_> {
             entries: &TESTED_METHODS.into_iter().map(entry).collect::<Result<Vec<_>>>()?,
             orders: self.amounts.orders,
             seed: self.spec.seed,
+            view: &View::default(),
             progress: self.progress,
         };
         super::test(&evaluation, self.out, name)

@@ -8,7 +8,7 @@ use super::plan::{ARMS, SBP, STANDARD, TREATMENT};
 use super::split::Split;
 use super::{Experiment, Results};
 use crate::report::chart::{self, Span};
-use crate::report::{Cell, Figure, Page, Part, SUMMARY, Table, Unit};
+use crate::report::{Cell, Figure, Page, Part, SUMMARY, Table, Unit, headings};
 use crate::run::eval::report::figures;
 use crate::run::train::CURVES;
 use crate::store::file;
@@ -42,7 +42,7 @@ pub fn write(
 
 fn facts(experiment: &Experiment, split: &Split, results: &Results) -> Vec<String> {
     let Experiment { settings, amounts, model, spec, .. } = experiment;
-    let (device, template, seed) = (&model.device, spec.template, spec.seed);
+    let (device, template, seed) = (&model.device, spec.template_choice(), spec.seed);
     let sets: Vec<_> = (results.tests.iter())
         .map(|(name, test)| format!("{name} ({})", test.summary.questions))
         .collect();
@@ -73,13 +73,15 @@ fn best_of_two(results: &Results) -> Result<Figure> {
             let [value, worst, best] = ["accuracy", "worst_of_2", "best_of_2"]
                 .map(|name| metrics.rate(name).map(|rate| 100.0 * rate.value));
             let label = format!("{set}: {name}");
-            Some(Span { label, colour, value: value?, ends: [worst?, best?], dots: Vec::new() })
+            let interval = metrics.rate("accuracy")?.interval.map(|end| 100.0 * end);
+            let (ends, chance) = ([worst?, best?], metrics.chance.map(|chance| 100.0 * chance));
+            Some(Span { label, colour, value: value?, interval, ends, chance, dots: Vec::new() })
         })
     });
     Ok(Figure {
         name: "best-of-2".into(),
-        caption: "The dot is the given order. The bar runs from right in both the given and the \
-                  reversed order to right in either."
+        caption: "The dot is the given order, and the band its 95% interval. The bar runs from \
+                  right in both the given and the reversed order to right in either."
             .into(),
         svg: chart::ranges("Best and worst of two orders", "Accuracy (%)", &Vec::from_iter(spans))?,
     })
@@ -102,7 +104,7 @@ fn accuracy(results: &Results) -> Table {
         title: "Accuracy and calibration",
         note: "Accuracy is the mean over the orders in percent, with its 95% interval. Lower Brier \
                scores and calibration errors are better.",
-        header: vec!["set", "method", "accuracy", "brier", "ece"],
+        header: headings(&["set", "method", "accuracy", "brier", "ece"]),
         rows: rows.collect(),
     }
 }
@@ -123,7 +125,7 @@ impl Summary {
             title: "Perplexity",
             note: "The rise is in percent, with its paired 95% interval over lines. The claim is \
                    that it stays below 5%.",
-            header: vec!["adapter", "perplexity before", "after", "rise", "verdict"],
+            header: headings(&["adapter", "perplexity before", "after", "rise", "verdict"]),
             rows: rows.collect(),
         }
     }

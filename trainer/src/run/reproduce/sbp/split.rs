@@ -54,6 +54,7 @@ impl Splitter<'_> {
         let mut hold_out = |one_in: usize| Questions {
             rows: split_off_sample(&mut training.rows, all.div_ceil(one_in), seed),
             sources: training.sources.clone(),
+            sets: Vec::new(),
         };
         let mut tests = vec![(HELD_OUT.to_owned(), hold_out(TESTED).sample(amounts.test, seed))];
         let validation = hold_out(VALIDATED).sample(amounts.validation, seed);

@@ -1,0 +1,29 @@
+//! A user's template, from its file.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use anyorder_shared::{CustomTemplate, TemplateChoice};
+
+/// More than a template may have, so that a file of any size is refused without being read.
+const MOST_BYTES_READ: u64 = 1 << 20;
+
+/// Reads the TOML file at `path`, whose stem names the template.
+pub fn read(path: &Path) -> Result<CustomTemplate> {
+    let (shown, mut bytes) = (path.display(), Vec::new());
+    (File::open(path).and_then(|file| file.take(MOST_BYTES_READ).read_to_end(&mut bytes)))
+        .with_context(|| format!("cannot read the template {shown}"))?;
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    CustomTemplate::parse(&name, &bytes).with_context(|| shown.to_string())
+}
+
+/// Names `template` in a message that sets it against `other`, which may be an edited file of the
+/// same name.
+pub fn template_beside(template: &TemplateChoice, other: &TemplateChoice) -> String {
+    match template != other && template.to_string() == other.to_string() {
+        true => format!("another wording of the {template} template"),
+        false => format!("the {template} template"),
+    }
+}
