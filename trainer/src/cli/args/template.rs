@@ -16,9 +16,9 @@ pub enum TemplateArgument {
     File(PathBuf),
 }
 
-/// Takes a file, and otherwise parses and lists the names as any other choice does.
+/// Takes a file, and otherwise parses and lists these templates' names as any other choice does.
 #[derive(Clone)]
-pub struct Parser;
+pub struct Parser(&'static [Template]);
 
 impl TemplateArgument {
     /// What `text` names, unless it is neither a template's name nor looks like a file.
@@ -28,6 +28,11 @@ impl TemplateArgument {
             || path.exists() && !path.is_dir();
         let built_in = text.to_str().and_then(|name| name.parse().ok()).map(Self::BuiltIn);
         built_in.or_else(|| is_file.then(|| Self::File(path.into())))
+    }
+
+    /// A parser that takes no built-in template but these.
+    pub fn among(templates: &'static [Template]) -> Parser {
+        Parser(templates)
     }
 
     pub fn load(&self) -> Result<TemplateChoice> {
@@ -42,15 +47,17 @@ impl TemplateArgument {
     }
 }
 
-fn names() -> impl TypedValueParser<Value = Template> {
-    one_of(Template::ALL, Template::name, Template::summary)
+impl Parser {
+    fn names(&self) -> impl TypedValueParser<Value = Template> {
+        one_of(self.0, Template::name, Template::summary)
+    }
 }
 
 impl ValueParserFactory for TemplateArgument {
     type Parser = Parser;
 
     fn value_parser() -> Parser {
-        Parser
+        Parser(Template::ALL)
     }
 }
 
@@ -64,12 +71,12 @@ impl TypedValueParser for Parser {
         text: &OsStr,
     ) -> Result<TemplateArgument, clap::Error> {
         match TemplateArgument::of(text) {
-            Some(template) => Ok(template),
-            None => names().parse_ref(command, argument, text).map(TemplateArgument::BuiltIn),
+            Some(file @ TemplateArgument::File(_)) => Ok(file),
+            _ => self.names().parse_ref(command, argument, text).map(TemplateArgument::BuiltIn),
         }
     }
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        Some(Box::new(Vec::from_iter(names().possible_values()?).into_iter()))
+        Some(Box::new(Vec::from_iter(self.names().possible_values()?).into_iter()))
     }
 }

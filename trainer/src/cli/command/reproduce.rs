@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use anyorder_shared::Method;
 use anyorder_shared::progress::Progress;
+use anyorder_shared::{Method, Template};
 
 use crate::cli::args::{
     BaseModel, DataSeed, FileOptions, FramingOptions, ModelOptions, Overrides, ResourceOptions,
@@ -61,6 +61,7 @@ pub struct Sbp {
 
     /// The prompt's wording, by name or as a TOML file
     #[arg(long, value_name = "NAME|FILE", default_value = "list")]
+    #[arg(value_parser = TemplateArgument::among(&[Template::List, Template::Paper]))]
     template: TemplateArgument,
 
     /// The settings to start from, except for the loss
@@ -100,6 +101,7 @@ pub struct Ember {
 
     /// The prompt's wording, by name or as a TOML file. It must have letters
     #[arg(long, value_name = "NAME|FILE", default_value = "letters")]
+    #[arg(value_parser = TemplateArgument::among(&[Template::Letters]))]
     template: TemplateArgument,
 
     #[command(flatten)]
