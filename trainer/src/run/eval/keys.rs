@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::labels::distinct_names;
+use super::labels::template_names;
 use crate::run::LoadedSpec;
 
 /// One of the things that a run compares.
@@ -22,7 +22,9 @@ impl Entry {
                 specs.push(spec);
             }
         }
-        let keys: Vec<_> = specs.iter().map(|spec| key_among(spec, &specs)).collect();
+        let templates = template_names(specs.iter().map(|spec| &**spec));
+        let key = |(spec, template): (_, String)| key_among(spec, &template, &specs);
+        let keys: Vec<_> = specs.iter().zip(templates).map(key).collect();
         if let Some((_, key)) =
             keys.iter().enumerate().find(|(index, key)| keys[..*index].contains(key))
         {
@@ -34,7 +36,7 @@ impl Entry {
     }
 }
 
-fn key_among(spec: &LoadedSpec, all: &[LoadedSpec]) -> String {
+fn key_among(spec: &LoadedSpec, template: &str, all: &[LoadedSpec]) -> String {
     let (same_adapter, other_adapter): (Vec<_>, Vec<_>) = (all.iter())
         .filter(|other| other.method == spec.method)
         .partition(|other| other.has_adapter_of(spec));
@@ -54,11 +56,7 @@ fn key_among(spec: &LoadedSpec, all: &[LoadedSpec]) -> String {
         key += files.map_or(spec.adapter.as_deref().unwrap_or("none"), |files| &files.name);
     }
     if !worded_otherwise.is_empty() {
-        let templates = all.iter().map(|own| own.template_choice());
-        let names = distinct_names(templates.map(|template| (template.to_string(), template)));
-        let own = all.iter().position(|own| own.template_choice() == spec.template_choice());
-        key += "@";
-        key.extend(own.map(|index| names[index].as_str()));
+        key += &format!("@{template}");
     }
     key
 }

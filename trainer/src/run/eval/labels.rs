@@ -37,11 +37,10 @@ impl<'a> Traits<'a> {
 /// Labels of the form `METHOD+ADAPTER@TEMPLATE, 5-shot, chat`, with each part only if the entries
 /// differ in it. No two are equal.
 pub fn labels(all: &[Traits]) -> Vec<String> {
-    let templates = all.iter().map(|own| own.spec.template_choice());
     let chat = |own: &Traits| if own.spec.framing.chat.is_some() { "chat" } else { "no chat" };
     let parts = [
         ("+", distinct_names(all.iter().map(|own| own.adapter.clone()))),
-        ("@", distinct_names(templates.map(|template| (template.to_string(), template)))),
+        ("@", template_names(all.iter().map(|own| own.spec))),
         (", ", all.iter().map(|own| format!("{}-shot", own.spec.framing.shots.len())).collect()),
         (", ", all.iter().map(|own| chat(own).into()).collect()),
     ];
@@ -51,6 +50,12 @@ pub fn labels(all: &[Traits]) -> Vec<String> {
         (format!("{}{shown}{}", own.method, own.ending), index)
     };
     distinct_names(all.iter().enumerate().map(label))
+}
+
+/// The name of each spec's template, which tells it from an edited file of the same name.
+pub fn template_names<'a>(specs: impl Iterator<Item = &'a RunSpec>) -> Vec<String> {
+    let templates = specs.map(RunSpec::template_choice);
+    distinct_names(templates.map(|template| (template.to_string(), template)))
 }
 
 /// Each thing's name, with `~2` and so on where an earlier thing that is not equal has that name.

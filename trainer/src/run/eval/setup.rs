@@ -66,7 +66,14 @@ pub struct SetRecord<'a> {
     pub name: String,
     pub files: &'a [Source],
     /// The indices of its records.
-    pub rows: Range<usize>,
+    rows: Range<usize>,
+}
+
+impl SetRecord<'_> {
+    /// Those of a run's records that belong to it.
+    pub fn among<'r>(&self, records: &[&'r Record]) -> Vec<&'r Record> {
+        records.iter().copied().filter(|record| self.rows.contains(&record.index)).collect()
+    }
 }
 
 impl Setup {

@@ -96,8 +96,7 @@ impl Finished {
         let asked: Vec<_> = records.iter().collect();
         let (entries, sets) = (run.entries.iter().zip(run.labels()), run.sets());
         let methods = entries.map(|(entry, label)| EntrySummary::new(entry, label, &sets, &asked));
-        let study = Study::new(&[(&run, asked.clone())], view)?;
-        let study = Some(study).filter(|study| study.has_sets_or_seeds() || view.metric.is_some());
+        let study = Study::of_run((&run, asked.clone()), view)?;
         study.iter().flat_map(|study| &study.caveats).for_each(|caveat| progress.notice(caveat));
         let summary = Summary {
             version: VERSION,
@@ -136,10 +135,7 @@ impl Summary {
 
 impl EntrySummary {
     fn new(entry: &EntryRecord, label: String, sets: &[SetRecord], records: &[&Record]) -> Self {
-        let of_set = |set: &SetRecord| {
-            let own = records.iter().copied().filter(|record| set.rows.contains(&record.index));
-            (set.name.clone(), Vec::from_iter(own))
-        };
+        let of_set = |set: &SetRecord| (set.name.clone(), set.among(records));
         let by_set = Vec::from_iter(sets.iter().filter(|_| sets.len() > 1).map(of_set));
         let mean_of_sets = |name| {
             let values = by_set.iter().map(|(_, own)| Metrics::by_question(name, own, &entry.key));

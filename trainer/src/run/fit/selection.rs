@@ -65,10 +65,11 @@ pub fn fit(job: &Job, model: &Model, output: &Output) -> Result<Fitted> {
         }
         Selector::untrained(method, &files.config, network, seed)
     };
-    check_memory(&untrained(job.spec.method)?, &questions[..training.len()], job)?;
-    // EMBER reads only the options that it can move, and its control reads all.
+    let reader = untrained(job.spec.method)?;
+    check_memory(&reader, &questions[..training.len()], job)?;
     let read =
-        |method| pollster::block_on(untrained(method)?.read(&files.tokenizer, model, &questions));
+        |reader: Selector| pollster::block_on(reader.read(&files.tokenizer, model, &questions));
+    let mut inputs = read(reader)?;
     let train = |method, inputs: &[SelectorInput], outcomes: &[Outcomes]| {
         let objective = settings.objective;
         let task = Selection { inputs, outcomes, training: training.len(), objective };
@@ -77,16 +78,18 @@ pub fn fit(job: &Job, model: &Model, output: &Output) -> Result<Fitted> {
 
     let direct_outcomes: Vec<_> = examples.iter().map(Outcomes::of_options).collect();
     if job.spec.method == Method::Direct {
-        let (control, history) = train(Method::Direct, &read(Method::Direct)?, &direct_outcomes)?;
+        let (control, history) = train(Method::Direct, &inputs, &direct_outcomes)?;
         return output.write(control, Some(&history));
     }
-    let inputs = read(Method::Ember)?;
     let table = table::build(job, model, &questions)?;
     let outcomes: Vec<_> = examples.iter().zip(&table).map(Outcomes::of_orders).collect();
     let (mut selector, history) = train(Method::Ember, &inputs, &outcomes)?;
-    drop(inputs);
-    let (control, control_history) =
-        train(Method::Direct, &read(Method::Direct)?, &direct_outcomes)?;
+    // EMBER reads only the options that it can move, and its control reads all.
+    if questions.iter().any(|question| !question.pinned().is_empty()) {
+        inputs.clear();
+        inputs = read(untrained(Method::Direct)?)?;
+    }
+    let (control, control_history) = train(Method::Direct, &inputs, &direct_outcomes)?;
 
     let over_orders =
         |outcome: &Outcomes| mean(&Vec::from_iter(outcome.is_right.iter().copied().map(f64::from)));

@@ -48,8 +48,10 @@ impl TrainedOn {
 
     /// A question that was learnt without its passage has been seen too.
     pub fn has(&self, row: &Row) -> bool {
-        let identities = [identity, identity_without_context].map(|of| of(row.example.question()));
-        identities.into_iter().any(|identity| self.questions.contains(&mark(identity)))
+        let question = row.example.question();
+        let is_marked = |identity| self.questions.contains(&mark(identity));
+        is_marked(identity(question))
+            || question.context().is_some() && is_marked(identity_without_context(question))
     }
 
     /// A notice, if any of `rows` is recorded here. It begins with `learner`, such as `the adapter

@@ -1,9 +1,12 @@
 //! The tables of an evaluation.
 
+use std::collections::BTreeMap;
+
 use anyorder_shared::metrics::{Estimate, Metrics};
 
 use crate::report::{Cell, Table, Unit, headings};
 use crate::run::eval::Summary;
+use crate::run::eval::summary::EntrySummary;
 
 fn rate(metrics: &Metrics, name: &str) -> Cell {
     Cell::Number(metrics.rate(name).map(|rate| rate.value), Unit::Percent)
@@ -103,50 +106,42 @@ pub fn differences(summary: &Summary) -> Table {
 }
 
 pub fn subjects(summary: &Summary) -> Table {
-    let groups = summary.methods.iter().flat_map(|entry| {
-        entry.subjects.iter().map(|(subject, metrics)| (subject.as_str(), &entry.label, metrics))
-    });
     Table {
         name: "subjects",
         title: "By subject",
         note: "As in the overview.",
-        ..by_group(summary, "subject", groups)
+        ..by_group(summary, "subject", |entry| &entry.subjects)
     }
 }
 
 pub fn sets(summary: &Summary) -> Table {
-    let groups = summary.methods.iter().flat_map(|entry| {
-        entry.sets.iter().map(|(set, metrics)| (set.as_str(), &entry.label, metrics))
-    });
     Table {
         name: "sets",
         title: "By data set",
         note: "As in the overview, which pools the questions of all sets.",
-        ..by_group(summary, "set", groups)
+        ..by_group(summary, "set", |entry| &entry.sets)
     }
 }
 
 pub fn positional(summary: &Summary) -> Table {
-    let groups = summary
-        .methods
-        .iter()
-        .flat_map(|entry| entry.apart.iter().map(|(&name, metrics)| (name, &entry.label, metrics)));
     Table {
         name: "positional",
         title: "Options that depend on the order",
         note: "A positional question has an option such as \"All of the above\", so another order \
                makes it another question. The overview counts both kinds.",
-        ..by_group(summary, "kind", groups)
+        ..by_group(summary, "kind", |entry| &entry.apart)
     }
 }
 
 /// A table without a name or title, with a row for each group's name, entry's label and metrics.
-fn by_group<'a>(
+fn by_group<Name: AsRef<str>>(
     summary: &Summary,
-    heading: &'static str,
-    groups: impl Iterator<Item = (&'a str, &'a String, &'a Metrics)>,
+    heading: &str,
+    groups_of: fn(&EntrySummary) -> &BTreeMap<Name, Metrics>,
 ) -> Table {
-    let mut groups: Vec<_> = groups.collect();
+    let mut groups = Vec::from_iter(summary.methods.iter().flat_map(|entry| {
+        groups_of(entry).iter().map(|(name, metrics)| (name.as_ref(), &entry.label, metrics))
+    }));
     groups.sort_by_key(|&(group, ..)| group);
     let answered = counts(summary).get(1..).unwrap_or_default();
     let rows = groups.into_iter().map(|(group, label, metrics)| {

@@ -30,6 +30,11 @@ impl<'a> Member<'a> {
         self.entry.adapter_recipe.as_deref().or(self.entry.adapter_sha256.as_deref())
     }
 
+    /// The same for what was fitted.
+    fn fitted_kind(self) -> Option<&'a str> {
+        self.entry.fitted_recipe.as_deref().or(self.entry.fitted_sha256.as_deref())
+    }
+
     fn has_model_of(self, other: Self) -> bool {
         let (ours, theirs) = (&self.setup.model, &other.setup.model);
         ours.identity().admits(&theirs.identity())
@@ -40,11 +45,12 @@ impl<'a> Member<'a> {
         let unseeded = |Self { entry, .. }: Self| {
             let mut spec = RunSpec { adapter: None, fitted: None, seed: 0, ..entry.spec.clone() };
             let shots = std::mem::take(&mut spec.framing.shots).len();
-            (spec, shots, entry.fitted_recipe.as_ref().or(entry.fitted_sha256.as_ref()))
+            (spec, shots)
         };
         self.has_model_of(other)
             && self.setup.precision == other.setup.precision
             && self.adapter_kind() == other.adapter_kind()
+            && self.fitted_kind() == other.fitted_kind()
             && self.pins() == other.pins()
             && unseeded(self) == unseeded(other)
             // Under one seed, other examples come from another file.
@@ -124,13 +130,10 @@ impl<'a> Group<'a> {
 
 fn labelled(groups: &[Vec<Vec<Member>>]) -> Vec<String> {
     let firsts = Vec::from_iter(groups.iter().map(|seeds| seeds[0][0]));
-    let models = distinct_names(firsts.iter().map(|&member| {
-        let name = file::last_part(&member.setup.model.origin.name);
+    let models = distinct_names(firsts.iter().enumerate().map(|(index, &member)| {
         // The same weights may go by another name in another run.
-        let first = firsts.iter().position(|other| other.has_model_of(member));
-        let name =
-            first.map_or(name, |index| file::last_part(&firsts[index].setup.model.origin.name));
-        (name.to_owned(), first)
+        let first = firsts.iter().position(|other| other.has_model_of(member)).unwrap_or(index);
+        (file::last_part(&firsts[first].setup.model.origin.name).to_owned(), first)
     }));
     let traits = |(seeds, model): (&Vec<Vec<Member<'_>>>, &String)| {
         let (first, spec) = (seeds[0][0], &seeds[0][0].entry.spec);
@@ -140,9 +143,7 @@ fn labelled(groups: &[Vec<Vec<Member>>]) -> Vec<String> {
             ))
         };
         let has_namesake = firsts.iter().any(|other| {
-            let [ours, theirs] = [first, *other]
-                .map(|own| own.entry.fitted_recipe.as_ref().or(own.entry.fitted_sha256.as_ref()));
-            other.entry.spec.method == spec.method && ours != theirs
+            other.entry.spec.method == spec.method && other.fitted_kind() != first.fitted_kind()
         });
         let fitted = names(|spec| &spec.fitted).filter(|_| has_namesake);
         let method =

@@ -126,9 +126,12 @@ impl Study {
         })
     }
 
-    /// Whether it shows more than the overview of a run does.
-    pub fn has_sets_or_seeds(&self) -> bool {
-        self.sets.len() > 1 || self.rows.iter().any(|row| row.seeds > 1)
+    /// The study of one run, unless its overview shows as much.
+    pub fn of_run(run: Run, view: &View) -> Result<Option<Self>> {
+        let (setup, _) = run;
+        let has_seeds = || Group::all(&[setup]).iter().any(|group| group.seeds.len() > 1);
+        let is_wanted = view.metric.is_some() || setup.sets().len() > 1 || has_seeds();
+        is_wanted.then(|| Self::new(&[run], view)).transpose()
     }
 }
 

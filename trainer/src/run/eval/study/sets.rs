@@ -31,8 +31,7 @@ impl<'a> SharedSet<'a> {
         let mut sets: Vec<(Value, Self)> = Vec::new();
         for (run, (setup, records)) in runs.iter().enumerate() {
             for set in setup.sets() {
-                let own = records.iter().copied().filter(|record| set.rows.contains(&record.index));
-                let (own, content) = (Vec::from_iter(own), content(set.files));
+                let (own, content) = (set.among(records), content(set.files));
                 let is_same = |(theirs, other): &(Value, Self)| {
                     *theirs == content && !other.by_run.contains_key(&run)
                 };
