@@ -45,7 +45,7 @@ within_a_minute() {
 # A registry mirror may lack a version that the tool's own lock file names.
 install_crate() {
   say "Building $1 $2 into $TOOLS (a few minutes, once)"
-  local install=(cargo install --debug --force --root "$TOOLS" --target-dir "$TOOLS/build" "$1" --version "$2" --bin "$3")
+  local install=(cargo install --debug --force --root "$TOOLS" --target-dir "$TOOLS/build" "$1" --version "$2" --bin "$3" "${@:4}")
   CARGO_PROFILE_DEV_DEBUG=false "${install[@]}" --locked || "${install[@]}"
   rm -rf "$TOOLS/build"
 }
@@ -56,18 +56,18 @@ need_web_tools() {
   version=$(awk -F'"' '$0 == "name = \"wasm-bindgen\"" { getline; print $2 }' Cargo.lock)
   [[ $(wasm-bindgen --version 2>/dev/null) == "wasm-bindgen $version" ]] ||
     install_crate wasm-bindgen-cli "$version" wasm-bindgen
-  need_trunk
+  have wasm-split-cli ||
+    install_crate wasm_split_cli_support 0.2.4 wasm-split-cli --features build-binary
+  have trunk || install_tool trunk 0.21.14
 }
 
-# conda-forge's build spares compiling it, which takes about ten minutes on two cores.
-need_trunk() {
-  local version=0.21.14
-  have trunk && return
-  if have micromamba && say "Installing trunk $version from conda-forge into $TOOLS/trunk" &&
-    micromamba create --yes --quiet --prefix "$TOOLS/trunk" --channel conda-forge trunk=$version >&2; then
-    mkdir -p "$TOOLS/bin" && ln -sf ../trunk/bin/trunk "$TOOLS/bin/trunk"
+# conda-forge's build spares compiling the tool, which for trunk takes about ten minutes on two cores.
+install_tool() {
+  if have micromamba && say "Installing $1 $2 from conda-forge into $TOOLS/$1" &&
+    micromamba create --yes --quiet --prefix "$TOOLS/$1" --channel conda-forge "$1=$2" >&2; then
+    mkdir -p "$TOOLS/bin" && ln -sf "../$1/bin/$1" "$TOOLS/bin/$1"
   else
-    install_crate trunk $version trunk
+    install_crate "$1" "$2" "$1"
   fi
 }
 
@@ -86,6 +86,15 @@ need_browser() {
   fi
   ((${#missing[@]})) || return 0
   install_into_system "${missing[@]}"
+}
+
+# Sets ANYORDER_BROWSERS where apt offers Firefox and WebKit. Elsewhere their tests are skipped.
+need_other_browsers() {
+  have apt-get || return 0
+  have firefox || have firefox-esr || install_into_system firefox-esr
+  { have WebKitWebDriver && have Xvfb; } || install_into_system webkit2gtk-driver xvfb
+  have geckodriver || install_tool geckodriver 0.37.1
+  export ANYORDER_BROWSERS=1
 }
 
 # Sets ANYORDER_LATEX. A tutorial compiles the table that it makes.

@@ -15,6 +15,7 @@ fn main() {
         ("has_reference", has_reference),
         ("has_python", is_set("ANYORDER_PYTHON")),
         ("has_axe", is_set("ANYORDER_AXE")),
+        ("has_browsers", is_set("ANYORDER_BROWSERS")),
         ("has_latex", is_set("ANYORDER_LATEX")),
         ("has_package", is_set("ANYORDER_PACKAGE")),
         ("has_wgpu", has_feature("WGPU")),

@@ -59,12 +59,12 @@ jobs:
         run: |
           sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup /usr/share/swift /opt/hostedtoolcache/CodeQL
           df -h .
-      # The runner's image has Chrome and its driver. Ubuntu's own Chromium is a snap, which cannot
+      # The runner's image has Chrome, Firefox and their drivers. Ubuntu's own Chromium is a snap, which cannot
       # see the tests' files in /tmp.
       - name: Install the system packages
         run: |
           sudo apt-get update -qq
-          sudo apt-get install -qq --yes --no-install-recommends libvulkan1 mesa-vulkan-drivers
+          sudo apt-get install -qq --yes --no-install-recommends libvulkan1 mesa-vulkan-drivers webkit2gtk-driver xvfb
           chromedriver --version
       - name: Install Rust
         run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt --target wasm32-unknown-unknown

@@ -52,6 +52,7 @@
 //! | `backend` | Whatever answers a prompt with log-probabilities |
 //! | `model`, `kernel` | The one decoder, and its arithmetic on each device |
 //! | `metrics` | Accuracy, flips and intervals, from the answers in many orders |
+//! | `report` | An evaluation's summary and tables, from its records |
 //!
 //! # Stability
 //!
@@ -75,6 +76,8 @@ mod model;
 pub mod progress;
 mod prompt;
 mod question;
+#[doc(hidden)]
+pub mod report;
 #[doc(hidden)]
 pub mod site;
 mod spec;
@@ -101,7 +104,7 @@ pub use {
     kernel::fast_arithmetic,
     method::{Estimator, Fitting, FittingData},
     model::{FirstHalf, Identity, Link, LoraSettings, Targets},
-    prompt::{Branch, TemplateChoice, Transcript},
+    prompt::{Branch, TemplateChoice, Transcript, reverse_sets},
     question::split_off_sample,
     spec::RunSpec,
 };

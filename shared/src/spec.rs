@@ -98,6 +98,22 @@ impl RunSpec {
         Ok(Prompter::new(config, tokenizer, self.prompting()?).framed(&self.framing))
     }
 
+    /// A notice, if the model has not learnt to read this template in the layout of `method`.
+    /// `trained` is the adapter's manifest.
+    pub fn training_mismatch(&self, method: Method, trained: Option<&Manifest>) -> Option<String> {
+        let Some(name) = &self.adapter else {
+            let lack =
+                "set-llm needs an adapter from `anyorder train --method set-llm` to answer well";
+            return (method == Method::SetLlm).then(|| lack.into());
+        };
+        let Manifest { method: layout, template, framing, .. } = trained?;
+        let (then, now) = (TemplateChoice::of(*template, framing), self.template_choice());
+        (*layout != method || then != now).then(|| {
+            let template = then.named_beside(&now);
+            format!("the adapter \"{name}\" was trained for {layout} with {template}")
+        })
+    }
+
     /// Whether this has the tokenising rule of format version 1, and that rule changes what the
     /// model or a selector is shown.
     pub fn needs_old_rule(&self, config: &ModelConfig, tokenizer: &Tokenizer) -> bool {

@@ -73,7 +73,7 @@ fn an_evaluation_is_finished_and_shared_under_its_rule() {
         .path("--results", &half)
         .path("--out", &site)
         .succeeds();
-    let published = read_json(&site.path().join("results/1/scores.json"));
+    let published = read_json(&site_file(site.path(), "results/*/scores.json"));
     assert_eq!(published["entries"][0][1]["framing"]["tokenising"], "isolated");
 }
 

@@ -7,6 +7,12 @@ use std::time::Duration;
 
 use crate::support::*;
 
+fn config_path(address: &str) -> String {
+    let mut reply = ureq::get(format!("{address}site.json")).call().unwrap();
+    let site: serde_json::Value = serde_json::from_reader(reply.body_mut().as_reader()).unwrap();
+    site["model"]["config"]["parts"][0]["url"].as_str().unwrap().into()
+}
+
 #[test]
 fn only_the_site_and_the_models_files_are_served() {
     let folder = scratch();
@@ -23,8 +29,8 @@ fn only_the_site_and_the_models_files_are_served() {
     let get = |path: &str| ureq::get(format!("{address}{path}"));
     let body = |path: &str| get(path).call().unwrap().body_mut().read_to_vec().unwrap();
     assert_eq!(body("?device=cpu"), b"the page");
-    assert_eq!(body("model/config.json"), fs::read(tiny("llama").join("config.json")).unwrap());
-    for path in ["../private", "model/expected.json", "absent.js"] {
+    assert_eq!(body(&config_path(&address)), fs::read(tiny("llama").join("config.json")).unwrap());
+    for path in ["../private", &config_path(&address).replace("config", "expected"), "absent.js"] {
         assert!(matches!(get(path).call(), Err(ureq::Error::StatusCode(404))), "{path}");
     }
     assert!(matches!(
@@ -68,7 +74,7 @@ fn a_range_is_honoured_and_a_stalled_client_is_dropped() {
         ("lines=1-2", 200, String::new(), &whole),
     ];
     for (range, status, stated, body) in cases {
-        let request = ureq::get(format!("{address}model/config.json")).header("range", range);
+        let request = ureq::get(address.clone() + &config_path(&address)).header("range", range);
         let mut reply = request.config().http_status_as_error(false).build().call().unwrap();
         let header = reply.headers().get("content-range").map_or("", |own| own.to_str().unwrap());
         assert_eq!((reply.status().as_u16(), header), (status, &*stated), "{range}");

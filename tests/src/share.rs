@@ -1,6 +1,7 @@
 //! `anyorder share`, without a browser.
 
 use std::fs;
+use std::path::PathBuf;
 
 use crate::support::*;
 
@@ -17,7 +18,7 @@ fn an_export_in_eight_bits_scores_as_that_precision_does_and_keeps_its_adapters(
             let adapted = command.path("--adapter", tiny(model).join("adapter"));
             column(&adapted.path("--data", questions()).json(), "scores")
         };
-        let shipped = scores(anyorder("score").path("--model", site.path().join("model")));
+        let shipped = scores(anyorder("score").path("--model", site_file(site.path(), "model/*")));
         assert_eq!(
             shipped,
             scores(anyorder("score --precision int8").path("--model", tiny(model)))
@@ -32,7 +33,7 @@ fn the_site_names_no_folder_of_this_machine_and_has_no_large_file() {
     let (site, example) = (scratch(), file_of(&sums(1)));
     anyorder("share").path("--examples", &example).path("--out", &site).succeeds();
     let parts = Vec::from_iter(
-        fs::read_dir(site.path().join("model"))
+        fs::read_dir(site_file(site.path(), "model/*"))
             .unwrap()
             .map(|own| own.unwrap().metadata().unwrap().len()),
     );
@@ -44,8 +45,8 @@ fn the_site_names_no_folder_of_this_machine_and_has_no_large_file() {
     let with_all =
         share("llama").path("--adapter", tiny("llama").join("adapter")).path("--fitted", &selector);
     with_all.path("--out", &site).succeeds();
-    for name in ["site.json", "fitted/1/fitted.json", "recorded/1.json"] {
-        let content = fs::read_to_string(site.path().join(name)).unwrap();
+    for name in ["site.json", "fitted/*/fitted.json", "recorded/*"] {
+        let content = fs::read_to_string(site_file(site.path(), name)).unwrap();
         assert!(
             !content.contains("fixtures") && !content.contains(selector.path().to_str().unwrap()),
             "{name}"
@@ -73,4 +74,43 @@ fn what_cannot_be_shared_is_refused_and_leaves_nothing() {
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
     }
     share("llama").path("--out", &results).fails_with("is not empty");
+}
+
+#[test]
+fn a_path_has_the_same_content_in_every_publication_unless_it_names_the_others() {
+    let sites = ["llama", "qwen2"].map(|model| {
+        let (site, results) = (scratch(), scratch());
+        let eval =
+            anyorder("eval --method sbp").path("--model", tiny(model)).rows("--data", &sums(2));
+        eval.path("--out", &results).succeeds();
+        let with_all =
+            share(model).path("--adapter", tiny(model).join("adapter")).path("--results", &results);
+        with_all.path("--out", &site).succeeds();
+        site
+    });
+    let differs = |(path, content): &(PathBuf, Vec<u8>)| {
+        fs::read(sites[1].path().join(path)).is_ok_and(|other| other != *content)
+    };
+    let changed = files_in(sites[0].path()).into_iter().filter(differs);
+    let changed = Vec::from_iter(changed.map(|(path, _)| path.display().to_string()));
+    assert_eq!(changed, ["results/1/report.html", "site.json"]);
+}
+
+/// The lesson quotes these figures, and the docs say how they were measured.
+#[test]
+fn the_bundled_accuracies_are_those_of_the_docs() {
+    let measured = read_json(&checkout().join("static/measured.json"));
+    let percent = |value: &serde_json::Value| format!("{:.1}", 100.0 * value.as_f64().unwrap());
+    let [untuned, tuned] = ["untuned", "tuned"].map(|name| percent(&measured[name]));
+    let [ember, direct] = ["ember", "direct"].map(|name| percent(&measured["fitted"][name]));
+    for (doc, row) in [
+        (
+            "static/adapter/README.md",
+            format!("| ARC-Challenge test | 1,172 | {untuned}% | {tuned}% |"),
+        ),
+        ("docs/results.md", format!("(../static/selector/README.md)) | {ember} (")),
+        ("docs/results.md", format!("| `direct`, with the same seeds | {direct},")),
+    ] {
+        assert!(fs::read_to_string(checkout().join(doc)).unwrap().contains(&row), "{row}");
+    }
 }

@@ -1,7 +1,6 @@
-// Starts the worker. trunk does not hash a worker's file names, so the page adds the build's hash as
-// a query, and that is handed on to both files.
+// Starts the worker.
 
-import(`./worker.js${location.search}`)
-  .then((worker) => worker.default({ module_or_path: `worker_bg.wasm${location.search}` }))
+import("./worker.js")
+  .then((worker) => worker.default())
   // A rejected promise would not reach the page; an error does.
   .catch(reportError);

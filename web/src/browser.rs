@@ -4,7 +4,7 @@ use js_sys::{Object, Promise, Reflect, Uint8Array};
 use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{Blob, RequestInit, Response};
+use web_sys::{Blob, RequestCache, RequestInit, Response};
 
 pub type Result<T, E = String> = std::result::Result<T, E>;
 
@@ -41,17 +41,31 @@ pub async fn fetch(url: &str, options: &RequestInit) -> Result<Response> {
         .map_err(|cause| format!("the server cannot be reached ({cause})"))?;
     match response.ok() {
         true => Ok(response),
-        false => Err(format!("the server answered HTTP {}", response.status())),
+        false => Err(match response.status() {
+            status @ (401 | 403) => format!("the server wants a login (HTTP {status})"),
+            status => format!("the server answered HTTP {status}"),
+        }),
     }
 }
 
-pub async fn fetch_json<T: DeserializeOwned>(url: &str) -> Result<T> {
-    json(&fetch(url, &RequestInit::new()).await?).await
+/// Fetches a file, and asks the host whether a copy in the browser's cache is still current.
+pub async fn fetch_current(url: &str) -> Result<Response> {
+    let options = RequestInit::new();
+    options.set_cache(RequestCache::NoCache);
+    fetch(url, &options).await
 }
 
-pub async fn json<T: DeserializeOwned>(response: &Response) -> Result<T> {
-    serde_json::from_slice(&bytes(&body(response).await?).await?)
+pub async fn fetch_bytes(url: &str) -> Result<Vec<u8>> {
+    content(&fetch(url, &RequestInit::new()).await?).await
+}
+
+pub async fn fetch_json<T: DeserializeOwned>(url: &str) -> Result<T> {
+    serde_json::from_slice(&fetch_bytes(url).await?)
         .map_err(|error| format!("the server sent something else ({error})"))
+}
+
+pub async fn content(response: &Response) -> Result<Vec<u8>> {
+    bytes(&body(response).await?).await
 }
 
 pub async fn body(response: &Response) -> Result<Blob> {

@@ -15,13 +15,15 @@
 //! | In `src/` | Holds |
 //! |---|---|
 //! | `page/state/` | The question being edited, the link, the page's side of the worker, and all answers |
-//! | `page/view/` | A file for each tab |
+//! | `page/view/` | A module for each tab |
+//! | `page/lazy.rs` | Where the page is cut into what the first paint needs and what follows |
 //! | `page/part/` | The components that the tabs share |
 //! | `page/export/` | SVG, CSV and command lines |
 //! | `worker/` | Downloads, the device, the model, and the parsers of the visitor's files |
-//! | [`message`] | What the page and the worker say to each other |
+//! | [`message`], [`errand`] | What the page and the worker say to each other |
 //! | [`browser`], [`cache`] | The browser's functions and the cache of downloads, which both use |
 
 pub mod browser;
 pub mod cache;
+pub mod errand;
 pub mod message;

@@ -1,7 +1,7 @@
 //! What the page and the worker say to each other, as JSON text.
 
 use anyorder_shared::site::{Outcome, Site};
-use anyorder_shared::{CustomTemplate, Question, RunSpec};
+use anyorder_shared::{Question, RunSpec};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use wasm_bindgen::JsValue;
 use web_sys::MessageEvent;
@@ -22,23 +22,12 @@ pub enum Request {
     CancelDownload,
     /// Replaces the job that the worker is running, if there is one.
     Work(Option<Job>),
-    ReadQuiz {
-        file: Upload,
-        /// The columns that the template shows.
-        columns: Vec<String>,
-        /// Whether to pin `None of the above` and its kind.
-        pins_catch_alls: bool,
-    },
-    /// Parses a TOML file. Its name becomes the template's.
-    ReadTemplate(Upload),
-}
-
-/// A file of the visitor's, or text that they typed. The worker parses it, because the parsers
-/// would delay the page's first paint.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Upload {
-    pub name: String,
-    pub bytes: Vec<u8>,
+    /// A [`Writing`](anyorder_shared::site::Writing), which replaces the running job too. It is
+    /// numbered and answered as an errand is.
+    Write(u32, String),
+    /// The number of an [`Errand`](crate::errand::Errand), and the errand. It is JSON within JSON,
+    /// so that the code that writes it and reads its answer need not be there for the first paint.
+    Errand(u32, String),
 }
 
 /// Questions that are scored together. A reply repeats its job, so a late one cannot be taken for
@@ -62,8 +51,12 @@ pub enum Reply {
     },
     /// A job's outcomes, or the reason why its questions cannot be asked.
     Done(Job, Result<(Vec<Outcome>, Timing)>),
-    Quiz(Result<Quiz>),
-    Template(Result<CustomTemplate>),
+    /// A download has been added to the cache.
+    Stored,
+    /// The next piece of the text that is being written.
+    Piece(String),
+    /// The number of an errand, and its answer as JSON.
+    Errand(u32, Result<String>),
     /// A parser panicked on an upload. This worker cannot go on, but a new one will work.
     DamagedUpload,
     /// This worker cannot go on. If it ran on a GPU, a new one on the CPU may still work.
@@ -98,26 +91,12 @@ pub enum Device {
     Cpu { reason: Option<String> },
 }
 
-/// A question file as the worker parsed it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Quiz {
-    pub rows: Vec<QuizRow>,
-    /// A line for each part of the file that gave no question, with the cause.
-    pub skipped: Vec<String>,
-    pub notices: Vec<String>,
-    /// How many questions have an option such as `None of the above` that the file does not pin.
-    pub catch_alls: usize,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct QuizRow {
-    pub line: usize,
-    pub question: Question,
-    pub answer: Option<usize>,
+pub fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("messages have only string keys")
 }
 
 pub fn encode(message: &impl Serialize) -> JsValue {
-    serde_json::to_string(message).expect("messages have only string keys").into()
+    json(message).into()
 }
 
 pub fn decode<T: DeserializeOwned>(event: &MessageEvent) -> Option<T> {

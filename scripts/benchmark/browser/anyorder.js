@@ -11,7 +11,10 @@ const METER_MILLISECONDS = 3000;
  */
 export default async function time({ load, prompt, jobs, metered }) {
   const site = await (await fetch("./site.json")).json();
-  const worker = new Worker("./start-worker.js", { type: "module" });
+  /** @type {{url: string}[]} */
+  const files = site.offline;
+  const start = files.find(({ url }) => url.endsWith("/start-worker.js"))?.url;
+  const worker = new Worker(`./${start}`, { type: "module", name: location.href });
   await reply(worker, (message) => String(message) === "Listening");
   worker.postMessage(JSON.stringify({ Load: { site, ...load } }));
   await reply(worker, (message) => message.Status?.Ready);

@@ -3,6 +3,7 @@
 //! Methods are written against [`Backend`], so they run on anything that implements it and has
 //! the capabilities that they need. [`LocalBackend`] is the model of this crate.
 
+pub mod generation;
 mod local;
 mod scorer;
 pub(crate) mod scores;

@@ -14,6 +14,8 @@ pub struct Collector<'a> {
     pub settings: &'a Settings,
     pub file: QuestionFile,
     pub sample: Vec<Members>,
+    /// The names of a workbook's sheets.
+    pub sheets: Vec<String>,
     /// Each draft with its line. They are kept until the end of the file, which may show how its
     /// answers are numbered.
     drafts: Vec<(usize, Draft)>,
@@ -25,8 +27,8 @@ pub struct Collector<'a> {
 
 impl<'a> Collector<'a> {
     pub fn new(settings: &'a Settings) -> Self {
-        let (file, sample, drafts) = Default::default();
-        Self { settings, file, sample, drafts, parts: Vec::new(), held_bytes: 0, unusable: 0 }
+        let (file, sample, sheets, drafts, parts) = Default::default();
+        Self { settings, file, sample, sheets, drafts, parts, held_bytes: 0, unusable: 0 }
     }
 
     /// Takes a row, or the reason why it cannot be used.

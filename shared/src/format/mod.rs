@@ -37,7 +37,7 @@ mod xml;
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Example, Result};
 use collector::Collector;
@@ -48,7 +48,7 @@ pub use limits::MAX_FILE_BYTES;
 pub use settings::{Numbers, Settings};
 
 /// A kind of question file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Format {
@@ -158,18 +158,43 @@ pub fn read(bytes: &[u8], settings: &Settings) -> Result<QuestionFile> {
     collector.finish()
 }
 
-/// For a file whose columns have unknown names, the flags under which it does read. They are a
+/// The names in a file, for a user to choose among. They are found whether or not it reads.
+#[doc(hidden)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Names {
+    pub sheets: Vec<String>,
+    pub columns: Vec<String>,
+}
+
+#[doc(hidden)]
+pub fn names(bytes: &[u8], settings: &Settings) -> Names {
+    let Collector { sample, sheets, .. } = sampled(bytes, settings);
+    let columns = sample.into_iter().take(1).flatten().map(|(name, _)| name);
+    Names { sheets, columns: columns.filter(|name| !name.is_empty()).collect() }
+}
+
+/// For a file whose columns have unknown names, settings under which it does read. They are a
 /// guess from the first rows' content.
 #[doc(hidden)]
-pub fn suggest_flags(bytes: &[u8], settings: &Settings) -> Option<Vec<String>> {
-    let mut collector = Collector::new(settings);
-    // The first rows are sampled whether or not the file reads.
-    drop(collect(bytes, &mut collector));
-    let guess = named::guess_columns(&collector.sample, settings)?;
+pub fn suggest_settings(bytes: &[u8], settings: &Settings) -> Option<Settings> {
+    let guess = named::guess_columns(&sampled(bytes, settings).sample, settings)?;
     let meanings = [settings.answer_numbers, Some(Numbers::FromZero), Some(Numbers::FromOne)];
     let mut trials =
         meanings.into_iter().map(|answer_numbers| Settings { answer_numbers, ..guess.clone() });
-    trials.find(|trial| read(bytes, trial).is_ok()).map(|works| works.flags())
+    trials.find(|trial| read(bytes, trial).is_ok())
+}
+
+/// The command line's words for [`suggest_settings`].
+#[doc(hidden)]
+pub fn suggest_flags(bytes: &[u8], settings: &Settings) -> Option<Vec<String>> {
+    suggest_settings(bytes, settings).map(|works| works.flags())
+}
+
+/// The first rows are sampled whether or not the file reads.
+fn sampled<'a>(bytes: &[u8], settings: &'a Settings) -> Collector<'a> {
+    let mut collector = Collector::new(settings);
+    drop(collect(bytes, &mut collector));
+    collector
 }
 
 fn collect(bytes: &[u8], collector: &mut Collector) -> Result<()> {

@@ -1,12 +1,13 @@
 //! What a user can say about a file that its content does not show.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Format;
 
 /// How to read a file. The default leaves everything to its content.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Settings {
     /// The file's format.
@@ -35,7 +36,7 @@ pub struct Settings {
 }
 
 /// A meaning of an answer such as `2`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Numbers {
     /// Options are counted from 0, so `2` is the third.

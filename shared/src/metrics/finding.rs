@@ -1,5 +1,7 @@
 //! How much one question of a quiz depends on the order of its options.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Answered, Survey, surveyed_orders};
 use crate::{Permutation, Question};
 
@@ -7,7 +9,7 @@ use crate::{Permutation, Question};
 const MOST_OPTIONS_FOR_ALL_SWAPS: usize = 8;
 
 /// What the answers in many orders say about one question.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// The share of the surveyed orders that do not give the commonest answer.
     pub instability: f64,
@@ -21,7 +23,7 @@ pub struct Finding {
 }
 
 /// A change of order that changes the answer.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Flip {
     /// Pairs of slots, exchanged one after another.
     pub swaps: Vec<[usize; 2]>,

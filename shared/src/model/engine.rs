@@ -179,6 +179,7 @@ impl<K: Kernels> Engine for Loaded<K> {
                 let Some(id) = choose(&finite(logits)?) else { return Ok(()) };
                 written.push(id);
                 batch = batch.continued(id);
+                super::pause::pause().await;
             }
             Err(Error::TooLong { length: limit + 1, limit })
         })

@@ -2,6 +2,7 @@
 //! changes it. Users' files store it, so how it is computed must never change.
 
 use half::f16;
+use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
 use crate::kernel::{Element, StoredMatrix, in_parallel};
@@ -10,7 +11,7 @@ use crate::kernel::{Element, StoredMatrix, in_parallel};
 const BLOCK_VALUES: usize = 1 << 16;
 
 /// The hashes by which stored files name a model.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
     /// A hash of the first values of each tensor. Files of format version 1 have no other.
     pub fingerprint: String,

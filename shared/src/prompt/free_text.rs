@@ -78,6 +78,16 @@ impl Prompter<'_> {
     }
 }
 
+/// A tagged prompt with the texts of each set from last to first.
+pub fn reverse_sets(text: &str) -> Result<String> {
+    let (first, rest) = split_at_tags(text)?;
+    let reversed = rest.into_iter().map(|(mut branches, following)| {
+        branches.reverse();
+        [START, &branches.join(SPLIT), END, following].concat()
+    });
+    Ok(first.to_owned() + &String::from_iter(reversed))
+}
+
 /// A set's branches, and the text up to the next set.
 type SetAndText<'a> = (Vec<&'a str>, &'a str);
 

@@ -19,6 +19,7 @@ use std::sync::Arc;
 use crate::{Method, ModelConfig, Permutation, Prompting, Question, Result, backend};
 pub(crate) use encoder::{Encoded, Encoder};
 pub use framing::{Chat, Framing, Shot, Tokenising};
+pub use free_text::reverse_sets;
 pub use layout::{AttentionPattern, Layout, Token};
 pub(crate) use layout::{AttentionRanges, Intervention};
 pub(crate) use pieces::PieceEncoder;

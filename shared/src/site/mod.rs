@@ -3,14 +3,18 @@
 
 mod diagram;
 mod file;
+mod prompt_text;
+mod published;
 mod scorer;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CustomTemplate, Manifest, Method, Question, RunSpec, Scores};
+use crate::{CustomTemplate, Framing, Identity, Manifest, Method, Question, RunSpec, Scores};
 pub use diagram::{Diagram, DrawnToken};
 pub use file::{Part, SiteFile};
-pub use scorer::SiteScorer;
+pub use prompt_text::PromptText;
+pub use published::{Audit, Published, PublishedRow};
+pub use scorer::{SiteScorer, Writing};
 
 /// The content of `site.json`. Its addresses are relative to the page, unless they lead to a hub.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -24,6 +28,9 @@ pub struct Site {
     pub templates: Vec<CustomTemplate>,
     pub examples: Vec<SiteExample>,
     pub results: Vec<SiteResults>,
+    /// The accuracies that the lesson quotes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub measured: Vec<Measured>,
     /// Where a visitor's own models are looked up.
     pub hub: String,
     /// The files that the page needs to open offline, except the weights, which have a cache of
@@ -44,6 +51,15 @@ pub struct SiteModel {
     pub weight_bytes: u64,
     /// What [`SiteScorer::known_answer`] gave natively.
     pub known_answer: Option<Vec<f64>>,
+    /// Tells an adapter for other weights from one for these, before they are downloaded.
+    #[serde(default)]
+    pub identity: Option<Identity>,
+    /// The tokens with which the model ends a text.
+    #[serde(default)]
+    pub end_tokens: Vec<u32>,
+    /// What makes free text a turn of the model's chat, if it has a chat template.
+    #[serde(default)]
+    pub chat: Option<Framing>,
 }
 
 /// A PEFT adapter that a site offers.
@@ -86,15 +102,27 @@ pub struct SiteResults {
     pub published: String,
 }
 
+/// The accuracy of one way of asking, on one set of questions that it has not learnt from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Measured {
+    pub spec: RunSpec,
+    /// The name of the set or the evaluation.
+    pub data: String,
+    pub questions: usize,
+    pub accuracy: f64,
+}
+
 /// The answer to one question in one order, as the page shows it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
     pub scores: Scores,
     /// How many tokens the model computes for this question alone.
     pub tokens: usize,
-    /// The layout to draw. Only `standard` and `sbp` have one, and only without an adapter or a
-    /// framing.
+    /// The layout to draw. Only `standard` and `sbp` have one, and only as they are asked by
+    /// default.
     pub diagram: Option<Diagram>,
+    /// What the model was shown, unless the method asks no model.
+    pub prompt: Option<PromptText>,
 }
 
 /// The answers to one example that the native tool recorded, for the page to show without the
@@ -107,40 +135,39 @@ pub struct Recording {
     pub outcomes: Vec<(RunSpec, Vec<Outcome>)>,
 }
 
-/// An evaluation's scores, from the weights that the site ships.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Published {
-    /// The evaluation's entries, each with its key in the report.
-    pub entries: Vec<(String, RunSpec)>,
-    pub rows: Vec<PublishedRow>,
-    /// A sentence that says where the scores come from.
-    pub provenance: String,
-}
-
-/// One question of an evaluation, with its published scores.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct PublishedRow {
-    /// The question's index among the evaluation's rows.
-    pub index: usize,
-    pub question: Question,
-    /// For each entry, the options' scores.
-    pub scores: Vec<Vec<f64>>,
-}
-
 impl Site {
     pub const FILE: &str = "site.json";
+    /// The format version that is written.
+    pub const VERSION: u32 = 1;
 
     pub fn new(model: SiteModel, hub: &str) -> Self {
         Self {
-            version: 1,
+            version: Self::VERSION,
             model,
             adapters: Vec::new(),
             fitted: Vec::new(),
             templates: Vec::new(),
             examples: Vec::new(),
             results: Vec::new(),
+            measured: Vec::new(),
             hub: hub.into(),
             offline: Vec::new(),
+        }
+    }
+
+    /// Reads `site.json`, and refuses a format version that this release does not know.
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let damaged = |error| format!("the server sent something else ({error})");
+        match serde_json::from_slice(bytes).map_err(damaged)? {
+            Versioned { version: Self::VERSION } => serde_json::from_slice(bytes).map_err(damaged),
+            Versioned { version } => Err(format!(
+                "it has format {version}, and this page reads format {}; reload the page",
+                Self::VERSION
+            )),
         }
     }
 
@@ -175,11 +202,15 @@ impl SiteModel {
 
     /// Why no browser can run this model, if none can.
     pub fn refusal(&self) -> Option<String> {
-        (self.weight_bytes > Self::MAX_WEIGHT_BYTES).then(|| {
+        Self::size_refusal(&self.name, self.weight_bytes)
+    }
+
+    /// Why no browser can run a model of this name and size, if none can.
+    pub fn size_refusal(name: &str, weight_bytes: u64) -> Option<String> {
+        (weight_bytes > Self::MAX_WEIGHT_BYTES).then(|| {
             format!(
-                "{} has {} MB of weights, and a browser's memory takes {} MB at most",
-                self.name,
-                self.weight_bytes / 1_000_000,
+                "{name} has {} MB of weights, and a browser's memory takes {} MB at most",
+                weight_bytes / 1_000_000,
                 Self::MAX_WEIGHT_BYTES / 1_000_000
             )
         })
@@ -204,6 +235,11 @@ impl SiteAdapter {
 }
 
 impl SiteFitted {
+    /// Standard prompting with the same adapter and wording, which is what it improves on.
+    pub fn baseline(&self) -> RunSpec {
+        RunSpec { method: Method::Standard, fitted: None, ..self.spec.clone() }
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &SiteFile> {
         [&self.manifest].into_iter().chain(&self.weights)
     }

@@ -1,8 +1,9 @@
 //! One base model, with the adapters and fitted methods that a site names.
 
-use std::collections::HashMap;
+use serde::{Deserialize, Serialize};
 
-use super::{Diagram, Outcome, SiteAdapter, SiteFitted};
+use super::{Diagram, Outcome, PromptText, SiteAdapter, SiteFitted};
+use crate::backend::generation::{Writer, Written, likeliest};
 use crate::backend::{Backend, LocalBackend, Scorer};
 use crate::{
     Adapter, Error, Fitted, LoraSettings, Method, Model, ModelConfig, Prompt, Prompter, Prompting,
@@ -13,29 +14,47 @@ use crate::{
 pub struct SiteScorer {
     config: ModelConfig,
     tokenizer: Tokenizer,
-    /// The model under each adapter, by the adapter's name. `None` is the base model.
-    models: HashMap<Option<String>, Model>,
+    base: Model,
+    adapted: Vec<(SiteAdapter, Model)>,
     fitted: Vec<(RunSpec, Fitted)>,
+}
+
+/// A tagged prompt to continue, always with the likeliest token.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Writing {
+    pub spec: RunSpec,
+    pub prompt: String,
+    pub end_tokens: Vec<u32>,
+    pub max_tokens: usize,
 }
 
 impl SiteScorer {
     pub fn new(config: ModelConfig, tokenizer: Tokenizer, base: Model) -> Self {
-        let models = HashMap::from([(None, base.remembering())]);
-        Self { config, tokenizer, models, fitted: Vec::new() }
+        Self {
+            config,
+            tokenizer,
+            base: base.remembering(),
+            adapted: Vec::new(),
+            fitted: Vec::new(),
+        }
     }
 
     pub fn has_adapter(&self, source: &SiteAdapter) -> bool {
-        self.models.contains_key(&Some(source.name.clone()))
+        self.adapted.iter().any(|(own, _)| own == source)
     }
 
-    pub fn parse_adapter(&self, config: &[u8], weights: &[u8]) -> Result<Adapter> {
-        Adapter::from_peft(&self.config, config, weights)
+    /// Drops all other adapters, whose names may be given to new ones.
+    pub fn keep_adapters(&mut self, wanted: &[SiteAdapter]) {
+        self.adapted.retain(|(own, _)| wanted.contains(own));
+    }
+
+    pub fn config(&self) -> &ModelConfig {
+        &self.config
     }
 
     pub fn add_adapter(&mut self, source: &SiteAdapter, adapter: Adapter) -> Result<()> {
         let adapter = source.manifest.iter().fold(adapter, Adapter::bound_to);
-        let model = self.models[&None].with_adapter(&adapter)?.remembering();
-        self.models.insert(Some(source.name.clone()), model);
+        self.adapted.push((source.clone(), self.base.with_adapter(&adapter)?.remembering()));
         Ok(())
     }
 
@@ -56,10 +75,8 @@ impl SiteScorer {
         spec: &RunSpec,
         questions: &[Question],
     ) -> Result<(Vec<Outcome>, usize)> {
-        let model = (self.models.get(&spec.adapter))
-            .ok_or_else(|| Error::Adapter("the adapter is not loaded".into()))?;
         let backend: &dyn Backend =
-            &LocalBackend::new(&self.config, &self.tokenizer, model.clone());
+            &LocalBackend::new(&self.config, &self.tokenizer, self.model(spec)?.clone());
         let fitted = (self.fitted.iter())
             .find(|(known, _)| known.method == spec.method && known.fitted == spec.fitted)
             .map(|(_, fitted)| fitted);
@@ -73,17 +90,33 @@ impl SiteScorer {
 
         let prompter = spec.prompter(&self.config, &self.tokenizer)?;
         let is_drawn = matches!(spec.method, Method::Standard | Method::Sbp)
-            && spec.adapter.is_none()
-            && spec.framing.template.is_none()
-            && spec.framing.shots.is_empty()
-            && spec.framing.chat.is_none();
+            && *spec == RunSpec::new(spec.method, None, None);
         let outcomes = prompts.iter().zip(scores).map(|(prompt, scores)| {
             let diagram =
                 is_drawn.then(|| Diagram::of(&prompter, prompt.question())).transpose()?;
             let tokens = Prompt::distinct_tokens(std::slice::from_ref(prompt));
-            Ok(Outcome { scores, tokens, diagram })
+            Ok(Outcome { scores, tokens, diagram, prompt: PromptText::of(prompt) })
         });
         Ok((outcomes.collect::<Result<_>>()?, passes))
+    }
+
+    /// Continues a prompt, and hands `show` the new text piece by piece.
+    pub async fn write(&self, writing: &Writing, mut show: impl FnMut(&str)) -> Result<Written> {
+        let Writing { spec, prompt, end_tokens, max_tokens } = writing;
+        let layout = spec.prompter(&self.config, &self.tokenizer)?.tagged(prompt)?;
+        let (model, tokenizer) = (self.model(spec)?, &self.tokenizer);
+        let show = |piece: &str| {
+            show(piece);
+            true
+        };
+        let writer = Writer { model, tokenizer, end_tokens, max_tokens: *max_tokens };
+        writer.write(&layout, likeliest, show).await
+    }
+
+    fn model(&self, spec: &RunSpec) -> Result<&Model> {
+        let Some(name) = &spec.adapter else { return Ok(&self.base) };
+        let found = self.adapted.iter().find(|(source, _)| source.name == *name);
+        found.map(|(_, model)| model).ok_or(Error::Adapter("the adapter is not loaded".into()))
     }
 
     /// The scores of a fixed question under a fixed adapter, which exercises every kind of kernel.
@@ -95,7 +128,7 @@ impl SiteScorer {
         adapter.values_mut().fill_with(|| (random.f32() - 0.5) / 8.0);
         let question = Question::new("Is ice cold?", ["it is", "no"])?;
         let prompter = Prompter::new(&self.config, &self.tokenizer, Prompting::default());
-        let model = self.models[&None].with_adapter(&adapter)?;
+        let model = self.base.with_adapter(&adapter)?;
         Ok(model.score(&[prompter.prompt(&question)?], |_| ()).await?.remove(0).sums)
     }
 }

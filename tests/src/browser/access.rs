@@ -34,24 +34,29 @@ async fn axe_finds_no_serious_fault_in_any_tab_light_or_dark_wide_or_narrow() {
     let page = Page::open(&(host.url.clone() + "#view=quiz")).await;
     page.click("#sample").await;
     check_with_axe(&page, &axe, "before the download").await;
+    page.click("#to-models").await;
+    page.give_files("#adapter-files", &peft_files("llama")).await;
+    page.find("#adapters .own").await;
+    page.click("#to-quiz").await;
     page.run_live().await;
     page.find("#quiz-summary[data-done=true]").await;
 
     for (scheme, width) in [("light", 1280), ("dark", 360)] {
-        let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
-        page.devtools("Emulation.setEmulatedMedia", features);
-        let metrics =
-            json!({"width": width, "height": 720, "deviceScaleFactor": 1, "mobile": false});
-        page.devtools("Emulation.setDeviceMetricsOverride", metrics);
-        for tab in ["quiz", "playground", "results", "models", "lesson"] {
+        page.emulate([width, 720], scheme);
+        for tab in ["quiz", "playground", "text", "results", "models", "lesson"] {
             page.click(&format!("#to-{tab}")).await;
+            page.find("main > :is(.split, .playground, .thirds, .lesson)").await;
             page.run("document.querySelectorAll('details').forEach(own => own.open = true)").await;
             check_with_axe(&page, &axe, &format!("{tab}, {scheme}")).await;
         }
-        for step in (1..=6).rev() {
-            page.click(&format!(".steps li:nth-child({step}) button")).await;
+        for step in 1..=7 {
+            go_to_step(&page, step).await;
             check_with_axe(&page, &axe, &format!("step {step}, {scheme}")).await;
         }
+        page.click(".actions:not([hidden]) #predict-flip").await;
+        page.click("#present").await;
+        check_with_axe(&page, &axe, &format!("presenting, {scheme}")).await;
+        page.click("#present").await;
     }
     page.client.goto(&(host.url.clone() + "results/1/report.html")).await.unwrap();
     check_with_axe(&page, &axe, "the report").await;

@@ -6,7 +6,7 @@ use safetensors::{Dtype, tensor::TensorView};
 use serde_json::json;
 
 use super::*;
-use crate::support::page::CLASSROOM;
+use crate::support::browsers::CLASSROOM;
 
 /// The page must end up on the CPU, with the visitor's question and its right scores.
 async fn check_fallback(sabotage: &str, reason: &str) {

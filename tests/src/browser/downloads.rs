@@ -20,15 +20,15 @@ async fn a_bad_download_is_never_cached_and_a_retry_resumes() {
     }
     page.click("#run").await;
     check_panel(&page, 2, on("llama", "score"), 1e-4).await;
-    assert_eq!(host.requests_for_weights()[3..], ["model/1.safetensors bytes=26780-"]);
-    assert_eq!(host.log().iter().filter(|path| *path == "model/tokenizer.json").count(), 1);
+    assert_eq!(host.requests_for_weights()[3..], ["model/*/1.safetensors bytes=26780-"]);
+    assert_eq!(host.log().iter().filter(|path| *path == "model/*/tokenizer.json").count(), 1);
 }
 
 #[tokio::test]
 async fn a_download_shows_its_progress_and_can_be_cancelled() {
     let host = Host::of(on("llama", "share"));
     let page = playground(&host, "").await;
-    assert_eq!(page.text("#run").await, "Run it live · 0.1 MB");
+    page.wait_for_text("#run", "Run it live · 0.1 MB").await;
     host.fail_once(Fault::Silence);
     page.click("#run").await;
     wait_until(|| host.requests_for_weights().len() == 1);
@@ -62,4 +62,61 @@ async fn full_or_forbidden_storage_means_a_notice() {
             [format!("Downloads are not kept for your next visit: {cause}.")]
         );
     }
+}
+
+/// A model of 2.1 MB, so that sizes show on the page.
+fn larger_model() -> tempfile::TempDir {
+    let model = scratch();
+    write_llama(model.path(), [1, 128, 128, 3700]);
+    model
+}
+
+#[tokio::test]
+async fn the_button_gives_only_what_is_still_to_be_fetched() {
+    let model = larger_model();
+    let share = || anyorder("share").path("--model", &model);
+    let host = Host::of(share());
+    let page = playground(&host, "").await;
+    page.wait_for_text("#run", "Run it live · 2.1 MB").await;
+    page.run_live().await;
+
+    let adapter = scratch();
+    let train =
+        anyorder("train --rank 64 --holdout 0").path("--model", &model).rows("--data", &sums(2));
+    train.path("--out", &adapter).succeeds();
+    let bytes = std::fs::metadata(adapter.path().join("adapter_model.safetensors")).unwrap().len();
+    host.publish(share().path("--adapter", &adapter));
+    page.client.refresh().await.unwrap();
+    assert_eq!(
+        page.wait_for_text("#run", "MB").await,
+        format!("Run it live · {:.1} MB", bytes as f64 / 1e6)
+    );
+    page.run_live().await;
+    assert_eq!(host.requests_for_weights().len(), 1);
+}
+
+#[tokio::test]
+async fn clearing_after_a_cancel_leaves_no_incomplete_model() {
+    let host = Host::of(on("llama", "share"));
+    let page = Page::open(&(host.url.clone() + "#view=models")).await;
+    page.find("#offline[data-state=kept]").await;
+    for cancels in [true, false] {
+        host.fail_once(Fault::Silence);
+        page.click("#run").await;
+        page.wait_for_text("#stored", "incomplete").await;
+        wait_until(|| host.behaviour.lock().unwrap().fault.is_none());
+        if cancels {
+            page.click("#run").await;
+            page.find("#engine[data-state=idle]").await;
+        }
+        page.click("#clear").await;
+        page.wait_for_text("#stored", "No download is stored").await;
+        page.find("#engine[data-state=idle]").await;
+    }
+    page.run_live().await;
+    page.wait_for("document.getElementById('stored').textContent == 'llama: 0.1 MB'").await;
+    let requests = host.requests_for_weights().len();
+    page.client.refresh().await.unwrap();
+    assert!(page.status().await.contains("is running"));
+    assert_eq!(host.requests_for_weights().len(), requests);
 }

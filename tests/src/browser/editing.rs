@@ -5,9 +5,7 @@ use serde_json::json;
 use super::*;
 use crate::support::page::panel;
 
-const OPTIONS: &str = "#options textarea";
 const LINK: &str = "#v=1&view=playground&q=Why%3F&o=b&o=a+a&answer=1&method=vote&adapter=adapter&template=paper&method=sbp&adapter=gone&keep-order=1";
-const RIGHT: &str = "#options li:has(.right[aria-pressed=true]) textarea";
 
 #[tokio::test]
 async fn the_right_answer_follows_its_option_through_drags_undo_and_a_link() {
@@ -39,9 +37,7 @@ async fn the_right_answer_follows_its_option_through_drags_undo_and_a_link() {
         assert_eq!(other.result(panel).await, page.result(panel).await);
     }
     check_panel(&other, 1, on("llama", "score --method standard --template letters"), 1e-4).await;
-    let behaviour = host.behaviour.lock().unwrap();
-    assert!(!behaviour.has_heard_more);
-    assert_eq!(behaviour.of_this_build[..3], ["start-worker.js", "worker.js", "worker_bg.wasm"]);
+    assert!(!host.behaviour.lock().unwrap().has_heard_more);
 }
 
 /// Links are kept by their users: this one must open for ever.
@@ -85,7 +81,14 @@ async fn no_damaged_link_stops_the_page() {
     let page = playground(&host, "").await;
     page.run_live().await;
     let mut random = fastrand::Rng::with_seed(0);
-    let views = ["playground", "lesson&step=2", "lesson&step=5", "quiz", "results"];
+    let views = [
+        "playground",
+        "lesson&step=2",
+        "lesson&step=7&present=1",
+        "text&text=a",
+        "quiz",
+        "results",
+    ];
     let whole = views.map(|view| LINK[1..].replace("playground", view));
     let mut links: Vec<_> = (whole.iter().cycle().take(400))
         .map(|link| String::from_utf8_lossy(&damaged(link.as_bytes(), &mut random)).into_owned())
@@ -199,4 +202,52 @@ async fn links_that_follow_each_other_quickly_leave_the_page_and_the_gpu_working
     page.wait_for_text(".command", "last").await;
     check_panel(&page, 1, on("llama", "score"), 1e-4).await;
     assert!(page.status().await.ends_with("on WebGPU"));
+}
+
+#[tokio::test]
+async fn undo_takes_back_exactly_one_edit_of_any_kind() {
+    let host = Host::of(on("llama", "share"));
+    let page = playground(&host, "").await;
+    let state = async || {
+        json!([
+            page.text("#question").await,
+            page.texts(OPTIONS).await,
+            page.texts(RIGHT).await,
+            page.texts(".pinned textarea").await
+        ])
+    };
+    let mut states = vec![state().await];
+    let slowly = async |field: &str, text: &str| {
+        for letter in text.chars() {
+            page.find(field).await.send_keys(&letter.to_string()).await.unwrap();
+            tokio::time::sleep(std::time::Duration::from_millis(400)).await;
+        }
+    };
+    slowly("#question", "ab").await;
+    states.push(state().await);
+    // These follow each other far faster than anyone could type.
+    let quickly = "const [first, second] = document.querySelectorAll('#options textarea');
+        const type = (field, text) => { field.value = text; field.dispatchEvent(new Event('input', {bubbles: true})); };
+        type(first, 'one');
+        type(second, 'two');
+        document.querySelector('#options .right').click();
+        type(second, 'three');";
+    page.run(quickly).await;
+    let question = &states[1][0].clone();
+    let stages: [(_, &[&str]); 4] =
+        [("dog", &[]), ("two", &[]), ("two", &["one"]), ("three", &["one"])];
+    states.extend(
+        stages.map(|(second, right)| json!([question, ["one", second, "hen", "horse"], right, []])),
+    );
+    for button in ["#add", "#options .remove", "#options .pin", "#reverse", "#new-question"] {
+        page.click(button).await;
+        states.push(state().await);
+    }
+    page.choose("#examples", "Ice").await;
+
+    while let Some(earlier) = states.pop() {
+        page.click("#undo").await;
+        assert_eq!(state().await, earlier, "{} edits from the start", states.len());
+    }
+    page.find("#undo:disabled").await;
 }

@@ -5,21 +5,34 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use flate2::{Compression, write::GzEncoder};
-use serde_json::json;
 
 use super::*;
 use crate::support::page::panel;
 
 const EIGHT_BIT: &str = "score --precision int8";
 
-async fn go_to_step(page: &Page, step: usize) {
-    page.click(&format!(".steps li:nth-child({step}) button")).await;
-}
-
 fn compressed(bytes: &[u8]) -> usize {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap().len()
+}
+
+/// Adds up the requests from number `first` on, until the first recording and a file that has
+/// `needed` in its name have been asked for.
+fn check_first_paint(host: &Host, first: usize, needed: &str) {
+    let log = host.behaviour.lock().unwrap().log[first..].to_vec();
+    let [recording, part] =
+        ["recorded/", needed].map(|name| log.iter().position(|path| path.contains(name)).unwrap());
+    // The other examples are fetched meanwhile, and the first result does not wait for them.
+    let is_awaited =
+        |&(index, path): &(usize, &String)| index == recording || !path.starts_with("recorded/");
+    let files = Vec::from_iter(
+        log[..=recording.max(part)].iter().enumerate().filter(is_awaited).map(|own| own.1),
+    );
+    let bytes: usize =
+        files.iter().map(|path| compressed(&fs::read(host.file(path)).unwrap())).sum();
+    println!("{bytes} bytes before the first result: {files:?}");
+    assert!(bytes < 500_000, "{bytes}");
 }
 
 #[tokio::test]
@@ -42,12 +55,13 @@ async fn the_lesson_flips_at_once_and_then_goes_live() {
     .await;
     assert_eq!(host.requests_for_weights(), [""; 0]);
 
-    let log = host.log();
-    let before_paint = &log[..=log.iter().position(|path| path == "recorded/1.json").unwrap()];
-    let bytes: usize =
-        before_paint.iter().map(|path| compressed(&fs::read(host.file(path)).unwrap())).sum();
-    println!("{bytes} bytes before the first result: {before_paint:?}");
-    assert!(bytes < 500_000, "{bytes}");
+    page.wait_for("navigator.serviceWorker.controller").await;
+    check_first_paint(&host, 0, "split_lesson");
+    let before = host.log().len();
+    let linked = Page::open(&(host.url.clone() + "#view=playground")).await;
+    linked.result_from("recorded", 2).await;
+    check_first_paint(&host, before, "split_playground");
+    drop(linked);
 
     go_to_step(&page, 2).await;
     let drawn = page.text("#diagram title").await;
@@ -60,8 +74,14 @@ async fn the_lesson_flips_at_once_and_then_goes_live() {
     assert_eq!(drawn.matches(&format!("{start} and sees 0 of")).count(), 4, "{drawn}");
     page.click("#next").await;
     page.wait_for_text(&format!("{} .badge", panel(2)), "right").await;
+    page.wait_for_text(".in-general", "On 1172 questions of the ARC-Challenge test set, SBP is right in 27.6% without the adapter and in 43.0% with it.").await;
     page.click("#next").await;
     assert_eq!(page.texts(".panel h3").await, ["EMBER", "Direct control"]);
+    page.wait_for_text(
+        ".in-general",
+        "30.2% under EMBER and in 27.7% under the control. A gap this small could be chance.",
+    )
+    .await;
     page.click("#next").await;
     let tokens: Vec<usize> =
         page.texts("#costs .tokens").await.iter().map(|own| own.parse().unwrap()).collect();
@@ -73,9 +93,22 @@ async fn the_lesson_flips_at_once_and_then_goes_live() {
         megabytes <= 150 && site["model"]["weight_bytes"].as_u64() < Some(140_000_000),
         "{size}"
     );
-    page.run_live().await;
     page.click("#next").await;
-    let scores = ["--method standard --adapter none", "", "--method ember"];
+    page.click("#next").await;
+    for _ in 0..2 {
+        page.click("#remedies button").await;
+    }
+    for panel in 1..=5 {
+        page.result_from("recorded", panel).await;
+    }
+    page.run_live().await;
+    let scores = [
+        "--method standard --adapter none",
+        "--adapter none",
+        "",
+        "--method standard --adapter none --template letters",
+        "--method ember",
+    ];
     for (panel, words) in (1..).zip(scores) {
         check_panel(&page, panel, anyorder(EIGHT_BIT).words(words), 1e-3).await;
     }
@@ -86,7 +119,7 @@ async fn the_lesson_flips_at_once_and_then_goes_live() {
 async fn check_that_a_new_request_cancels_the_old(page: &Page) {
     let ask = async |question: &str| {
         let fragment = format!("#view=playground&method=standard&o=yes&o=no&q={question}");
-        page.run(&format!("location.hash = {}", json!(fragment))).await;
+        follow(page, &fragment).await;
         page.wait_for_text("#question", &question[..4]).await;
     };
     ask(&"long ".repeat(6000)).await;

@@ -108,7 +108,7 @@ async fn benchmarks_files_give_their_stated_answers() {
         assert_eq!(read(path).await.answers(), [0, 1, 2, 3], "{path}");
     }
     let shown = read("cases/answer-from-1-no-last.jsonl").await;
-    assert!(shown.notices.contains("--answer-numbers"), "{shown:?}");
+    assert!(shown.notices.contains("“Answer numbers: from-1”"), "{shown:?}");
     let shown = read("cases/always-first.json").await;
     assert_eq!(shown.answers(), [0; 8]);
     assert!(shown.notices.contains("option 1 in 8 of 8"), "{shown:?}");

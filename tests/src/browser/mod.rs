@@ -1,24 +1,32 @@
 //! The page in headless Chromium.
 
 mod access;
+mod adapters;
 mod devices;
 mod downloads;
 mod editing;
 mod educator;
 mod files;
+mod history;
+mod lesson;
+mod others;
+mod panels;
 mod prompts;
+mod publishing;
+mod quiz;
 mod researcher;
+mod results;
 mod reviewer;
 mod scores;
 mod speed;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
 
 use crate::support::host::Host;
-use crate::support::page::Page;
+use crate::support::page::{Page, with_remedies};
 use crate::support::*;
 
 /// `command`, with a tiny model.
@@ -32,7 +40,25 @@ fn adapted(model: &str, command: &str) -> Anyorder {
 }
 
 async fn playground(host: &Host, query: &str) -> Page {
-    Page::open(&format!("{}{query}#view=playground", host.url)).await
+    Page::open(&format!("{}{query}{}", host.url, with_remedies(&host.url))).await
+}
+
+const OPTIONS: &str = "#options textarea";
+const RIGHT: &str = "#options li:has(.right[aria-pressed=true]) textarea";
+
+async fn go_to_step(page: &Page, step: usize) {
+    page.click(&format!(".steps li:nth-child({step}) button")).await;
+    page.find(&format!(".steps li:nth-child({step}) [aria-current]")).await;
+}
+
+/// Follows a link within the page.
+async fn follow(page: &Page, fragment: &str) {
+    page.run(&format!("location.hash = {}", serde_json::json!(fragment))).await;
+}
+
+fn peft_files(model: &str) -> [PathBuf; 2] {
+    ["adapter_config.json", "adapter_model.safetensors"]
+        .map(|name| tiny(model).join("adapter").join(name))
 }
 
 fn texts(list: &Value) -> Vec<&str> {

@@ -8,7 +8,6 @@ use serde_json::json;
 use super::*;
 use crate::support::page::panel;
 
-const OPTIONS: &str = "#options textarea";
 const PINNED: &str = "#options .pinned textarea";
 const SUBJECT: &str = "[data-column=subject] textarea";
 const TOPICAL: &str = r#"system = "Be brief."
@@ -86,9 +85,10 @@ async fn none_of_the_above_is_pinned_on_request_in_the_playground_and_the_quiz()
         saved.lines().nth(1).unwrap().split(',').nth(5).unwrap().to_owned()
     };
     assert_eq!(orders().await, "24");
-    page.wait_for_text("#quiz-notices", "refers to others by their place").await;
+    page.wait_for_text("#skip-positional-offer:not([hidden])", "In 1 question, an option refers")
+        .await;
     page.click("#pin-quiz").await;
-    page.find("#quiz-notices[hidden]").await;
+    page.find("#skip-positional-offer[hidden]").await;
     assert_eq!(orders().await, "6");
     page.click("#findings .plain").await;
     page.wait_for_text("#question", "Which?").await;
@@ -117,7 +117,7 @@ async fn a_template_is_mended_by_its_line_and_travels_in_a_link_and_a_command() 
     other.run_live().await;
     assert_eq!(other.texts(".conditions").await, ["untuned · topical template"; 2]);
     assert_eq!(other.result(2).await, page.result(2).await);
-    other.click(&format!("{} summary", panel(1))).await;
+    other.click(&format!("{} .run summary", panel(1))).await;
     let (saved, folder) = (other.save(".save-template", "topical.toml").await, folder_with_model());
     fs::write(folder.path().join("topical.toml"), saved).unwrap();
     check_commands(&other, folder.path()).await;

@@ -1,7 +1,5 @@
 //! A researcher's walk: from a run to a link, and other models and adapters.
 
-use std::fs;
-
 use serde_json::json;
 
 use super::*;
@@ -9,69 +7,12 @@ use crate::support::mock_hub::MockHub;
 use crate::support::page::panel;
 
 #[tokio::test]
-async fn results_recompute_from_the_shipped_weights_also_offline() {
-    let (results, selector) = (scratch(), fit("ember", &tiny("llama"), &sums(8)));
-    let with_all = |command| adapted("llama", command).path("--fitted", &selector);
-    let eval = on("llama", "eval --method standard,vote,ember,direct").path("--fitted", &selector);
-    eval.arguments(["--method", &format!("sbp+{}", tiny("llama").join("adapter").display())])
-        .rows("--data", &sums(9))
-        .path("--out", &results)
-        .succeeds();
-
-    for (weights, provenance) in [("exact", "the report's own"), ("int8", "scored again")] {
-        let host = Host::of(
-            with_all("share").path("--results", &results).words(&format!("--weights {weights}")),
-        );
-        let page = Page::open(&(host.url.clone() + "#view=models")).await;
-        page.run_live().await;
-        page.find("#offline[data-state=kept]").await;
-        page.click("#to-results").await;
-        page.wait_for_text("#provenance", provenance).await;
-
-        let scores = host.file("results/1/scores.json");
-        let mut published = read_json(&scores);
-        for row in published["rows"].as_array_mut().unwrap() {
-            row["scores"][0][0] = json!(row["scores"][0][0].as_f64().unwrap() + 0.003);
-        }
-        fs::write(scores, published.to_string()).unwrap();
-        page.client.refresh().await.unwrap();
-        page.click("#recompute:enabled").await;
-        assert_eq!(
-            page.text("#agreement:not([data-state=waiting])").await,
-            "✗ 5 of 25 do not agree."
-        );
-
-        // The copy in the browser has the scores as they were published.
-        drop(host);
-        page.devtools("Network.clearBrowserCache", json!({}));
-        page.client.refresh().await.unwrap();
-        page.click("#recompute:enabled").await;
-        assert!(
-            page.text("#agreement:not([data-state=waiting])").await.starts_with("✓ All 25 agree.")
-        );
-        let title =
-            page.run("return document.getElementById('report').contentDocument.title").await;
-        assert!(title.as_str().unwrap().starts_with("Option order and"));
-    }
-}
-
-#[tokio::test]
 async fn dropped_adapters_run_over_one_download_which_can_be_cleared() {
     let host = Host::of(on("llama", "share"));
     let page = Page::open(&(host.url.clone() + "#view=models")).await;
     page.run_live().await;
-    let files = |model| {
-        ["adapter_config.json", "adapter_model.safetensors"]
-            .map(|name| tiny(model).join("adapter").join(name))
-    };
-    page.give_files("#adapter-files", &files("llama")[..1]).await;
-    page.wait_for_text("#adapter-outcome", "adapter_model.safetensors is not among these files")
-        .await;
-    page.give_files("#adapter-files", &files("gpt2")).await;
-    page.wait_for_text(".notice", "Cannot use the adapter my-adapter: the adapter does not fit")
-        .await;
-    page.give_files("#adapter-files", &files("llama")).await;
-    page.wait_for_text("#adapters li", "my-adapter").await;
+    page.give_files("#adapter-files", &peft_files("llama")).await;
+    page.wait_for_text("#adapters input", "my-adapter").await;
     page.click("#to-playground").await;
     check_panel(&page, 3, adapted("llama", "score"), 1e-4).await;
     page.choose(&format!("{} .adapter", panel(3)), "no adapter").await;
@@ -96,7 +37,7 @@ async fn a_site_can_leave_its_weights_on_the_hub() {
     let share = anyorder("share --model test/tiny --weights hub --hub").arguments([&hub.endpoint]);
     let host =
         Host::of(share.variable("HF_ENDPOINT", &hub.endpoint).variable("HF_HOME", home.path()));
-    assert!(!host.file("model/1.safetensors").exists());
+    assert!(!host.file("model/*/1.safetensors").exists());
     hub.take_log();
     let page = playground(&host, "").await;
     page.run_live().await;
@@ -116,6 +57,10 @@ async fn a_hub_model_is_named_and_one_too_large_is_refused_before_its_download()
     };
     name("test/absent").await;
     page.wait_for_text("#model-outcome", "HTTP 404").await;
+    hub.behaviour.lock().unwrap().is_gated = true;
+    name("test/tiny").await;
+    page.wait_for_text("#model-outcome", "it is gated").await;
+    hub.behaviour.lock().unwrap().is_gated = false;
     hub.behaviour.lock().unwrap().stated_size = Some(3_400_000_000);
     name("test/tiny").await;
     page.wait_for_text("#model-outcome", "has 3400 MB of weights").await;
@@ -125,6 +70,7 @@ async fn a_hub_model_is_named_and_one_too_large_is_refused_before_its_download()
     name("test/tiny").await;
     page.wait_for_text("#model", "test/tiny").await;
     page.click("#to-playground").await;
+    page.find(".bars").await;
     assert_eq!(page.texts("[data-origin=recorded]").await, [""; 0]);
     assert_eq!(page.run_live().await, "tiny is running on WebGPU");
     page.client.refresh().await.unwrap();

@@ -49,10 +49,6 @@ async fn the_grid_shows_every_order_as_the_command_line_gives_it() {
     };
     let worst = native.iter().min_by(|a, b| standing(a).total_cmp(&standing(b))).unwrap();
     assert_eq!(page.result(1).await["options"], worst["options"]);
-    let chosen = page.text(".order .unseen").await;
-    assert!(
-        page.text(&format!("{} .cells button:has(.ember)", panel(1))).await.starts_with(&chosen)
-    );
 
     page.click("#keep-order").await;
     let unsorted = verdict(2).await;

@@ -4,31 +4,25 @@ use serde_json::json;
 
 use super::*;
 
-const OPTIONS: [&str; 3] = ["the Moon", "a rather large comet", "Mars"];
+const BODIES: [&str; 3] = ["the Moon", "a rather large comet", "Mars"];
 
 async fn scores_at(host: &Host, query: &str) -> Value {
     let page = playground(host, query).await;
     page.run_live().await;
-    page.enter("Which of these is the largest?", &OPTIONS).await;
+    page.enter("Which of these is the largest?", &BODIES).await;
     json!([page.result(1).await["scores"], page.result(2).await["scores"]])
 }
 
-fn workers_started(host: &Host) -> usize {
-    host.behaviour
-        .lock()
-        .unwrap()
-        .of_this_build
-        .iter()
-        .filter(|path| path.contains("start-worker"))
-        .count()
-}
-
-/// The host sends no header that would allow shared memory.
+/// The host sends no header that would allow shared memory. Each worker reports itself to the host.
 #[tokio::test]
 async fn two_workers_give_the_bits_of_one() {
     let [one, two] = [(); 2].map(|()| Host::of(adapted("llama", "share")));
+    for host in [&one, &two] {
+        host.sabotage("fetch('started', {cache: 'no-store'});");
+    }
     assert_eq!(scores_at(&one, "?cores=1").await, scores_at(&two, "?cores=2").await);
-    assert_eq!(workers_started(&two), workers_started(&one) + 1);
+    let workers = |host: &Host| host.log().iter().filter(|path| path.ends_with("started")).count();
+    assert_eq!([workers(&one), workers(&two)], [1, 2]);
 }
 
 #[tokio::test]
@@ -42,7 +36,7 @@ async fn one_worker_does_all_where_a_second_cannot_start() {
         host.sabotage(sabotage);
         let page = playground(&host, "?cores=2").await;
         page.run_live().await;
-        page.enter("mine", &OPTIONS).await;
+        page.enter("mine", &BODIES).await;
         check_panel(&page, 2, on("llama", "score"), 1e-4).await;
     }
 }
@@ -53,7 +47,7 @@ async fn fast_arithmetic_is_a_choice_that_keeps_sbp_exact() {
         let host = Host::of(on("llama", &format!("share --weights {weights}")));
         let page = playground(&host, "?precision=fast").await;
         page.run_live().await;
-        page.enter("mine", &OPTIONS).await;
+        page.enter("mine", &BODIES).await;
         let native = || on("llama", &format!("score --precision {precision}"));
         let fast = check_panel(&page, 2, native(), 0.05).await;
         page.click("#reverse").await;

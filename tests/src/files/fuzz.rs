@@ -66,11 +66,12 @@ fn damaged_files_of_every_format() {
 fn damaged_files_of_platforms_and_data_sets() {
     let exports = ["moodle.xml", "cartridge.xml", "blackboard.dat", "brightspace.xml"]
         .map(|name| fixture(&format!("exports/{name}")));
-    let brotli = fixture("pandas/brotli.parquet");
+    let packed =
+        ["brotli", "zstd", "zstd-pages-v2"].map(|name| fixture(&format!("pandas/{name}.parquet")));
     holds((quizzes(), any::<u64>()), |(quiz, seed)| {
         let mut random = fastrand::Rng::with_seed(seed);
         let written = WRITERS.map(|(_, write)| write(&quiz));
-        for file in written.iter().chain(&exports).chain([&brotli]) {
+        for file in written.iter().chain(&exports).chain(&packed) {
             (0..4).for_each(|_| read_or_refuse(&damaged(file, &mut random)));
         }
         read_or_refuse(&zipped(&[("quiz.xml".into(), damaged(&qti(&quiz), &mut random))]));

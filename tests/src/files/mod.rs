@@ -16,7 +16,7 @@ mod samples;
 mod tables;
 mod unusable;
 mod workbooks;
-mod writing;
+pub mod writing;
 mod xml;
 
 use anyorder_shared::format::{self, QuestionFile, Settings};

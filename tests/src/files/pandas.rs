@@ -20,6 +20,8 @@ fn each_way_to_save_a_data_frame_gives_its_rows() {
         "lists.csv",
         "arrays.csv",
         "brotli.parquet",
+        "zstd.parquet",
+        "zstd-pages-v2.parquet",
     ];
     for name in names {
         assert_eq!(rows(fixture(&format!("pandas/{name}"))), expected, "{name}");

@@ -19,6 +19,8 @@ pub const OTHER_COMMIT: &str = "89abcdef0123456789abcdef0123456789abcdef";
 #[derive(Default)]
 pub struct Behaviour {
     pub required_token: Option<&'static str>,
+    /// Whether its description says that the model is gated.
+    pub is_gated: bool,
     /// Applied to the next body of weights that is sent.
     pub fault: Option<fn(&mut Vec<u8>)>,
     /// What the list of files says of the weights, in place of their size.
@@ -94,7 +96,8 @@ fn answer(request: &Request, folder: &Path, behaviour: &mut Behaviour) -> Answer
         return (401, vec![], vec![]);
     }
     if path == "/api/models/test/tiny" {
-        return (200, vec![], json!({"sha": COMMIT}).to_string().into());
+        let gated = if behaviour.is_gated { json!("manual") } else { json!(false) };
+        return (200, vec![], json!({"sha": COMMIT, "gated": gated}).to_string().into());
     }
     if path == format!("/api/models/test/tiny/tree/{COMMIT}") {
         return (200, vec![], listing(folder, behaviour.stated_size).to_string().into());

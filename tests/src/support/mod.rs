@@ -1,5 +1,6 @@
 //! What the tests share.
 
+pub mod browsers;
 mod command;
 mod compare;
 pub mod host;

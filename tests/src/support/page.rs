@@ -1,22 +1,18 @@
-//! The real page in headless Chromium.
+//! The real page in a real browser.
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use fantoccini::{Client, ClientBuilder, Locator, elements::Element};
 use hyper_util::client::legacy::connect::HttpConnector;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::net::TcpSocket;
 
+use super::browsers::Browser;
 use super::{Anyorder, Running, scratch, wait_until};
 
 /// A software GPU compiles slowly, on a machine that runs other tests too.
 const PATIENCE: Duration = Duration::from_secs(600);
-/// It leads to loopback, but the browser does not trust it as it does `localhost`.
-pub const CLASSROOM: &str = "classroom.test";
 
 pub struct Page {
     pub client: Client,
@@ -26,46 +22,28 @@ pub struct Page {
 }
 
 impl Page {
-    /// `serve` is the command, with its model. The page is in the playground, with the model running.
+    /// `serve` is the command, with its model. The page shows [`with_remedies`], with the model running.
     pub async fn serving(serve: Anyorder, query: &str) -> Self {
         let mut server = serve.words("--port 0").start();
         let address = server.text_after("Serving at ");
-        let mut page = Self::open(&format!("{address}{query}#view=playground")).await;
+        let mut page = Self::open(&format!("{address}{query}{}", with_remedies(&address))).await;
         page.processes.push(server);
         page.run_live().await;
         page
     }
 
-    /// In a new browser, which has WebGPU on a software adapter.
+    /// In a new Chromium.
     pub async fn open(url: &str) -> Self {
-        let (driver, port) = start_driver();
+        Self::open_in(Browser::Chromium, url).await
+    }
+
+    pub async fn open_in(browser: Browser, url: &str) -> Self {
+        let (processes, port) = browser.start_driver();
         let driver_url = format!("http://127.0.0.1:{port}");
 
-        let hosts = format!(
-            "--host-resolver-rules=MAP {CLASSROOM} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        );
-        let mut flags = vec![
-            "--headless",
-            "--enable-unsafe-webgpu",
-            "--use-webgpu-adapter=swiftshader",
-            "--window-size=1280,1000",
-            "--disable-dev-shm-usage",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-quic",
-            // Otherwise it drops all but 200 links in ten seconds.
-            "--disable-ipc-flooding-protection",
-            "--no-proxy-server",
-            &hosts,
-        ];
-        if Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n") {
-            flags.push("--no-sandbox");
-        }
         let downloads = scratch();
-        let options =
-            json!({"args": flags, "prefs": {"download.default_directory": downloads.path()}});
         let capabilities = [
-            ("goog:chromeOptions", options),
+            browser.options(downloads.path()),
             ("timeouts", json!({"script": PATIENCE.as_millis(), "pageLoad": PATIENCE.as_millis()})),
         ];
         let client = ClientBuilder::new(HttpConnector::new())
@@ -77,7 +55,7 @@ impl Page {
             .unwrap();
         let session_url =
             format!("{driver_url}/session/{}", client.session_id().await.unwrap().unwrap());
-        let page = Self { client, session_url, downloads, processes: vec![driver] };
+        let page = Self { client, session_url, downloads, processes };
         page.client.goto(url).await.unwrap();
         page
     }
@@ -138,6 +116,38 @@ impl Page {
         }
     }
 
+    /// Waits until a JavaScript expression is true.
+    pub async fn wait_for(&self, condition: &str) {
+        let started = Instant::now();
+        while self.run(&format!("return Boolean({condition})")).await != true {
+            assert!(started.elapsed() < PATIENCE, "never true: {condition}");
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    /// Presses keys wherever the focus is.
+    pub async fn press(&self, keys: &str) {
+        let strokes = keys
+            .chars()
+            .flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
+        self.act(json!({"type": "key", "id": "keyboard", "actions": Vec::from_iter(strokes)}));
+    }
+
+    /// Gives the page a window of this size, and the light or the dark colour scheme.
+    pub fn emulate(&self, [width, height]: [u32; 2], scheme: &str) {
+        let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
+        self.devtools("Emulation.setEmulatedMedia", features);
+        let metrics =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.devtools("Emulation.setDeviceMetricsOverride", metrics);
+    }
+
+    fn act(&self, source: Value) {
+        let actions = json!({"actions": [source]}).to_string();
+        let request = ureq::post(format!("{}/actions", self.session_url));
+        request.content_type("application/json").send(actions).unwrap();
+    }
+
     pub async fn run(&self, script: &str) -> Value {
         self.client.execute(script, vec![]).await.unwrap()
     }
@@ -175,6 +185,7 @@ impl Page {
 
     /// Slots count from 1. `pointer` is `mouse` or `touch`.
     pub async fn drag(&self, from: usize, to: usize, pointer: &str) {
+        self.find("#options").await;
         let places = format!(
             "document.getElementById('options').scrollIntoView({{block: 'nearest'}});
              return [{from}, {to}].map(slot => {{
@@ -185,10 +196,7 @@ impl Page {
         let places = self.run(&places).await;
         let button = |kind: &str| json!({"type": kind, "button": 0});
         let actions = json!([places[0], button("pointerDown"), places[1], button("pointerUp")]);
-        let source = json!({"type": "pointer", "id": pointer, "parameters": {"pointerType": pointer}, "actions": actions});
-        ureq::post(format!("{}/actions", self.session_url))
-            .send(json!({"actions": [source]}).to_string())
-            .unwrap();
+        self.act(json!({"type": "pointer", "id": pointer, "parameters": {"pointerType": pointer}, "actions": actions}));
     }
 
     /// Waits for the live result of a panel, which count from 1.
@@ -200,7 +208,8 @@ impl Page {
     pub async fn result_from(&self, origin: &str, panel: usize) -> Value {
         let bars = format!("{} .bars[data-origin={origin}]", self::panel(panel));
         let found = self.find(&format!("{bars}, #engine[data-state=failed]")).await;
-        assert_eq!(found.attr("id").await.unwrap(), None, "{}", self.status().await);
+        let id = found.attr("id").await.unwrap();
+        assert_ne!(id.as_deref(), Some("engine"), "{}", self.status().await);
         self.run(&format!(
             "const rows = [...document.querySelectorAll('{bars} li')];
              const text = row => row.querySelector('.text').textContent;
@@ -224,21 +233,20 @@ impl Page {
     }
 }
 
-/// Starts chromedriver, and returns it with its port.
-///
-/// With `--port=0` it takes a port that is free for IPv6, and exits if the same number is taken for
-/// IPv4, where the servers and browsers of the other tests listen. So the port is chosen for IPv4.
-fn start_driver() -> (Running, u16) {
-    let socket = TcpSocket::new_v4().unwrap();
-    socket.set_reuseaddr(true).unwrap();
-    socket.bind(SocketAddr::from((Ipv4Addr::LOCALHOST, 0))).unwrap();
-    let port = socket.local_addr().unwrap().port();
-    // Linux hands a bound port to nobody who asks for a free one, yet lets the driver listen on it.
-    // Other systems may refuse the driver too, so there the socket is closed first.
-    let _reservation = cfg!(target_os = "linux").then_some(socket);
-    let mut driver = Running::start(Command::new("chromedriver").arg(format!("--port={port}")));
-    driver.text_after("started successfully");
-    (driver, port)
+/// A link to the playground with standard prompting, SBP under the site's first adapter if it has
+/// one, and its first fitted method if it has one.
+pub fn with_remedies(site: &str) -> String {
+    let mut reply = ureq::get(format!("{site}site.json")).call().unwrap();
+    let site: Value = serde_json::from_reader(reply.body_mut().as_reader()).unwrap();
+    let fitted = &site["fitted"][0]["setting"];
+    let fields = [
+        ("adapter", &site["adapters"][0]["name"]),
+        ("method", &fitted["method"]),
+        ("fitted", &fitted["fitted"]),
+    ];
+    let fields =
+        fields.iter().filter_map(|(name, value)| Some(format!("&{name}={}", value.as_str()?)));
+    format!("#view=playground&method=standard&method=sbp{}", String::from_iter(fields))
 }
 
 pub fn panel(number: usize) -> String {

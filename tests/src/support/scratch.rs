@@ -37,6 +37,16 @@ pub fn files_in(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
     files
 }
 
+/// The first file in `site` that has this path, in which `*` stands for a name that content gave.
+#[track_caller]
+pub fn site_file(site: &Path, pattern: &str) -> PathBuf {
+    let Some((parent, rest)) = pattern.split_once("/*") else { return site.join(pattern) };
+    let entries = fs::read_dir(site.join(parent)).unwrap().map(|entry| entry.unwrap().path());
+    let mut named = entries.filter(|path| path.file_stem().unwrap().len() == 16);
+    let found = named.next().unwrap();
+    rest.strip_prefix('/').map_or(found.clone(), |rest| found.join(rest))
+}
+
 /// A scratch copy of `folder`, to change or to damage.
 pub fn copy_of(folder: &Path) -> TempDir {
     let copy = scratch();

@@ -1,11 +1,12 @@
 //! Results for people: tables, charts, and the page that holds them.
 
 pub mod chart;
+mod formats;
 mod page;
-mod table;
 
+pub use anyorder_shared::report::{Cell, SIZE_MARK, Table, Unit, headings};
+pub use formats::as_markdown;
 pub use page::{FIGURES, Figure, Folded, PAGE, Page, Part, TABLES};
-pub use table::{Cell, SIZE_MARK, Table, Unit, as_markdown, headings};
 
 pub const SUMMARY: &str = "summary.json";
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Table;
+use super::{Table, formats};
 use crate::store::file;
 
 pub const PAGE: &str = "report.html";
@@ -49,36 +49,45 @@ impl Page {
             file::create_folder(&folder.join(subfolder))?;
             file::write_atomically(&folder.join(subfolder).join(name), content)
         };
-        let mut parts = Vec::new();
         for part in &self.parts {
             match part {
                 Part::Figure(figure) => {
                     save(FIGURES, format!("{}.svg", figure.name), figure.svg.as_bytes())?;
-                    parts.push(json!(figure));
                 }
-                Part::Table(table) if table.rows.is_empty() => {}
-                Part::Table(table) => {
-                    save(TABLES, format!("{}.csv", table.name), &table.csv()?)?;
-                    save(TABLES, format!("{}.md", table.name), table.markdown().as_bytes())?;
-                    save(TABLES, format!("{}.tex", table.name), table.latex().as_bytes())?;
-                    let tables = [shown(None, table)];
-                    parts.push(json!({"title": table.title, "note": table.note, "tables": tables}));
+                Part::Table(table) if !table.rows.is_empty() => {
+                    save(TABLES, format!("{}.csv", table.name), &formats::csv(table)?)?;
+                    save(
+                        TABLES,
+                        format!("{}.md", table.name),
+                        formats::markdown(table).as_bytes(),
+                    )?;
+                    save(TABLES, format!("{}.tex", table.name), formats::latex(table).as_bytes())?;
                 }
-                Part::Folded(Folded { title, note, tables }) => {
-                    let tables = tables.iter().map(|(line, table)| shown(Some(line), table));
-                    parts.push(
-                        json!({"title": title, "note": note, "tables": Vec::from_iter(tables)}),
-                    );
-                }
+                Part::Table(_) | Part::Folded(_) => {}
             }
         }
+        file::write_atomically(&folder.join(PAGE), self.html()?)
+    }
+
+    pub fn html(&self) -> Result<String> {
+        let parts = self.parts.iter().filter_map(|part| match part {
+            Part::Figure(figure) => Some(json!(figure)),
+            Part::Table(table) if table.rows.is_empty() => None,
+            Part::Table(table) => {
+                let tables = [shown(None, table)];
+                Some(json!({"title": table.title, "note": table.note, "tables": tables}))
+            }
+            Part::Folded(Folded { title, note, tables }) => {
+                let tables = tables.iter().map(|(line, table)| shown(Some(line), table));
+                Some(json!({"title": title, "note": note, "tables": Vec::from_iter(tables)}))
+            }
+        });
         // minijinja escapes every value as HTML, because the template's name ends in `.html`.
-        let html = minijinja::Environment::new().render_named_str(
+        Ok(minijinja::Environment::new().render_named_str(
             PAGE,
             include_str!("page.html"),
-            json!({"title": self.title, "facts": self.facts, "parts": parts}),
-        )?;
-        file::write_atomically(&folder.join(PAGE), html)
+            json!({"title": self.title, "facts": self.facts, "parts": Vec::from_iter(parts)}),
+        )?)
     }
 }
 

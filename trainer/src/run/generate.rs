@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use anyorder_shared::Error;
+use anyorder_shared::backend::generation::{Writer, Written, likeliest};
 use anyorder_shared::progress::Progress;
 
 use super::LoadedSpec;
@@ -29,34 +30,27 @@ impl Generation<'_> {
         let layout = self.spec.prompter(&files.config, &files.tokenizer)?.tagged(prompt)?;
         let end_tokens = files.end_tokens()?;
         let model = self.model.under(self.spec.adapter_files.as_deref())?;
+        let (tokenizer, max_tokens) = (&files.tokenizer, self.max_tokens);
+        let writer = Writer { model: &model, tokenizer, end_tokens: &end_tokens, max_tokens };
 
-        // The prompt is decoded too, because some tokenizers drop a space that opens a text.
-        let mut ids: Vec<_> = layout.tokens().iter().map(|token| token.id).collect();
-        let prompt_length = files.tokenizer.decode(&ids)?.chars().count();
-        let mut decode = files.tokenizer.decode_stream();
-        ids.iter().for_each(|&id| drop(decode(id)));
-
-        let (limit, mut shown, mut showing) =
-            (ids.len().saturating_add(self.max_tokens), 0, Ok(()));
-        let ended = pollster::block_on(model.generate(&layout, |logits| {
-            let token = Some(self.sampler.choose(logits)).filter(|id| !end_tokens.contains(id))?;
-            ids.push(token);
-            // What cannot be decoded as it comes, such as a stray byte, is shown at the end.
-            let piece = decode(token).unwrap_or_default();
-            shown += piece.chars().count();
-            showing = show(Some(&piece));
-            (ids.len() < limit && showing.is_ok()).then_some(token)
-        }));
+        let mut showing = Ok(());
+        let show_piece = |piece: &str| {
+            if showing.is_ok() {
+                showing = show(Some(piece));
+            }
+            showing.is_ok()
+        };
+        let writing = writer.write(&layout, |logits| self.sampler.choose(logits), show_piece);
+        let Written { text, fault } = pollster::block_on(writing)?;
         showing?;
-        let text: String = files.tokenizer.decode(&ids)?.chars().skip(prompt_length).collect();
-        show(Some(&String::from_iter(text.chars().skip(shown))))?;
         show(None)?;
-        match ended {
-            Err(Error::TooLong { limit, .. }) => {
+        match fault {
+            Some(Error::TooLong { limit, .. }) => {
                 self.progress
                     .notice(format_args!("stopped at the model's context of {limit} tokens"));
             }
-            ended => ended?,
+            Some(fault) => return Err(fault.into()),
+            None => {}
         }
         Ok(text)
     }
@@ -74,7 +68,7 @@ pub struct Sampler {
 impl Sampler {
     pub fn choose(&mut self, logits: &[f32]) -> u32 {
         let likelier = |a: &usize, b: &usize| logits[*b].total_cmp(&logits[*a]);
-        let best = (0..logits.len()).min_by(likelier).unwrap_or(0);
+        let best = likeliest(logits) as usize;
         let Some(temperature) = self.temperature else {
             return best as u32;
         };

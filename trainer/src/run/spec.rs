@@ -10,7 +10,6 @@ use anyorder_shared::{Manifest, Method, RunSpec, TemplateChoice};
 use crate::store::adapter::AdapterFiles;
 use crate::store::fitted::FittedFiles;
 use crate::store::questions::Row;
-use crate::store::template::template_beside;
 
 /// How a model is asked, with the adapter and what was fitted already read.
 #[derive(Clone)]
@@ -103,17 +102,7 @@ impl LoadedSpec {
 
     /// A notice, if the model has not learnt to read this template in the layout of `method`.
     pub fn training_mismatch(&self, method: Method) -> Option<String> {
-        let Some(name) = &self.adapter else {
-            let lack =
-                "set-llm needs an adapter from `anyorder train --method set-llm` to answer well";
-            return (method == Method::SetLlm).then(|| lack.into());
-        };
-        let Manifest { method: layout, template, framing, .. } = self.manifest()?;
-        let (then, now) = (TemplateChoice::of(*template, framing), self.template_choice());
-        (*layout != method || then != now).then(|| {
-            let template = template_beside(&then, &now);
-            format!("the adapter \"{name}\" was trained for {layout} with {template}")
-        })
+        self.spec.training_mismatch(method, self.manifest())
     }
 }
 

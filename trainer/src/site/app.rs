@@ -4,11 +4,14 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
+use super::files::content_name;
 use crate::store::file;
 
 /// The app's files by name. It is empty if the app was not built before this program.
 const CARRIED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/web_app.rs"));
 const FRONT_PAGE: &str = "index.html";
+/// These keep their addresses in every publication. All others go into a folder named by content.
+const FIXED: [&str; 4] = [FRONT_PAGE, "icon.svg", "offline.js", "start-page.js"];
 
 /// The page may run no script but the site's own files. The policy is added to a site and not to
 /// the app's source, because `trunk serve` reloads a page by a script that it writes into it.
@@ -22,12 +25,18 @@ pub struct App {
 impl App {
     /// The files as a site has them.
     pub(super) fn pages(&self) -> impl Iterator<Item = (String, Vec<u8>)> {
-        self.files.iter().cloned().map(|(name, content)| {
-            if name != FRONT_PAGE {
-                return (name, content);
+        let named = self.files.iter().map(|(name, content)| (name.as_str(), content.as_slice()));
+        let folder = format!("app/{}", content_name(&Vec::from_iter(named)));
+        self.files.iter().cloned().map(move |(name, content)| match name.as_str() {
+            FRONT_PAGE => {
+                // The links to the files that move are those that begin with `./`.
+                let page = String::from_utf8_lossy(&content)
+                    .replace("\"./", &format!("\"./{folder}/"))
+                    .replacen("<head>", &format!("<head>{POLICY}"), 1);
+                (name, page.into())
             }
-            let page = String::from_utf8_lossy(&content);
-            (name, page.replacen("<head>", &format!("<head>{POLICY}"), 1).into())
+            fixed if FIXED.contains(&fixed) => (name, content),
+            _ => (format!("{folder}/{name}"), content),
         })
     }
 

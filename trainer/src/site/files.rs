@@ -33,9 +33,19 @@ impl SiteFiles {
         path.into()
     }
 
-    /// Adds a file that is fetched on request. A large one is cut into parts, which `cat` joins
-    /// again.
-    pub(super) fn add_download(&mut self, folder: &str, name: &str, content: &[u8]) -> SiteFile {
+    /// Adds a file that the app never fetches, for others to link to.
+    pub(super) fn add_link_target(&mut self, path: String, content: Vec<u8>) {
+        self.downloads.insert(path, content);
+    }
+
+    /// Adds files that are fetched on request, in a folder of `parent` that their content names.
+    pub(super) fn add_downloads(&mut self, parent: &str, files: &[(&str, &[u8])]) -> Vec<SiteFile> {
+        let folder = format!("{parent}/{}", content_name(files));
+        files.iter().map(|(name, content)| self.add_download(&folder, name, content)).collect()
+    }
+
+    /// A large file is cut into parts, which `cat` joins again.
+    fn add_download(&mut self, folder: &str, name: &str, content: &[u8]) -> SiteFile {
         let add = |(number, piece): (usize, &[u8])| {
             let url = match content.len() > PART_BYTES {
                 true => format!("{folder}/{name}.part{number:03}"),
@@ -74,4 +84,11 @@ impl SiteFiles {
 
 pub(super) fn described(url: String, content: &[u8]) -> Part {
     Part { url, bytes: content.len() as u64, sha256: Some(file::sha256(content)) }
+}
+
+/// A name that changes whenever one of `files` does, so that no cache can mix two publications.
+/// `web/js/offline.js` knows such a name by its 16 hexadecimal digits.
+pub(super) fn content_name(files: &[(&str, &[u8])]) -> String {
+    let hashes = files.iter().map(|(name, content)| format!("{name} {}\n", file::sha256(content)));
+    file::sha256(String::from_iter(hashes).as_bytes())[..16].into()
 }

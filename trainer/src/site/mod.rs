@@ -3,6 +3,7 @@
 
 mod app;
 mod files;
+mod measured;
 mod model;
 mod recording;
 mod results;
@@ -14,7 +15,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use anyorder_shared::progress::Progress;
 use anyorder_shared::site::{Site, SiteAdapter, SiteFitted, SiteScorer};
-use anyorder_shared::{Example, Fitted, Manifest, Model, RunSpec, TemplateChoice};
+use anyorder_shared::{Adapter, Example, Fitted, Manifest, Model, RunSpec, TemplateChoice};
 
 use crate::backend::LocalModel;
 use crate::run::old_rule;
@@ -90,6 +91,7 @@ impl Contents<'_> {
             (builder.add_results(folder))
                 .with_context(|| format!("cannot publish the results in {}", folder.display()))?;
         }
+        builder.add_bundled_accuracies()?;
         builder.record(&self.examples)?;
 
         let Builder { mut site, mut files, scorer, .. } = builder;
@@ -107,8 +109,11 @@ impl Builder<'_> {
         if let Some(name) = self.adapter_name(&sha256) {
             return Ok(name);
         }
-        let folder = format!("adapters/{}", self.site.adapters.len() + 1);
-        let mut add = |name, bytes: &[u8]| self.files.add_download(&folder, name, bytes);
+        let files = [
+            (Adapter::CONFIG_FILE, &adapter.config[..]),
+            (Adapter::WEIGHTS_FILE, &adapter.weights),
+        ];
+        let mut files = self.files.add_downloads("adapters", &files);
         // The record of its training has paths of this machine, and the page has no use for it.
         let without_record = |mut manifest: Manifest| {
             manifest.training.take();
@@ -119,8 +124,8 @@ impl Builder<'_> {
         };
         let shipped = SiteAdapter {
             name: self.site.free_adapter_name(&adapter.short_name),
-            config: add(anyorder_shared::Adapter::CONFIG_FILE, &adapter.config),
-            weights: add(anyorder_shared::Adapter::WEIGHTS_FILE, &adapter.weights),
+            config: files.remove(0),
+            weights: files.remove(0),
             manifest: adapter.manifest.clone().map(without_record),
         };
         (self.scorer.add_adapter(&shipped, adapter.parse(self.model)?))
@@ -145,13 +150,11 @@ impl Builder<'_> {
         let taken = Vec::from_iter(namesakes.filter_map(|other| other.spec.fitted.clone()));
         spec.adapter = source.adapter.as_ref().map(|files| self.add_adapter(files)).transpose()?;
         spec.fitted = Some(anyorder_shared::site::free_name(source.short_name(), &taken));
-        let folder = format!("fitted/{}", self.site.fitted.len() + 1);
-        let mut add = |name, bytes: &[u8]| self.files.add_download(&folder, name, bytes);
-        let shipped = SiteFitted {
-            spec,
-            manifest: add(Fitted::MANIFEST_FILE, &serde_json::to_vec(&fitted)?),
-            weights: fitted.weights()?.map(|bytes| add(Fitted::WEIGHTS_FILE, &bytes)),
-        };
+        let (manifest, weights) = (serde_json::to_vec(&fitted)?, fitted.weights()?);
+        let mut files = vec![(Fitted::MANIFEST_FILE, &manifest[..])];
+        files.extend(weights.as_deref().map(|bytes| (Fitted::WEIGHTS_FILE, bytes)));
+        let mut files = self.files.add_downloads("fitted", &files);
+        let shipped = SiteFitted { spec, manifest: files.remove(0), weights: files.pop() };
         self.scorer.add_fitted(&shipped, fitted);
         self.site.fitted.push(shipped);
         self.fitted_hashes.push(source.sha256.clone());

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use anyorder_shared::progress::Progress;
 use anyorder_shared::site::{SiteFile, SiteModel};
-use anyorder_shared::{Model, Weights};
+use anyorder_shared::{Framing, Model, Weights};
 
 use super::files::{SiteFiles, described};
 use crate::backend::LocalModel;
@@ -51,36 +51,49 @@ pub fn ship(
     let originals: Vec<_> =
         source.shards.iter().map(|path| file::map(path)).collect::<Result<_>>()?;
     let original_bytes = originals.iter().map(|bytes| bytes.len()).sum();
-    let mut model = SiteModel {
-        name: public_name(source),
+    let weight_bytes = rounded.as_ref().map_or(original_bytes, Vec::len) as u64;
+    let name = public_name(source);
+
+    let (config, tokenizer) =
+        (file::read(&source.config_path)?, file::read(&source.tokenizer_path)?);
+    let mut carried = vec![("config.json", &config[..]), ("tokenizer.json", &tokenizer[..])];
+    let numbered = Vec::from_iter((1..=originals.len()).map(|own| format!("{own}.safetensors")));
+    let mut on_hub = Vec::new();
+    if let Some(refusal) = SiteModel::size_refusal(&name, weight_bytes) {
+        progress.notice(format_args!("{refusal}, so the site has recorded results only"));
+    } else if let Some(bytes) = &rounded {
+        carried.push((SINGLE_FILE, bytes));
+    } else if let Some(commit) = commit {
+        for (path, bytes) in source.shards.iter().zip(&originals) {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let url = SiteFile::hub_url(hub, &source.name, commit, &name);
+            on_hub.push(SiteFile { name, parts: vec![described(url, bytes)] });
+        }
+    } else {
+        carried.extend(numbered.iter().zip(&originals).map(|(name, bytes)| (&**name, &bytes[..])));
+    }
+    let mut carried = files.add_downloads(FOLDER, &carried);
+    // These may be in a file that scoring has never fetched, and the hub may be out of reach.
+    let end_tokens = source.end_tokens().unwrap_or_else(|error| {
+        progress
+            .notice(format_args!("free text will not stop at the model's end tokens: {error:#}"));
+        Vec::new()
+    });
+    let mut chat = Framing::default();
+    let model = SiteModel {
+        name,
         is_from_hub: source.is_from_hub,
         is_eight_bit: rounded.is_some(),
-        config: files.add_download(FOLDER, "config.json", &file::read(&source.config_path)?),
-        tokenizer: files.add_download(
-            FOLDER,
-            "tokenizer.json",
-            &file::read(&source.tokenizer_path)?,
-        ),
-        shards: Vec::new(),
-        weight_bytes: rounded.as_ref().map_or(original_bytes, Vec::len) as u64,
+        config: carried.remove(0),
+        tokenizer: carried.remove(0),
+        shards: [carried, on_hub].concat(),
+        weight_bytes,
         known_answer: None,
+        identity: Some(loaded.identity().clone()),
+        end_tokens,
+        // A model without a usable chat template still continues plain text.
+        chat: source.frame_as_chat(None, &mut chat).ok().map(|()| chat),
     };
-    if let Some(refusal) = model.refusal() {
-        progress.notice(format_args!("{refusal}, so the site has recorded results only"));
-    } else if let Some(bytes) = rounded {
-        model.shards.push(files.add_download(FOLDER, SINGLE_FILE, &bytes));
-    } else {
-        for (number, (path, bytes)) in (1..).zip(source.shards.iter().zip(&originals)) {
-            model.shards.push(match commit {
-                Some(commit) => {
-                    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-                    let url = SiteFile::hub_url(hub, &source.name, commit, &name);
-                    SiteFile { name, parts: vec![described(url, bytes)] }
-                }
-                None => files.add_download(FOLDER, &format!("{number}.safetensors"), bytes),
-            });
-        }
-    }
     Ok((model, loaded))
 }
 

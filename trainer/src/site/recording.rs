@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use anyorder_shared::metrics::surveyed_orders;
-use anyorder_shared::site::{Recording, SiteExample};
+use anyorder_shared::site::{Recording, SiteExample, SiteFitted};
 use anyorder_shared::{Error, Example, Method, RunSpec, format};
 
 use super::Builder;
+use super::files::content_name;
 use crate::text::clipped;
 
 const TITLE_WIDTH: usize = 32;
@@ -21,22 +22,23 @@ pub fn bundled_examples() -> Result<Vec<Example>> {
 impl Builder<'_> {
     pub(super) fn record(&mut self, examples: &[Example]) -> Result<()> {
         let mut task = self.progress.items("Recording the examples", examples.len());
-        for (number, example) in (1..).zip(examples) {
+        for example in examples {
             let question = example.question();
             let title = clipped(example.subject.as_deref().unwrap_or(question.text()), TITLE_WIDTH);
             let recording = serde_json::to_vec(&self.recording(example, &title)?)?;
+            let path = format!("recorded/{}.json", content_name(&[("", &recording)]));
             self.site.examples.push(SiteExample {
                 title,
                 question: question.clone(),
                 answer: example.answer(),
-                recording: self.files.add_page(&format!("recorded/{number}.json"), recording),
+                recording: self.files.add_page(&path, recording),
             });
             task.advance(1);
         }
         Ok(())
     }
 
-    /// Scores an example under all that the lesson and the playground show at first.
+    /// Scores an example under all that the lesson shows, and that the playground shows or suggests.
     fn recording(&self, example: &Example, title: &str) -> Result<Recording> {
         let question = example.question();
         let mut questions = surveyed_orders(question);
@@ -44,12 +46,17 @@ impl Builder<'_> {
         let vote = (question.options().len() <= MOST_OPTIONS_FOR_VOTE).then_some(Method::Vote);
         let untuned = [Method::Standard, Method::Sbp].into_iter().chain(vote);
         let tuned = self.site.adapters.iter().filter(|adapter| adapter.suits_sbp());
+        let selector = self.site.fitted.iter().find(|fitted| fitted.spec.method == Method::Ember);
         let specs = (untuned.map(|method| RunSpec::new(method, None, None)))
             .chain(tuned.map(|adapter| adapter.spec(Method::Sbp)))
-            .chain(self.site.fitted.iter().map(|fitted| fitted.spec.clone()));
+            .chain(self.site.fitted.iter().map(|fitted| fitted.spec.clone()))
+            .chain(selector.map(SiteFitted::baseline));
 
         let mut outcomes = Vec::new();
         for spec in specs {
+            if outcomes.iter().any(|(done, _)| *done == spec) {
+                continue;
+            }
             match pollster::block_on(self.scorer.answer(&spec, &questions)) {
                 Ok((answered, _)) => outcomes.push((spec, answered)),
                 Err(

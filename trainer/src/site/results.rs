@@ -9,13 +9,17 @@ use anyorder_shared::text::count;
 use anyorder_shared::{RunSpec, split_off_sample};
 
 use super::Builder;
+use super::files::content_name;
 use crate::report;
-use crate::run::eval::{EntryRecord, Output, Setup};
+use crate::run::dir::journal;
+use crate::run::eval::{self, EntryRecord, Finished, Output, Setup, View};
 use crate::run::old_rule;
 use crate::store::adapter::AdapterFiles;
 use crate::store::file;
 use crate::store::fitted::FittedFiles;
 
+const FOLDER: &str = "results";
+const SCORES: &str = "scores.json";
 /// The most rows that are published, since a visitor downloads them all.
 const MOST_ROWS: usize = 2000;
 /// Fewer are published if they must be scored again, since each takes a pass for every entry.
@@ -35,8 +39,23 @@ impl Builder<'_> {
         );
         let entry = |entry: &EntryRecord| Ok((entry.key.clone(), self.spec(entry, run)?));
         let entries: Vec<_> = run.entries.iter().map(entry).collect::<Result<_>>()?;
-        let mut records = folder.records()?;
-        records.retain(|record| record.skipped.is_none());
+        // The report is written anew, by the code that will check it in the visitor's browser.
+        let view = View::of_report(path)?;
+        let finished = Finished::new(run.clone(), folder.records()?, &view, self.progress)?;
+        let page = eval::report::page(&finished)?.html()?;
+        let name = file::last_part(&std::path::absolute(path)?.to_string_lossy()).to_owned();
+        self.add_accuracies(&name, &finished.summary, &entries);
+        let mut outline = finished.outline.clone();
+        // No table shows this name, which may be a path of this machine.
+        outline.entries.iter_mut().for_each(|entry| entry.spec.fitted = None);
+        let mut records = finished.into_records();
+        // The scores in other orders are most of a record's size, and no figure needs them.
+        for outcome in records.iter_mut().flat_map(|record| record.results.values_mut()) {
+            outcome.order_scores.clear();
+        }
+        let lines = journal::encode(&records);
+        let records_file =
+            self.files.add_downloads(FOLDER, &[("records.jsonl", lines.as_ref())]).remove(0);
 
         let shipped = if self.site.model.is_eight_bit { "int8" } else { "f32" };
         // CUDA's tensor cores round too coarsely for the page's tolerance.
@@ -58,8 +77,11 @@ impl Builder<'_> {
             }
         };
         let mut published = Published {
-            rows: records.iter().map(|record| as_reported(record, &entries)).collect(),
+            rows: records.iter().map(|record| PublishedRow::of(record, &entries)).collect(),
             entries,
+            is_rescored: !keeps_scores,
+            records: records_file,
+            outline,
             provenance: format!(
                 "{which} Their scores are the report's own, from the weights that this site ships."
             ),
@@ -70,14 +92,16 @@ impl Builder<'_> {
             published.provenance = format!("{which} {change}");
         }
 
-        let within = format!("results/{}", self.site.results.len() + 1);
-        let mut add = |name, content| self.files.add_page(&format!("{within}/{name}"), content);
-        let name = file::last_part(&std::path::absolute(path)?.to_string_lossy()).into();
-        self.site.results.push(SiteResults {
-            name,
-            report: add(report::PAGE, file::read(&path.join(report::PAGE))?),
-            published: add("scores.json", serde_json::to_vec(&published)?),
-        });
+        let scores = serde_json::to_vec(&published)?;
+        let within = content_name(&[(report::PAGE, page.as_bytes()), (SCORES, &scores)]);
+        // Each publication moves the other copy, and so a link to the report needs this one.
+        let number = self.site.results.len() + 1;
+        self.files
+            .add_link_target(format!("{FOLDER}/{number}/{}", report::PAGE), page.clone().into());
+        let mut add =
+            |name, content| self.files.add_page(&format!("{FOLDER}/{within}/{name}"), content);
+        let (report, published) = (add(report::PAGE, page.into()), add(SCORES, scores));
+        self.site.results.push(SiteResults { name, report, published });
         Ok(())
     }
 
@@ -131,6 +155,7 @@ impl Builder<'_> {
                 );
                 *scores = new.scores;
             }
+            (row.orders, row.choices) = Default::default();
             task.advance(1);
         }
         Ok(format!(
@@ -138,9 +163,4 @@ impl Builder<'_> {
             count(records.len() * published.entries.len(), "answer")
         ))
     }
-}
-
-fn as_reported(record: &Record, entries: &[(String, RunSpec)]) -> PublishedRow {
-    let scores = entries.iter().map(|(key, _)| record.results[key].scores.clone()).collect();
-    PublishedRow { index: record.index, question: record.question.clone(), scores }
 }

@@ -9,7 +9,6 @@ use anyorder_shared::{Fitted, Identity, Method, RunSpec, TemplateChoice};
 use super::adapter::AdapterFiles;
 use super::file;
 use super::questions::{Row, TrainedOn};
-use super::template::template_beside;
 
 /// The subfolder with a copy of the adapter that it was fitted with.
 pub const ADAPTER: &str = "fitted-adapter";
@@ -140,7 +139,7 @@ impl FittedFiles {
                 format!("with the adapter {}", fitted_with.short_name)
             }
             _ if spec.template_choice() != template => {
-                format!("with {}", template_beside(&template, &spec.template_choice()))
+                format!("with {}", template.named_beside(&spec.template_choice()))
             }
             _ if spec.framing.shots != then.shots || spec.framing.chat != then.chat => {
                 "with other `--shots` or `--chat`".into()

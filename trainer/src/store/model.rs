@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use anyorder_shared::backend::generation;
 use anyorder_shared::progress::Progress;
 use anyorder_shared::site::SiteModel;
 use anyorder_shared::{ModelConfig, Tokenizer, Weights};
@@ -124,10 +125,7 @@ impl ModelFiles {
         {
             let config: serde_json::Value = serde_json::from_slice(&file::read(&path)?)
                 .with_context(|| path.display().to_string())?;
-            for field in [&config["eos_token_id"], &config["text_config"]["eos_token_id"]] {
-                let ids = field.as_array().map_or(std::slice::from_ref(field), Vec::as_slice);
-                tokens.extend(ids.iter().filter_map(|id| u32::deserialize(id).ok()));
-            }
+            tokens.extend(generation::end_tokens(&config));
         }
         Ok(tokens)
     }

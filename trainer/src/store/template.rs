@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use anyorder_shared::{CustomTemplate, TemplateChoice};
+use anyorder_shared::CustomTemplate;
 
 /// More than a template may have, so that a file of any size is refused without being read.
 const MOST_BYTES_READ: u64 = 1 << 20;
@@ -17,13 +17,4 @@ pub fn read(path: &Path) -> Result<CustomTemplate> {
         .with_context(|| format!("cannot read the template {shown}"))?;
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
     CustomTemplate::parse(&name, &bytes).with_context(|| shown.to_string())
-}
-
-/// Names `template` in a message that sets it against `other`, which may be an edited file of the
-/// same name.
-pub fn template_beside(template: &TemplateChoice, other: &TemplateChoice) -> String {
-    match template != other && template.to_string() == other.to_string() {
-        true => format!("another wording of the {template} template"),
-        false => format!("the {template} template"),
-    }
 }

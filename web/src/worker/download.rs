@@ -1,22 +1,22 @@
 //! Fetching files into blobs, which the browser holds outside wasm's memory.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use anyorder_shared::site::{Part, SiteFile};
 use anyorder_shared::{Error, LazyFile};
 use anyorder_web::browser::{self, Result, cause, settled};
 use anyorder_web::cache::{self, Downloads};
-use anyorder_web::message::{Reply, Status};
+use anyorder_web::message::Reply;
 use js_sys::{Array, Uint8Array};
 use sha2::{Digest, Sha256};
 use wasm_bindgen::prelude::*;
 use web_sys::{
     AbortController, Blob, FileReaderSync, Headers, ReadableStreamDefaultReader,
-    ReadableStreamReadResult, RequestCache, RequestInit,
+    ReadableStreamReadResult, RequestCache, RequestInit, Url,
 };
 
-use crate::post;
+use crate::{post, scope};
 
 /// Chunks are handed to the browser, which may put them on disk, when there are this many.
 const MAX_LOOSE_CHUNKS: u32 = 256;
@@ -39,37 +39,54 @@ struct PartDownload {
 pub struct File(pub Blob);
 
 impl Files {
-    /// Fetches `files` from the cache or the network. Each comes with its label in the cache.
-    pub async fn fetch(&mut self, files: &[(&str, &SiteFile)]) -> Result<()> {
-        let uncached = |cause| {
-            post(&Reply::Notice(format!("Downloads are not kept for your next visit: {cause}.")))
-        };
-        let cache = Downloads::open().await.map_err(uncached).ok();
-        let total = files.iter().flat_map(|(_, file)| &file.parts).map(|part| part.bytes).sum();
-        let (mut before, mut reported) = (0, 0);
-        for &(owner, file) in files {
-            for part in &file.parts {
+    /// Fetches `files` from the cache or the network. Each comes with its label in the cache, or
+    /// with none if it is not to be kept. `progress` is told how many bytes have arrived, of those
+    /// that were missing.
+    pub async fn fetch(
+        &mut self,
+        files: &[(Option<&str>, &SiteFile)],
+        mut progress: impl FnMut(u64, u64),
+    ) -> Result<()> {
+        let is_wanted = files.iter().any(|(label, _)| label.is_some());
+        let cache = if is_wanted { Downloads::open().await.map_err(uncached).ok() } else { None };
+        let (mut unstored, mut seen, mut total) = (Vec::new(), HashSet::new(), 0);
+        for &(label, file) in files {
+            for part in file.parts.iter().filter(|part| seen.insert(cache::key(part))) {
                 let download = self.0.entry(cache::key(part)).or_default();
-                if let (None, Some(cache)) = (&download.blob, &cache) {
-                    download.blob = cache.get(part).await;
+                if let Some(cache) = &cache
+                    && let Some(stored) = cache.get(part).await
+                {
+                    download.blob = Some(stored);
+                } else {
+                    total += download.missing(part);
+                    unstored.push((label, file, part));
                 }
-                if download.blob.is_none() {
-                    let progress = |received: u64| {
-                        if (before + received).abs_diff(reported) > total / 200 {
-                            reported = before + received;
-                            post(&Reply::Status(Status::Downloading { done: reported, total }));
-                        }
-                    };
-                    let blob = (download.complete(part, progress).await)
-                        .map_err(|cause| format!("cannot download {}: {cause}", file.name))?;
-                    // A file that the visitor dropped in is on their disk already, so it is not
-                    // cached.
-                    if let Some(cache) = cache.as_ref().filter(|_| !part.url.starts_with("blob:")) {
-                        cache.put(part, &blob, owner).await.unwrap_or_else(uncached);
-                    }
-                }
-                before += part.bytes;
             }
+        }
+
+        let (mut before, mut reported) = (0, 0);
+        progress(0, total);
+        for (label, file, part) in unstored {
+            let download = self.0.entry(cache::key(part)).or_default();
+            let missing = download.missing(part);
+            let report = |received: u64| {
+                let done = before + (missing + received.min(part.bytes)).saturating_sub(part.bytes);
+                if done.abs_diff(reported) > total / 200 {
+                    reported = done;
+                    progress(done, total);
+                }
+            };
+            // A part that has arrived is stored again if the cache has been cleared since.
+            let blob = match download.blob.clone() {
+                Some(blob) => blob,
+                None => (download.complete(part, report).await)
+                    .map_err(|cause| format!("cannot download {}: {cause}", file.name))?,
+            };
+            if let Some((cache, label)) = cache.as_ref().zip(label) {
+                cache.put(part, &blob, label).await.unwrap_or_else(uncached);
+                post(&Reply::Stored);
+            }
+            before += missing;
         }
         Ok(())
     }
@@ -87,7 +104,15 @@ impl Files {
     }
 }
 
+fn uncached(cause: String) {
+    post(&Reply::Notice(format!("Downloads are not kept for your next visit: {cause}.")))
+}
+
 impl PartDownload {
+    fn missing(&self, part: &Part) -> u64 {
+        if self.blob.is_some() { 0 } else { part.bytes.saturating_sub(self.bytes) }
+    }
+
     async fn complete(&mut self, part: &Part, progress: impl FnMut(u64)) -> Result<Blob> {
         if self.bytes < part.bytes {
             self.receive(part, progress).await?;
@@ -113,7 +138,9 @@ impl PartDownload {
         options.set_signal(Some(&connection.0.signal()));
         // The browser's own cache would keep a second copy, and a bad one too.
         options.set_cache(RequestCache::NoStore);
-        let response = browser::fetch(&part.url, &options).await?;
+        // The page gives this worker its own address as a name, and the site's paths start there.
+        let url = Url::new_with_base(&part.url, &scope().name()).map_err(cause)?;
+        let response = browser::fetch(&url.href(), &options).await?;
         let kind = response.headers().get("content-type").ok().flatten();
         if kind.is_some_and(|kind| kind.starts_with("text/html")) {
             return Err("the server sent a web page in its place".into());

@@ -1,8 +1,10 @@
 //! The worker: it owns the model, and works on the page's latest request.
 
+mod adapter;
 mod checkpoint;
 mod device;
 mod download;
+mod errand;
 mod interrupt;
 mod partner;
 mod session;
@@ -33,10 +35,11 @@ fn main() {
     let mut half = None;
     let listener = Closure::<dyn FnMut(MessageEvent)>::new(move |event: MessageEvent| {
         match message::decode(&event) {
-            Some(Request::ReadQuiz { file, columns, pins_catch_alls }) => {
-                post(&Reply::Quiz(upload::quiz(&file, columns, pins_catch_alls)))
+            Some(Request::Errand(number, errand)) => {
+                wasm_bindgen_futures::spawn_local(async move {
+                    post(&Reply::Errand(number, errand::run(&errand).await))
+                })
             }
-            Some(Request::ReadTemplate(file)) => post(&Reply::Template(upload::template(&file))),
             Some(request) => drop(sender.unbounded_send(request)),
             None if !event.data().is_string() => {
                 drop(scope().post_message(&partner::answer(&mut half, event.data())));
@@ -84,7 +87,16 @@ async fn serve(mut requests: mpsc::UnboundedReceiver<Request>) {
                     Err(next) => interruption = Some(next),
                 }
             }
-            Request::Work(None) | Request::ReadQuiz { .. } | Request::ReadTemplate(_) => {}
+            Request::Write(number, writing) => {
+                let written =
+                    run_interruptibly(&mut requests, Stop::AtPauses, session.write(&writing));
+                let result = written.await.unwrap_or_else(|next| {
+                    interruption = Some(next);
+                    Err("it was stopped".into())
+                });
+                post(&Reply::Errand(number, result));
+            }
+            Request::Work(None) | Request::Errand(..) => {}
         }
     }
 }

@@ -1,15 +1,15 @@
 //! The site's model, from its download to its answers.
 
-use anyorder_shared::site::{Outcome, Site, SiteAdapter, SiteFile, SiteModel, SiteScorer};
+use anyorder_shared::site::{Outcome, Site, SiteAdapter, SiteScorer, Writing};
 use anyorder_shared::{Cpu, Error, Fitted, Model, ModelConfig, Tokenizer};
 use anyorder_web::browser::Result;
-use anyorder_web::message::{Device, Job, Reply, Status, Timing};
+use anyorder_web::message::{Device, Job, Reply, Status, Timing, json};
 use burn_wgpu::Wgpu;
 
 use crate::checkpoint::Checkpoint;
 use crate::download::Files;
 use crate::partner::Partner;
-use crate::{device, give_up, post, scope};
+use crate::{adapter, device, give_up, post, scope};
 
 /// How far a sound GPU's log-probabilities may be from the CPU's. Rounding stays far below this.
 const KNOWN_ANSWER_TOLERANCE: f64 = 0.02;
@@ -35,22 +35,24 @@ impl Session {
 
     pub async fn download(&mut self, site: &Site) -> Result<()> {
         site.model.refusal().map_or(Ok(()), Err)?;
-        let mut wanted: Vec<(&str, &SiteFile)> = Vec::new();
+        let (mut wanted, name) = (Vec::new(), Some(site.model.name.as_str()));
         if self.loaded.is_none() {
             if site.model.known_answer.is_none() {
                 // The config comes first, so that an unsupported model is refused before its
                 // weights are fetched.
-                self.files.fetch(&[(&site.model.name, &site.model.config)]).await?;
+                self.files.fetch(&[(name, &site.model.config)], |_, _| ()).await?;
                 ModelConfig::parse(&self.files.bytes(&site.model.config)?).map_err(text)?;
             }
-            wanted.extend(site.model.files().map(|file| (site.model.name.as_str(), file)));
+            wanted.extend(site.model.files().map(|file| (name, file)));
             let fitted = site.fitted.iter().flat_map(|fitted| fitted.files());
-            wanted.extend(fitted.map(|file| ("Selectors and priors", file)));
+            wanted.extend(fitted.map(|file| (Some("Selectors and priors"), file)));
         }
-        for adapter in self.missing_adapters(site) {
-            wanted.extend(adapter.files().map(|file| ("Adapters", file)));
+        for file in self.missing_adapters(site).into_iter().flat_map(SiteAdapter::files) {
+            // The page stores the visitor's own adapters.
+            wanted.push((file.parts[0].sha256.as_ref().map(|_| "Adapters"), file));
         }
-        self.files.fetch(&wanted).await
+        let progress = |done, total| post(&Reply::Status(Status::Downloading { done, total }));
+        self.files.fetch(&wanted, progress).await
     }
 
     /// Loads the model and the adapters that [`Self::download`] has fetched.
@@ -62,6 +64,7 @@ impl Session {
             Some(loaded) => loaded,
             empty => empty.insert(start(site, &files, placement).await?),
         };
+        scorer.keep_adapters(&site.adapters);
         for source in missing_adapters {
             if let Err(cause) = add_adapter(scorer, source, site, &files) {
                 post(&Reply::AdapterRefused { name: source.name.clone(), cause });
@@ -71,17 +74,35 @@ impl Session {
     }
 
     pub async fn work(&self, job: &Job) -> Result<(Vec<Outcome>, Timing)> {
-        let (scorer, device) = self.loaded.as_ref().ok_or("the model is not running")?;
         let started = js_sys::Date::now();
-        let answered = scorer.answer(&job.spec, &job.questions).await;
-        let (outcomes, passes) = answered.map_err(|error| {
-            if *device == Device::WebGpu && matches!(error, Error::Device(_) | Error::NotFinite) {
-                give_up(&error.to_string());
-            }
-            error.to_string()
-        })?;
+        let answered = self.scorer()?.answer(&job.spec, &job.questions).await;
+        let (outcomes, passes) = answered.map_err(|error| self.refusal(error))?;
         let milliseconds = js_sys::Date::now() - started;
         Ok((outcomes, Timing { questions: job.questions.len(), passes, milliseconds }))
+    }
+
+    /// Takes a [`Writing`] as JSON, and gives its text as JSON.
+    pub async fn write(&self, writing: &str) -> Result<String> {
+        let writing: Writing = serde_json::from_str(writing).map_err(|error| error.to_string())?;
+        let written = self.scorer()?.write(&writing, |piece| post(&Reply::Piece(piece.into())));
+        let written = written.await.map_err(text)?;
+        match written.fault {
+            None | Some(Error::TooLong { .. }) => Ok(json(&written.text)),
+            Some(fault) => Err(self.refusal(fault)),
+        }
+    }
+
+    fn scorer(&self) -> Result<&SiteScorer> {
+        Ok(&self.loaded.as_ref().ok_or("the model is not running")?.0)
+    }
+
+    /// The words for a failed pass. If the GPU may be at fault, the page is told to leave it.
+    fn refusal(&self, error: Error) -> String {
+        let is_on_gpu = matches!(self.loaded, Some((_, Device::WebGpu)));
+        if is_on_gpu && matches!(error, Error::Device(_) | Error::NotFinite) {
+            give_up(&error.to_string());
+        }
+        error.to_string()
     }
 
     fn missing_adapters<'a>(&self, site: &'a Site) -> Vec<&'a SiteAdapter> {
@@ -150,23 +171,7 @@ fn add_adapter(
     site: &Site,
     files: &Files,
 ) -> Result<()> {
-    let [config, weights] = source.files().map(|file| files.bytes(file));
-    let adapter = scorer.parse_adapter(&config?, &weights?).map_err(text)?;
-    // The site's own adapters were checked when it was made.
-    let is_unchecked = source.manifest.is_none() && source.weights.parts[0].sha256.is_none();
-    let model = &site.model.name;
-    if let Some(base) = adapter.other_base_than(model).filter(|_| is_unchecked) {
-        if site.model.is_from_hub
-            && SiteModel::is_hub_id(base)
-            && !adapter.names_a_repackaged_base()
-        {
-            return Err(format!("it was made for {base}, not for {model}"));
-        }
-        let name = &source.name;
-        post(&Reply::Notice(format!(
-            "{name} was made for {base}; make sure that {model} is that model."
-        )));
-    }
+    let (adapter, _) = adapter::parse(source, &site.model, scorer.config(), files)?;
     if scorer.keeps_old_rule(source) {
         post(&Reply::Notice(format!(
             "{} was trained under the first release's tokenising rule, and is scored under it.",
@@ -176,6 +181,6 @@ fn add_adapter(
     scorer.add_adapter(source, adapter).map_err(text)
 }
 
-fn text(error: Error) -> String {
+pub fn text(error: Error) -> String {
     error.to_string()
 }

@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyorder_shared::CustomTemplate;
-use anyorder_shared::format::{self, QuestionCounts, Row, Settings};
-use anyorder_shared::text::count;
+use anyorder_shared::format::{self, QuestionCounts, QuestionFile, Row};
 use anyorder_web::browser::Result;
-use anyorder_web::message::{Quiz, QuizRow, Upload};
+use anyorder_web::errand::{Quiz, QuizRow, ReadFile, Reading};
+
+use crate::session::text;
 
 const SUBJECT: &str = "subject";
 
@@ -18,50 +19,58 @@ pub fn is_parsing() -> bool {
     IS_PARSING.load(Ordering::Relaxed)
 }
 
-fn parsing<T>(parse: impl FnOnce() -> anyorder_shared::Result<T>) -> Result<T> {
+fn parsing<T>(parse: impl FnOnce() -> T) -> T {
     IS_PARSING.store(true, Ordering::Relaxed);
     let parsed = parse();
     IS_PARSING.store(false, Ordering::Relaxed);
-    parsed.map_err(|error| error.to_string())
+    parsed
 }
 
-pub fn template(file: &Upload) -> Result<CustomTemplate> {
-    parsing(|| CustomTemplate::parse(&file.name, &file.bytes))
+pub fn template(name: &str, bytes: &[u8]) -> Result<CustomTemplate> {
+    parsing(|| CustomTemplate::parse(name, bytes)).map_err(text)
 }
 
-pub fn quiz(file: &Upload, columns: Vec<String>, pins_catch_alls: bool) -> Result<Quiz> {
+pub fn quiz(name: &str, bytes: &[u8], columns: Vec<String>, mut reading: Reading) -> ReadFile {
     let shows_subject = columns.iter().any(|name| name == SUBJECT);
-    let subject = format::subject_in_name(&file.name).filter(|_| shows_subject);
-    let mut settings = Settings::default();
-    settings.columns = columns;
-    let content = parsing(|| format::read(&file.bytes, &settings))?;
+    let subject = format::subject_in_name(name).filter(|_| shows_subject);
+    reading.settings.columns = columns;
+    let settings = &reading.settings;
+    parsing(|| {
+        let content = format::read(bytes, settings);
+        ReadFile {
+            suggestion: content
+                .is_err()
+                .then(|| format::suggest_settings(bytes, settings))
+                .flatten(),
+            quiz: content.map(|content| quiz_of(content, subject, &reading)).map_err(text),
+            names: format::names(bytes, settings),
+        }
+    })
+}
 
+fn quiz_of(content: QuestionFile, subject: Option<&str>, reading: &Reading) -> Quiz {
     let quiz_row = |row: &Row| {
         let mut question = row.example.question().clone();
         if let (None, Some(subject)) = (&row.example.subject, subject) {
             question = question.with_column(SUBJECT, subject);
         }
-        if pins_catch_alls {
+        if reading.pins_catch_alls {
             question = question.pinning_positional();
         }
         QuizRow { line: row.line, question, answer: row.example.answer() }
     };
-    let rows = Vec::from_iter(content.rows.iter().map(quiz_row));
+    let mut rows = Vec::from_iter(content.rows.iter().map(quiz_row));
+    let positional = rows.iter().filter(|row| row.question.depends_on_position()).count();
+    rows.retain(|row| !(reading.skips_positional && row.question.depends_on_position()));
     let examples = content.rows.iter().map(|row| &row.example);
     let skew = QuestionCounts::of(examples.clone()).skew();
-    let catch_alls = examples.filter(|own| own.question().has_unpinned_catch_all()).count();
-    let positional = rows.iter().filter(|row| row.question.depends_on_position()).count();
-    let warning = (positional > 0).then(|| {
-        format!(
-            "in {}, an option refers to others by their place, so another order changes its meaning",
-            count(positional, "question")
-        )
-    });
     let skipped = content.skipped.iter().map(|part| format!("line {}: {part}", part.line));
-    Ok(Quiz {
+    Quiz {
         rows,
         skipped: skipped.collect(),
-        notices: skew.into_iter().chain(warning).chain(content.notices).collect(),
-        catch_alls,
-    })
+        catch_alls: examples.filter(|own| own.question().has_unpinned_catch_all()).count(),
+        positional,
+        description: content.description,
+        notices: skew.into_iter().chain(content.notices).collect(),
+    }
 }

@@ -1,10 +1,14 @@
 //! Reads parquet files. `size` first checks that the file unpacks to no more than the limits, and
 //! each record is then read as a JSON object would be.
 
+mod group;
 mod size;
 
+use std::sync::Arc;
+
 use bytes::Bytes;
-use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::metadata::ParquetMetaDataReader;
+use parquet::file::reader::RowGroupReader;
 use parquet::record::{Field, Row};
 use serde_json::Value;
 
@@ -12,6 +16,7 @@ use super::named::{Members, NamedRows};
 use super::text::with_line_feeds;
 use super::{Collector, Reason, at, limits};
 use crate::{Error, Result};
+use group::RowGroup;
 
 pub fn read(bytes: &[u8], collector: &mut Collector) -> Result<()> {
     let mut rows = NamedRows::default();
@@ -33,14 +38,19 @@ pub fn read_prose(bytes: &[u8]) -> Result<String> {
 }
 
 fn for_each_record(bytes: &[u8], mut take: impl FnMut(usize, Members) -> Result<()>) -> Result<()> {
-    let file = size::SizeCheckedFile(Bytes::copy_from_slice(bytes));
-    let reader = SerializedFileReader::new(file).map_err(damaged)?;
-    size::check(&reader)?;
-    for (number, row) in (1..).zip(reader.get_row_iter(None).map_err(damaged)?) {
-        limits::check_rows(number)?;
-        let row = row.map_err(damaged)?;
-        limits::check_columns(row.len()).map_err(at(number))?;
-        take(number, members(&row, &mut 0).map_err(at(number))?)?;
+    let file = Arc::new(size::SizeCheckedFile(Bytes::copy_from_slice(bytes)));
+    let metadata = ParquetMetaDataReader::new().parse_and_finish(&*file).map_err(damaged)?;
+    let group = |metadata| RowGroup { file: file.clone(), metadata };
+    let groups = Vec::from_iter(metadata.row_groups().iter().map(group));
+    size::check(&groups)?;
+    let mut numbers = 1..;
+    for group in &groups {
+        for (row, number) in group.get_row_iter(None).map_err(damaged)?.zip(&mut numbers) {
+            limits::check_rows(number)?;
+            let row = row.map_err(damaged)?;
+            limits::check_columns(row.len()).map_err(at(number))?;
+            take(number, members(&row, &mut 0).map_err(at(number))?)?;
+        }
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use bytes::Bytes;
 use parquet::column::reader::ColumnReader;
 use parquet::errors::ParquetError;
-use parquet::file::reader::{ChunkReader, FileReader, Length};
+use parquet::file::reader::{ChunkReader, Length, RowGroupReader};
 
 use super::damaged;
 use crate::Result;
@@ -66,10 +66,9 @@ fn stated_size(header: &[u8]) -> Option<u64> {
     Some(zigzag / 2)
 }
 
-pub fn check(reader: &impl FileReader) -> Result<()> {
+pub fn check(groups: &[impl RowGroupReader]) -> Result<()> {
     let (mut unpacked, mut values, mut text_bytes) = (0, 0, 0);
-    for group in 0..reader.num_row_groups() {
-        let group = reader.get_row_group(group).map_err(damaged)?;
+    for group in groups {
         for column in 0..group.num_columns() {
             for page in group.get_column_page_reader(column).map_err(damaged)? {
                 let page = page.map_err(damaged)?;

@@ -32,12 +32,12 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
 fn choose_sheet(workbook: &mut Workbook, collector: &mut Collector) -> Result<String> {
     let mut sheets = workbook.sheets_metadata().to_vec();
     sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
+    collector.sheets = sheets.iter().map(|sheet| sheet.name.clone()).collect();
     if let Some(given) = &collector.settings.sheet {
-        let mut names: Vec<_> = sheets.into_iter().map(|sheet| sheet.name).collect();
+        let names = &collector.sheets;
         let index = names.iter().position(|name| name.to_lowercase() == given.to_lowercase());
         let absent = || Error::Format(format!("there is no sheet {given:?} among {names:?}"));
-        let index = index.ok_or_else(absent)?;
-        return Ok(names.swap_remove(index));
+        return Ok(names[index.ok_or_else(absent)?].clone());
     }
     let (mut likely, mut others) = (Vec::new(), Vec::new());
     for sheet in sheets.into_iter().filter(|sheet| sheet.visible == SheetVisible::Visible) {

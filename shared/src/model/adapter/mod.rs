@@ -170,7 +170,9 @@ impl Adapter {
         self.modules.iter().flat_map(Module::factors)
     }
 
-    pub(crate) fn check_base(&self, config: &ModelConfig, model: &Identity) -> Result<()> {
+    /// Fails unless it was made for this model.
+    #[doc(hidden)]
+    pub fn check_base(&self, config: &ModelConfig, model: &Identity) -> Result<()> {
         let projections = config.projections();
         let projections: HashSet<_> = projections.iter().collect();
         let fits = self.modules.iter().all(|module| projections.contains(&module.projection));

@@ -115,6 +115,15 @@ impl TemplateChoice {
         }
     }
 
+    /// Names it in a message that sets it against `other`, which may be an edited file of the same
+    /// name.
+    pub fn named_beside(&self, other: &Self) -> String {
+        match self != other && self.to_string() == other.to_string() {
+            true => format!("another wording of the {self} template"),
+            false => format!("the {self} template"),
+        }
+    }
+
     /// The columns of a row that it shows, beside the question, its context and its options.
     pub fn columns(&self) -> Vec<&str> {
         match self {

@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use anyorder_shared::RunSpec;
 use anyorder_shared::metrics::Record;
+use anyorder_shared::report::{Outline, OutlineEntry};
 use anyorder_shared::text::count;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -122,6 +123,20 @@ impl Setup {
     /// What people see each entry as.
     pub fn labels(&self) -> Vec<String> {
         labels(&Vec::from_iter(self.entries.iter().map(Traits::of)))
+    }
+
+    /// What the run's figures need besides its records. `baseline` is the index of an entry.
+    pub fn outline(&self, baseline: usize) -> Outline {
+        let entry = |(EntryRecord { key, spec, .. }, label): (&EntryRecord, String)| OutlineEntry {
+            key: key.clone(),
+            label,
+            spec: spec.clone(),
+        };
+        Outline {
+            entries: self.entries.iter().zip(self.labels()).map(entry).collect(),
+            sets: self.sets().into_iter().map(|set| (set.name, set.rows)).collect(),
+            baseline: self.entries[baseline].key.clone(),
+        }
     }
 
     /// Reads a line of a journal, and checks that it can be of this run.

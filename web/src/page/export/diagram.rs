@@ -6,34 +6,39 @@ use anyorder_shared::site::{Diagram, DrawnToken};
 use super::svg::{Paint, Svg, clipped};
 use crate::part::marks::Marks;
 
-/// Rows shrink to fit this height, but not so far that they cannot be read.
+/// The width at which it is saved. A narrower screen gets a narrower mask, and the same type.
+pub const FULL_WIDTH: f64 = 592.0;
+const LETTERS: f64 = 12.0;
+/// Rows shrink to fit this height, but not below the height of their type.
 const HEIGHT: f64 = 520.0;
 const TOP: f64 = 24.0;
-const MASK_LEFT: f64 = 112.0;
-const MASK_WIDTH: f64 = 340.0;
-const POSITIONS_LEFT: f64 = MASK_LEFT + MASK_WIDTH + 36.0;
-const POSITIONS_WIDTH: f64 = 100.0;
+const MASK_LEFT: f64 = 104.0;
+/// The room between the mask and the bars, where the positions' numbers are.
+const GAP: f64 = 32.0;
 
-pub fn draw(Diagram(tokens): &Diagram, question: &Question) -> String {
+pub fn draw(Diagram(tokens): &Diagram, question: &Question, width: f64) -> String {
+    let positions_width = 0.22 * (width - MASK_LEFT - GAP);
+    let mask_width = width - MASK_LEFT - GAP - positions_width;
+    let positions_left = width - positions_width;
     let marks = Marks::of(question.options());
     let mark = |token: &DrawnToken| marks.get(&question.options()[token.option?]);
     let paint = |token: &DrawnToken, plain| mark(token).map_or(plain, Paint::Mark);
     let (count, mut svg) = (tokens.len() as f64, Svg::default());
-    let (column, row) = (MASK_WIDTH / count, (HEIGHT / count).clamp(9.0, 17.0));
-    let (height, letters) = (row * count, row.min(12.5));
-    svg.text([MASK_LEFT - 8.0, 14.0], 12.0, "end", Paint::Ink, "Token");
-    svg.text([MASK_LEFT, 14.0], 12.0, "start", Paint::Ink, "The tokens that it sees");
-    svg.text([POSITIONS_LEFT - 22.0, 14.0], 12.0, "start", Paint::Ink, "Its position");
-    svg.rectangle([MASK_LEFT, TOP, MASK_WIDTH, height], Paint::Track);
+    let (column, row) = (mask_width / count, (HEIGHT / count).clamp(LETTERS + 2.0, 17.0));
+    let height = row * count;
+    svg.text([MASK_LEFT - 8.0, 14.0], LETTERS, "end", Paint::Ink, "Token");
+    svg.text([MASK_LEFT, 14.0], LETTERS, "start", Paint::Ink, "What it sees");
+    svg.text([width, 14.0], LETTERS, "end", Paint::Ink, "Position");
+    svg.rectangle([MASK_LEFT, TOP, mask_width, height], Paint::Track);
 
     for (index, token) in tokens.iter().enumerate() {
         let top = TOP + row * index as f64;
-        let baseline = top + row / 2.0 + letters / 3.0;
+        let baseline = top + row / 2.0 + LETTERS / 3.0;
         if let Some(mark) = mark(token) {
-            svg.text([8.0, baseline], 0.8 * letters, "middle", Paint::Mark(mark), &mark.glyph());
+            svg.text([8.0, baseline], LETTERS, "middle", Paint::Mark(mark), &mark.glyph());
         }
-        let text = clipped(&token.text.replace('\n', "↵"), 11);
-        svg.text([MASK_LEFT - 8.0, baseline], letters, "end", paint(token, Paint::Muted), &text);
+        let text = label(token);
+        svg.text([MASK_LEFT - 8.0, baseline], LETTERS, "end", paint(token, Paint::Muted), &text);
         for seen in &token.sees {
             let mut first = seen.start;
             for run in tokens[seen.clone()].chunk_by(|a, b| a.option == b.option) {
@@ -42,28 +47,36 @@ pub fn draw(Diagram(tokens): &Diagram, question: &Question) -> String {
                 first += run.len();
             }
         }
-        svg.rectangle([MASK_LEFT, top - 0.5, MASK_WIDTH, 1.0], Paint::Paper);
+        svg.rectangle([MASK_LEFT, top - 0.5, mask_width, 1.0], Paint::Paper);
         let position = token.position.to_string();
         svg.text(
-            [POSITIONS_LEFT - 6.0, baseline],
-            11.0,
+            [positions_left - 6.0, baseline],
+            LETTERS,
             "end",
             paint(token, Paint::Muted),
             &position,
         );
-        let length = POSITIONS_WIDTH * (token.position + 1) as f64 / count;
+        let length = positions_width * (token.position + 1) as f64 / count;
         svg.rectangle(
-            [POSITIONS_LEFT, top + 0.2 * row, length, 0.6 * row],
+            [positions_left, top + 0.2 * row, length, 0.6 * row],
             paint(token, Paint::Faint),
         );
     }
     for line in (1..tokens.len()).filter(|_| column >= 4.0) {
         svg.rectangle([MASK_LEFT + column * line as f64 - 0.5, TOP, 1.0, height], Paint::Paper);
     }
-    svg.finish(
-        [POSITIONS_LEFT + POSITIONS_WIDTH + 4.0, TOP + height + 4.0],
-        &describe(tokens, question),
-    )
+    svg.finish([width, TOP + height + 4.0], &describe(tokens, question))
+}
+
+/// A token that is part of a character has that character, and which part it is.
+fn label(token: &DrawnToken) -> String {
+    let text = token.text.replace('\n', "↵");
+    // Chinese and Japanese characters are twice as wide as Latin letters.
+    let room = |letters: usize| if text.is_ascii() { letters } else { letters.div_ceil(2) };
+    match token.part {
+        Some([number, count]) => format!("{} {number}/{count}", clipped(&text, room(8))),
+        None => clipped(&text, room(12)),
+    }
 }
 
 fn describe(tokens: &[DrawnToken], question: &Question) -> String {

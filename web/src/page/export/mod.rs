@@ -3,6 +3,7 @@
 pub mod command;
 pub mod diagram;
 pub mod figure;
+mod ruler;
 mod svg;
 pub mod table;
 

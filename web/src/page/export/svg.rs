@@ -4,6 +4,9 @@ use std::fmt::Write;
 
 use crate::part::marks::Mark;
 
+/// Every system has one of these, and their letters are equally wide.
+pub const FONT: &str = "Helvetica, Arial, 'Liberation Sans', sans-serif";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Paint {
     Paper,
@@ -54,7 +57,7 @@ impl Svg {
         let mut page = Self::default();
         page.rectangle([0.0, 0.0, width, height], Paint::Paper);
         format!(
-            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0}" height="{height:.0}" viewBox="0 0 {width:.0} {height:.0}" font-family="system-ui, sans-serif" role="img"><title>{}</title>{}{}</svg>"#,
+            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0}" height="{height:.0}" viewBox="0 0 {width:.0} {height:.0}" font-family="{FONT}" role="img"><title>{}</title>{}{}</svg>"#,
             escaped(description),
             page.0,
             self.0

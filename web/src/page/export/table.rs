@@ -2,7 +2,7 @@
 
 use anyorder_shared::text::csv_cell;
 use anyorder_web::browser::Result;
-use anyorder_web::message::QuizRow;
+use anyorder_web::errand::QuizRow;
 
 use anyorder_shared::metrics::Finding;
 

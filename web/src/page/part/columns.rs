@@ -4,7 +4,8 @@ use anyorder_shared::RunSpec;
 use leptos::prelude::*;
 
 use crate::state::choice::columns_of;
-use crate::state::draft::EditorState;
+use crate::state::draft::Field;
+use crate::state::editor::EditorState;
 
 #[component]
 pub fn ColumnFields(editor: EditorState, specs: Memo<Vec<RunSpec>>) -> impl IntoView {
@@ -12,10 +13,8 @@ pub fn ColumnFields(editor: EditorState, specs: Memo<Vec<RunSpec>>) -> impl Into
     let field = move |name: String| {
         let (label, shown, typed) = (format!("{{{name}}}"), name.clone(), name.clone());
         let value = move || editor.draft.read().columns.get(&shown).cloned().unwrap_or_default();
-        let type_in = move |event| {
-            let text = event_target_value(&event);
-            editor.type_in(|draft| drop(draft.columns.insert(typed.clone(), text)));
-        };
+        let type_in =
+            move |event| editor.type_in(Field::Column(typed.clone()), event_target_value(&event));
         view! {
             <label class="column" data-column=name>
                 <code>{label}</code>

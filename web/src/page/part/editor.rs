@@ -4,12 +4,14 @@ use anyorder_shared::{Question, RunSpec};
 use leptos::ev;
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
-use web_sys::{Element, HtmlElement, PointerEvent};
+use web_sys::{Element, PointerEvent};
 
 use super::columns::ColumnFields;
+use super::focus;
 use super::marks::Marks;
 use crate::state::State;
-use crate::state::draft::{Draft, DraftOption, EditorState};
+use crate::state::draft::{Draft, DraftOption, Field};
+use crate::state::editor::EditorState;
 
 #[derive(Clone, Copy)]
 struct Drag {
@@ -33,6 +35,10 @@ pub fn Editor(state: State, specs: Memo<Vec<RunSpec>>) -> impl IntoView {
         editor.change(|draft| draft.options.push(DraftOption::default()));
         request_animation_frame(|| focus("#options li:last-child textarea"));
     };
+    let start_anew = move |_| {
+        editor.change(|draft| *draft = Draft::blank());
+        focus("#question");
+    };
     let has_nothing_to_pin =
         move || !editor.question.read().as_ref().is_ok_and(Question::has_unpinned_catch_all);
     let pin_catch_alls = move |_| {
@@ -43,10 +49,11 @@ pub fn Editor(state: State, specs: Memo<Vec<RunSpec>>) -> impl IntoView {
         }
     };
     view! {
-        <section class="card editor" aria-label="Question and options">
+        <section class="card editor" aria-label="Question and options" on:focusout=move |_| editor.end_typing()>
             <div class="heading">
                 <label for="question">"Question"</label>
                 <Examples state />
+                <button id="new-question" class="small" on:click=start_anew>"New question"</button>
             </div>
             <textarea
                 id="passage"
@@ -54,13 +61,14 @@ pub fn Editor(state: State, specs: Memo<Vec<RunSpec>>) -> impl IntoView {
                 aria-label="Passage"
                 placeholder="A passage to read first, if any"
                 prop:value=move || editor.draft.read().context.clone()
-                on:input=move |event| editor.type_in(|draft| draft.context = event_target_value(&event))
+                on:input=move |event| editor.type_in(Field::Passage, event_target_value(&event))
             />
             <textarea
                 id="question"
                 rows="2"
+                placeholder="Type a question"
                 prop:value=move || editor.draft.read().text.clone()
-                on:input=move |event| editor.type_in(|draft| draft.text = event_target_value(&event))
+                on:input=move |event| editor.type_in(Field::Question, event_target_value(&event))
             />
             <ol id="options">
                 <For each=move || 0..count.get() key=|&slot| slot let:slot>
@@ -82,12 +90,17 @@ pub fn Editor(state: State, specs: Memo<Vec<RunSpec>>) -> impl IntoView {
 #[component]
 fn Examples(state: State) -> impl IntoView {
     let examples = move || state.engine.published_site.read_value().examples.clone();
+    // An example that was changed is no longer the chosen one, so that it can be chosen again.
     let current = Memo::new(move |_| {
-        let draft = state.editor.draft.get();
-        examples().iter().map(|example| &example.question).position(|question| {
-            question.text() == draft.text && question.context().unwrap_or_default() == draft.context
-        })
+        let draft = state.editor.draft.read();
+        examples().iter().position(|example| Draft::of_example(example).looks_like(&draft))
     });
+    let placeholder = move || {
+        let text = state.editor.draft.read().text.clone();
+        let source = examples().into_iter().find(|example| example.question.text() == text);
+        let source = source.filter(|_| current.get().is_none());
+        source.map_or("Examples…".into(), |example| format!("{}, changed", example.title))
+    };
     let choose = move |event| {
         let index = event_target_value(&event).parse().unwrap_or(usize::MAX);
         examples()
@@ -100,7 +113,7 @@ fn Examples(state: State) -> impl IntoView {
     });
     view! {
         <select id="examples" aria-label="Example" on:change=choose>
-            <option value="" disabled prop:selected=move || current.get().is_none()>"Examples…"</option>
+            <option value="" disabled prop:selected=move || current.get().is_none()>{placeholder}</option>
             {options.collect_view()}
         </select>
     }
@@ -129,12 +142,7 @@ fn option_row(editor: EditorState, slot: usize, drag: RwSignal<Option<Drag>>) ->
             drag.set(Some(Drag { slot, has_moved: false }));
         }
     };
-    let mark_right = move |_| {
-        editor.change(|draft| {
-            let each = draft.options.iter_mut().enumerate();
-            each.for_each(|(index, entry)| entry.is_right = index == slot && !entry.is_right);
-        })
-    };
+    let mark_right = move |_| editor.change(|draft| draft.toggle_right(slot));
     let pin = move |_| {
         editor.change(|draft| {
             if let Some(option) = draft.options.get_mut(slot) {
@@ -142,12 +150,7 @@ fn option_row(editor: EditorState, slot: usize, drag: RwSignal<Option<Drag>>) ->
             }
         })
     };
-    let type_in = move |event| {
-        let text = event_target_value(&event);
-        editor.type_in(|draft| {
-            draft.options.get_mut(slot).into_iter().for_each(|option| option.text = text.clone())
-        });
-    };
+    let type_in = move |event| editor.type_in(Field::Option(slot), event_target_value(&event));
     let remove = move |_| {
         editor.change(|draft| drop(draft.options.drain(slot..draft.options.len().min(slot + 1))));
         if slot >= editor.draft.read_untracked().options.len() {
@@ -195,11 +198,5 @@ fn drag_to(editor: EditorState, drag: RwSignal<Option<Drag>>, event: &PointerEve
             false => editor.change(|draft| draft.move_option(from, to)),
         }
         drag.set(Some(Drag { slot: to, has_moved: true }));
-    }
-}
-
-fn focus(selector: &str) {
-    if let Ok(Some(element)) = document().query_selector(selector) {
-        let _ = element.unchecked_into::<HtmlElement>().focus();
     }
 }

@@ -1,24 +1,42 @@
 //! The answer in every order.
 
 use anyorder_shared::metrics::{Answered, Survey};
+use anyorder_shared::{Method, RunSpec};
 use leptos::prelude::*;
 
 use super::marks::Marks;
 use super::panel::MethodResult;
+use super::worst::WorstOrder;
 use crate::state::answers::Answer;
+use crate::state::choice::differences;
 
 /// How many cells a row of a survey's grid has. More options need wider cells.
 pub fn cells_across(survey: &Survey<Answer>) -> usize {
     (24 / survey.0[0].question.options().len()).clamp(1, 6)
 }
 
-/// A cell for each order, with its answer. `ember_order` marks the order that EMBER chose, if EMBER
-/// is on the page.
+/// The order that one of `selected` chose, if EMBER was choosing among the very prompts that `spec`
+/// shows. Under another layout, template or adapter, its choice means nothing.
+pub fn ember_order(spec: &RunSpec, selected: &[(RunSpec, Answer)]) -> Option<Vec<String>> {
+    let is_about = |ember: &RunSpec| {
+        ember == spec || spec.method == Method::Standard && differences(ember, spec).is_empty()
+    };
+    selected.iter().filter(|(own, _)| is_about(own)).find_map(|(_, answer)| answer.chosen_order())
+}
+
+/// A cell for each order, with its answer. `specs` are all those on the screen, in case one is
+/// EMBER's.
 #[component]
-pub fn Grid(
-    result: MethodResult,
-    #[prop(into)] ember_order: Signal<Option<Vec<String>>>,
-) -> impl IntoView {
+pub fn Grid(result: MethodResult, specs: Memo<Vec<RunSpec>>) -> impl IntoView {
+    let ember_order = Memo::new(move |_| {
+        let question = [result.state.editor.question.get().ok()?];
+        let answered = |spec: RunSpec| {
+            let answer = result.state.engine.answers(&spec, &question)?.ok()?.pop()?;
+            Some((spec, answer))
+        };
+        let embers = specs.get().into_iter().filter(|spec| spec.method == Method::Ember);
+        ember_order(&result.spec.get().ok()?, &Vec::from_iter(embers.filter_map(answered)))
+    });
     let editor = result.state.editor;
     let cell = move |answer: &Answer| {
         let (shown, choice) = (answer.question.clone(), answer.choice());
@@ -39,14 +57,6 @@ pub fn Grid(
             </button>
         }
     };
-    let find_worst = move |_| {
-        let survey = result.survey.get_untracked().ok().flatten();
-        if let Some(worst) =
-            survey.as_ref().and_then(|survey| survey.worst(editor.right.get_untracked().as_deref()))
-        {
-            editor.change(|draft| draft.arrange_as(&worst.question));
-        }
-    };
     let content = move || {
         let note = |text: String| view! { <p class="source">{text}</p> }.into_any();
         let survey = match result.survey.get() {
@@ -63,12 +73,9 @@ pub fn Grid(
                 <strong>{survey.verdict()}</strong> " " {survey.movement()}
             </p>
             <div class="cells" style=("--across", cells_across(&survey).to_string())>{survey.0.iter().map(cell).collect_view()}</div>
-            <div class="heading">
-                <p class="source">{if origin == "live" { "An answer" } else { "A recorded answer" }} " above each order." {move || ember_order.try_get().flatten().map(|_| " E is EMBER's.")}</p>
-                <button class="worst small" disabled={survey.largest_difference() == 0.0} on:click=find_worst>"Worst order"</button>
-            </div>
+            <p class="source">{if origin == "live" { "An answer" } else { "A recorded answer" }} " above each order." {move || ember_order.try_get().flatten().map(|_| " E is EMBER's.")}</p>
         }
         .into_any()
     };
-    view! { <div class="grid">{content}</div> }
+    view! { <div class="grid">{content} <WorstOrder result /></div> }
 }

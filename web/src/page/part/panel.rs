@@ -42,6 +42,11 @@ impl MethodResult {
         }
     }
 
+    /// The answer, if it has arrived.
+    pub fn arrived(self) -> Option<Answer> {
+        self.answer.get().ok().flatten()
+    }
+
     pub fn waiting(self) -> String {
         match self.state.engine {
             engine if engine.is_ready() => "Computing…".into(),
@@ -68,17 +73,20 @@ pub fn Panel(result: MethodResult, #[prop(optional)] children: Option<Children>)
 #[component]
 pub fn Bars(result: MethodResult) -> impl IntoView {
     let editor = result.state.editor;
-    let answer = move || result.answer.get().ok().flatten();
+    let answer = move || result.arrived();
+    let is_blank = move || editor.draft.read().text.is_empty() && result.spec.read().is_ok();
     let origin = move || match result.answer.get() {
         Ok(Some(Answer { timing: Some(_), .. })) => "live",
         Ok(Some(_)) => "recorded",
         Ok(None) => "waiting",
+        Err(_) if is_blank() => "waiting",
         Err(_) => "refused",
     };
     let source = move || match result.answer.get() {
         Ok(Some(Answer { timing: Some(timing), .. })) => cost(timing),
         Ok(Some(_)) => "Recorded by the native tool".into(),
         Ok(None) => result.waiting(),
+        Err(_) if is_blank() => "Type a question and at least two options.".into(),
         Err(refusal) => format!("Cannot score this: {refusal}"),
     };
     let rows = move || {

@@ -4,7 +4,7 @@ use anyorder_web::message::{Device, Status};
 use leptos::prelude::*;
 
 use super::megabytes;
-use crate::state::engine::{Engine, download_size};
+use crate::state::engine::Engine;
 
 #[component]
 pub fn EngineBar(engine: Engine) -> impl IntoView {
@@ -36,6 +36,9 @@ pub fn EngineBar(engine: Engine) -> impl IntoView {
                 let because = failure.or(reason).map(|reason| format!(", because {reason}"));
                 format!("{model} is running on the CPU{}", because.unwrap_or_default())
             }
+            (Status::Failed(_), _) if engine.edition.has_changed.get() => {
+                "The model is not running, since the site has changed".into()
+            }
             (Status::Failed(cause), _) => format!("The model is not running: {cause}"),
         }
     });
@@ -48,8 +51,12 @@ pub fn EngineBar(engine: Engine) -> impl IntoView {
     };
     // One button serves every phase, so that it keeps the keyboard's focus.
     let action = move || match phase.get() {
-        "idle" => Some(format!("Run it live · {}", megabytes(download_size(&engine.site.read())))),
+        "idle" => Some(match engine.bytes_to_fetch() {
+            None | Some(0) => "Run it live".into(),
+            Some(bytes) => format!("Run it live · {}", megabytes(bytes)),
+        }),
         "downloading" => Some("Cancel".into()),
+        "failed" if engine.edition.has_changed.get() => None,
         "failed" => Some("Try again".into()),
         _ => None,
     };
@@ -60,7 +67,7 @@ pub fn EngineBar(engine: Engine) -> impl IntoView {
         <div id="engine" data-state=phase>
             <p id="status" role="status">{text}</p>
             {progress}
-            <label hidden=move || !engine.is_on_cpu.get() title="About twice the speed, with scores that differ by about 0.01">
+            <label hidden=move || !engine.is_on_cpu.get() title="Quicker, with scores that differ by up to about 0.01">
                 <input id="fast" type="checkbox" prop:checked=move || engine.is_fast() on:change=move |event| engine.set_fast(event_target_checked(&event)) />
                 " Fast arithmetic"
             </label>
@@ -80,5 +87,13 @@ pub fn Notices(engine: Engine) -> impl IntoView {
             </p>
         }
     };
-    view! { <div id="notices" role="status">{move || engine.notices.get().into_iter().map(notice).collect_view()}</div> }
+    view! {
+        <div id="notices" role="status">
+            <p id="changed" class="banner" hidden=move || !engine.edition.has_changed.get()>
+                <span>"This site has been published again since you opened it. Your question and your quiz will stay."</span>
+                <button id="reload" class="small primary" on:click=|_| drop(location().reload())>"Reload"</button>
+            </p>
+            {move || engine.notices.get().into_iter().map(notice).collect_view()}
+        </div>
+    }
 }

@@ -1,39 +1,31 @@
 //! Choosing or writing a template of one's own.
 
+use anyorder_shared::TemplateChoice;
 use anyorder_web::browser::{self, Result};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use web_sys::File;
 
-use super::files::FileDrop;
+use super::files::{FileDrop, Given};
 use crate::state::templates::Templates;
-use crate::state::{State, Tab};
 
 /// The parser has a lower limit. This one keeps a file that was dropped by mistake out of memory.
 const MAX_BYTES: f64 = 1e6;
 
-/// The template goes to the methods of `tab`.
+/// `apply` is given each template that is sound.
 #[component]
-pub fn TemplateForm(state: State, tab: Tab) -> impl IntoView {
-    let (templates, parsed) = (state.templates, state.engine.template);
-    let take = move |files: Vec<File>| {
-        spawn_local(async move {
-            match load(templates, &files).await {
-                Ok(bytes) => templates.read(bytes, tab),
-                Err(cause) => parsed.refuse(cause),
-            }
-        })
+pub fn TemplateForm(templates: Templates, apply: Callback<TemplateChoice>) -> impl IntoView {
+    let outcome = RwSignal::new(Ok(""));
+    let read = move |bytes: Result<Vec<u8>>| async move {
+        outcome.try_set(Ok("Reading…"));
+        let template = async { templates.read(bytes?).await }.await;
+        let applied = template.map(|template| apply.try_run(template));
+        outcome.try_set(applied.map(|_| "It is in the list of templates."));
     };
-    let use_text = move |_| templates.read(templates.text.get_untracked().into_bytes(), tab);
-    let outcome = move || -> String {
-        match &*parsed.result.read() {
-            _ if parsed.is_pending() => "Reading…".into(),
-            None => String::new(),
-            Some(Ok(_)) => "It is in the list of templates.".into(),
-            Some(Err(cause)) => format!("Cannot use it: {cause}"),
-        }
-    };
-    let is_refused = move || matches!(*parsed.result.read(), Some(Err(_)));
+    let take = move |given| spawn_local(async move { read(load(templates, &given).await).await });
+    let use_text = move |_| spawn_local(read(Ok(templates.text.get_untracked().into_bytes())));
+    let is_refused = move || outcome.read().is_err();
+    let outcome =
+        move || outcome.get().map_or_else(|cause| format!("Cannot use it: {cause}"), Into::into);
     view! {
         <details id="own-template">
             <summary>"Your own template"</summary>
@@ -49,8 +41,8 @@ pub fn TemplateForm(state: State, tab: Tab) -> impl IntoView {
 }
 
 /// Returns the file's content, and shows it in the form so that a mistake can be mended there.
-async fn load(templates: Templates, files: &[File]) -> Result<Vec<u8>> {
-    let [file] = files else { return Err("drop one file at a time".into()) };
+async fn load(templates: Templates, given: &Given) -> Result<Vec<u8>> {
+    let file = given.only()?;
     if file.size() > MAX_BYTES {
         return Err("the file is too large to be a template".into());
     }

@@ -71,7 +71,7 @@ impl AnswerCache {
         }
     }
 
-    /// Forgets the refusals, since another adapter may now have the name of one that was refused.
+    /// Forgets the refusals, since an adapter that was missing may have loaded.
     pub fn forget_refusals(&mut self) {
         self.refusals_by_job.clear();
     }

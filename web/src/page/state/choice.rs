@@ -1,18 +1,20 @@
 //! A method and an adapter, as the visitor chose them. A link may name ones that this site lacks.
 
 use anyorder_shared::RunSpec;
-use anyorder_shared::site::Site;
+use anyorder_shared::site::{Site, SiteAdapter};
 use anyorder_shared::{Method, TemplateChoice};
 use anyorder_web::browser::Result;
+use serde::{Deserialize, Serialize};
 
 /// What the visitor picked in one [`Picker`](crate::part::picker::Picker).
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct MethodChoice {
     pub method: Method,
     pub adapter: Option<String>,
     /// The name of what was fitted, which brings its own adapter and template.
     pub fitted: Option<String>,
     /// A template to use in place of the adapter's own.
+    #[serde(with = "super::link::template_field")]
     pub template: Option<TemplateChoice>,
 }
 
@@ -40,10 +42,20 @@ impl MethodChoice {
         specs.find(|spec| is_wanted(spec.method)).map(Self::of_fitted)
     }
 
-    /// The methods shown at first: the plain model, and the remedies that the site has.
-    pub fn defaults(site: &Site) -> Vec<Self> {
-        let fitted = Self::first_fitted(site, |_| true);
-        [Self::plain(Method::Standard), Self::tuned(site)].into_iter().chain(fitted).collect()
+    /// The adapter under the method that it was trained for.
+    pub fn of_adapter(adapter: &SiteAdapter) -> Self {
+        let method = adapter.manifest.as_ref().map_or(Method::Sbp, |manifest| manifest.method);
+        Self { adapter: Some(adapter.name.clone()), ..Self::plain(method) }
+    }
+
+    /// The methods shown at first. They differ in nothing else, so what changes is the method's doing.
+    pub fn defaults() -> Vec<Self> {
+        [Method::Standard, Method::Sbp].map(Self::plain).into()
+    }
+
+    /// Takes a template, unless the method brings its own.
+    pub fn use_template(&mut self, template: &TemplateChoice) {
+        self.template = (!self.method.is_fitted()).then(|| template.clone());
     }
 
     pub fn spec(&self, site: &Site, keep_order: bool) -> Result<RunSpec> {
@@ -90,7 +102,48 @@ pub fn conditions(spec: &RunSpec) -> String {
     }
     let adapter = spec.adapter.as_ref().map_or("untuned".into(), |name| format!("adapter: {name}"));
     let template = format!("{} template", spec.template_choice());
-    let unsorted = spec.keep_order.then(|| "unsorted".into());
-    Vec::from_iter([fitted, Some(adapter), Some(template), unsorted].into_iter().flatten())
+    let shots = Some(spec.framing.shots.len()).filter(|&count| count > 0);
+    let others = [
+        shots.map(|count| format!("{count}-shot")),
+        spec.framing.chat.as_ref().map(|_| "in a chat".into()),
+        spec.keep_order.then(|| "unsorted".into()),
+    ];
+    Vec::from_iter([fitted, Some(adapter), Some(template)].into_iter().chain(others).flatten())
         .join(" · ")
+}
+
+/// What two ways of asking the model differ in, besides the method.
+pub fn differences(one: &RunSpec, other: &RunSpec) -> Vec<&'static str> {
+    let traits = [
+        ("adapter", one.adapter != other.adapter),
+        ("template", one.template_choice() != other.template_choice()),
+        ("worked examples", one.framing.shots != other.framing.shots),
+        ("chat markup", one.framing.chat != other.framing.chat),
+    ];
+    traits.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect()
+}
+
+/// A sentence, if the panel at `index` cannot be compared with the first one as it stands.
+pub fn contrast(specs: &[Result<RunSpec>], index: usize) -> Option<String> {
+    let asks_model = |spec: &&RunSpec| spec.method != Method::Direct;
+    let numbered =
+        (1..).zip(specs).filter_map(|(number, spec)| Some((number, spec.as_ref().ok()?)));
+    let mut numbered = numbered.filter(|(_, spec)| asks_model(spec));
+    let (own, (number, first)) =
+        (specs.get(index)?.as_ref().ok().filter(asks_model)?, numbered.next()?);
+    let names = Some(differences(own, first).join(" and ")).filter(|names| !names.is_empty())?;
+    let mut sentence = format!("This differs from panel {number} in its {names}");
+    sentence += if own.method == first.method { "." } else { ", and not only in its method." };
+    let is_alike = |spec: &RunSpec| spec.method != own.method && differences(own, spec).is_empty();
+    if let Some((alike, _)) = numbered.find(|(_, spec)| is_alike(spec)) {
+        sentence += &format!(" Compare it with panel {alike}.");
+    }
+    Some(sentence)
+}
+
+/// The command line's warning about an adapter that has not learnt this method or template.
+pub fn mismatch(spec: &RunSpec, site: &Site) -> Option<String> {
+    let adapter = site.adapters.iter().find(|adapter| Some(&adapter.name) == spec.adapter.as_ref());
+    let trained = adapter.and_then(|adapter| adapter.manifest.as_ref());
+    spec.training_mismatch(spec.method, trained).filter(|_| !spec.method.is_fitted())
 }

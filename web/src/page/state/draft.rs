@@ -1,15 +1,20 @@
 //! The question as it is being edited.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use anyorder_shared::Question;
-use anyorder_shared::site::SiteExample;
-use anyorder_web::browser::Result;
-use leptos::prelude::*;
+use anyorder_shared::site::{Site, SiteExample};
 
-/// How long after a keystroke the model is asked.
-const TYPING_PAUSE: Duration = Duration::from_millis(350);
+const BLANK_OPTIONS: usize = 3;
+
+/// A place in which the visitor types.
+#[derive(Clone, PartialEq)]
+pub enum Field {
+    Passage,
+    Question,
+    Option(usize),
+    Column(String),
+}
 
 /// The question as typed, which need not be a valid one yet.
 #[derive(Clone, Default, PartialEq)]
@@ -19,6 +24,9 @@ pub struct Draft {
     pub options: Vec<DraftOption>,
     /// The values that a template shows, by their names.
     pub columns: BTreeMap<String, String>,
+    /// Whether an example or a link marked the right answer, and not the visitor. Such a mark goes
+    /// when the wording changes, since it may no longer be true.
+    pub has_borrowed_key: bool,
 }
 
 /// One option. It carries the mark of the right answer, so that the mark moves with it.
@@ -48,11 +56,50 @@ impl Draft {
             text: question.text().into(),
             options: DraftOption::list(question.options(), answer, question.pinned()),
             columns: question.columns().clone(),
+            has_borrowed_key: false,
         }
     }
 
     pub fn of_example(example: &SiteExample) -> Self {
-        Self::new(&example.question, example.answer)
+        Self { has_borrowed_key: true, ..Self::new(&example.question, example.answer) }
+    }
+
+    /// The question that a site opens with.
+    pub fn first_of(site: &Site) -> Self {
+        site.examples.first().map_or_else(Self::blank, Self::of_example)
+    }
+
+    pub fn blank() -> Self {
+        Self { options: vec![DraftOption::default(); BLANK_OPTIONS], ..Self::default() }
+    }
+
+    /// Whether the two look the same on the page.
+    pub fn looks_like(&self, other: &Self) -> bool {
+        *self == Self { has_borrowed_key: self.has_borrowed_key, ..other.clone() }
+    }
+
+    /// Marks the option in `slot` as the right one, or takes its mark away.
+    pub fn toggle_right(&mut self, slot: usize) {
+        self.has_borrowed_key = false;
+        for (index, option) in self.options.iter_mut().enumerate() {
+            option.is_right = index == slot && !option.is_right;
+        }
+    }
+
+    pub fn set_text(&mut self, field: &Field, text: String) {
+        match field {
+            Field::Passage => self.context = text,
+            Field::Question => self.text = text,
+            Field::Option(slot) => self
+                .options
+                .get_mut(*slot)
+                .into_iter()
+                .for_each(|option| option.text = text.clone()),
+            Field::Column(name) => return drop(self.columns.insert(name.clone(), text)),
+        }
+        if std::mem::take(&mut self.has_borrowed_key) {
+            self.options.iter_mut().for_each(|option| option.is_right = false);
+        }
     }
 
     pub fn right(&self) -> Option<&str> {
@@ -115,7 +162,7 @@ impl Draft {
     }
 
     /// The draft as a valid question, without the options that are still blank.
-    fn question(&self) -> anyorder_shared::Result<Question> {
+    pub fn question(&self) -> anyorder_shared::Result<Question> {
         let filled = || self.options.iter().filter(|entry| !entry.text.trim().is_empty());
         let mut question = Question::new(&self.text, filled().map(|entry| &entry.text))?;
         for (name, value) in &self.columns {
@@ -123,64 +170,5 @@ impl Draft {
         }
         let pinned = filled().enumerate().filter(|(_, entry)| entry.is_pinned);
         question.with_context(&self.context).with_pinned(pinned.map(|(slot, _)| slot))
-    }
-}
-
-/// The draft, the question that it amounts to, and its undo history.
-#[derive(Clone, Copy)]
-pub struct EditorState {
-    pub draft: RwSignal<Draft>,
-    pub question: Memo<Result<Question>>,
-    /// The text of the right option, if one is marked.
-    pub right: Memo<Option<String>>,
-    past: RwSignal<Vec<Draft>>,
-    recent_keystrokes: RwSignal<u32>,
-}
-
-impl EditorState {
-    pub fn new(draft: Draft) -> Self {
-        let draft = RwSignal::new(draft);
-        Self {
-            draft,
-            question: Memo::new(move |_| {
-                draft.read().question().map_err(|error| error.to_string())
-            }),
-            right: Memo::new(move |_| draft.read().right().map(Into::into)),
-            past: RwSignal::default(),
-            recent_keystrokes: RwSignal::default(),
-        }
-    }
-
-    /// Changes the draft as one step of the undo history.
-    pub fn change(self, change: impl FnOnce(&mut Draft)) {
-        let before = self.draft.get_untracked();
-        self.draft.update(change);
-        if *self.draft.read_untracked() != before {
-            self.past.write().push(before);
-        }
-    }
-
-    /// Changes the draft by a keystroke. Keystrokes without a pause between them are undone
-    /// together.
-    pub fn type_in(self, change: impl FnOnce(&mut Draft)) {
-        match self.recent_keystrokes.get_untracked() {
-            0 => self.change(change),
-            _ => self.draft.update(change),
-        }
-        *self.recent_keystrokes.write() += 1;
-        set_timeout(move || *self.recent_keystrokes.write() -= 1, TYPING_PAUSE);
-    }
-
-    pub fn is_being_typed(self) -> bool {
-        self.recent_keystrokes.get() > 0
-    }
-
-    pub fn can_undo(self) -> bool {
-        !self.past.read().is_empty()
-    }
-
-    pub fn undo(self) {
-        let earlier = self.past.write().pop();
-        earlier.into_iter().for_each(|draft| self.draft.set(draft));
     }
 }

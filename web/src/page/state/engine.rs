@@ -1,26 +1,34 @@
 //! The page's side of the worker.
 
-use anyorder_shared::site::{Recording, Site, SiteAdapter, SiteModel};
-use anyorder_shared::{CustomTemplate, Question, RunSpec};
+use anyorder_shared::site::{Recording, Site, SiteModel, Writing};
+use anyorder_shared::{Question, RunSpec};
 use anyorder_web::browser::{Result, fetch_json};
-use anyorder_web::cache::Downloads;
-use anyorder_web::message::{self, Device, Job, Quiz, Reply, Request, Status, Upload};
+use anyorder_web::errand::Errand;
+use anyorder_web::message::{self, Device, Job, Reply, Request, Status, json};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use wasm_bindgen::prelude::*;
-use web_sys::{MessageEvent, UrlSearchParams, Worker, WorkerOptions, WorkerType};
+use serde::de::DeserializeOwned;
+use web_sys::UrlSearchParams;
 
+use super::adapters::OwnAdapter;
 use super::answers::{Answer, AnswerCache};
-use super::parsed::Parsed;
-use crate::offline;
+use super::edition::Edition;
+use super::missing::missing_bytes;
+use super::port::Port;
+use crate::lazy::{self, Rest};
 
-/// Starts the worker, sends it jobs, and keeps its status and answers as signals.
+const NO_WORKER: &str = "this browser starts no web worker";
+
+/// Sends the worker its jobs, and keeps its status and answers as signals.
 #[derive(Clone, Copy)]
 pub struct Engine {
     /// The site as it was published.
     pub published_site: StoredValue<Site>,
+    pub edition: Edition,
     /// The site with any model and adapters that the visitor has added.
     pub site: RwSignal<Site>,
+    /// The visitor's adapters, for this model and for others.
+    pub own_adapters: RwSignal<Vec<OwnAdapter>>,
     pub status: RwSignal<Status>,
     pub notices: RwSignal<Vec<String>>,
     /// Why the page gave up on the GPU, if it did.
@@ -31,58 +39,85 @@ pub struct Engine {
     pub is_on_cpu: RwSignal<bool>,
     /// Whether the site will open without a network, once that is known.
     pub offline: RwSignal<Option<Result<()>>>,
+    /// Fires when the cache of downloads has changed.
+    pub downloads: Trigger,
+    /// The bytes that the cache lacks, once they have been counted.
+    uncached: RwSignal<Option<u64>>,
+    /// The bytes that a download lacked when it stopped. The worker still has the others.
+    undelivered: RwSignal<Option<u64>>,
     pub live: RwSignal<AnswerCache>,
-    pub quiz: Parsed<Quiz>,
-    pub template: Parsed<CustomTemplate>,
+    /// The text that the worker has written so far.
+    pub written: RwSignal<String>,
     pub has_recordings: RwSignal<bool>,
+    /// The part of the page's program that is fetched after the recordings.
+    pub rest: RwSignal<Option<Rest>>,
     recorded: RwSignal<AnswerCache>,
     job: StoredValue<Option<Job>>,
-    handle: StoredValue<Option<WorkerHandle>, LocalStorage>,
-}
-
-/// A running worker.
-struct WorkerHandle {
-    worker: Worker,
-    /// The requests that wait for the worker to listen, or `None` once it does.
-    queued: Option<Vec<JsValue>>,
+    port: StoredValue<Port, LocalStorage>,
 }
 
 impl Engine {
-    pub fn new(site: Site) -> Self {
+    pub fn new(site: Site, edition: Edition) -> Self {
         Self {
             published_site: StoredValue::new(site.clone()),
+            edition,
             site: RwSignal::new(site),
+            own_adapters: RwSignal::default(),
             status: RwSignal::new(Status::Idle),
             notices: RwSignal::default(),
             gpu_failure: RwSignal::default(),
             is_on_cpu: RwSignal::default(),
             wants_fast: RwSignal::new(setting("precision").is_some_and(|name| name == "fast")),
             offline: RwSignal::default(),
+            downloads: Trigger::new(),
+            uncached: RwSignal::default(),
+            undelivered: RwSignal::default(),
             live: RwSignal::default(),
-            quiz: Parsed::new(),
-            template: Parsed::new(),
+            written: RwSignal::default(),
             has_recordings: RwSignal::default(),
+            rest: RwSignal::default(),
             recorded: RwSignal::default(),
             job: StoredValue::default(),
-            handle: StoredValue::new_local(None),
+            port: StoredValue::new_local(Port::default()),
         }
     }
 
     /// Fetches the recordings, starts the model if it is cached, and stores the offline copy, in
     /// the order that the visitor needs them.
     pub fn open(self) {
+        Effect::new(move || {
+            self.downloads.track();
+            self.site.track();
+            if matches!(*self.status.read(), Status::Idle | Status::Failed(_)) {
+                spawn_local(self.count_uncached());
+            }
+        });
         spawn_local(async move {
-            let site = self.published_site.get_value();
-            for example in &site.examples {
+            for example in self.published_site.get_value().examples {
                 match fetch_json::<Recording>(&example.recording).await {
                     Ok(recording) => self.recorded.write().add_recording(recording),
                     Err(cause) => self.notify(format!("Cannot read a recorded example: {cause}.")),
                 }
             }
             self.has_recordings.set(true);
+            let rest = lazy::rest().await;
+            match &rest {
+                Ok(rest) => {
+                    self.rest.set(Some(*rest));
+                    (rest.restore_adapters)(self).await;
+                }
+                Err(cause) => {
+                    self.notify(format!("Some controls are missing, since {cause}. Reload it."))
+                }
+            }
             self.start_if_cached().await;
-            self.offline.set(Some(offline::keep(&site).await));
+            self.offline.set(Some(async { (rest?.keep_offline)(self).await }.await));
         });
+    }
+
+    /// How many bytes starting the model would fetch, once that is known.
+    pub fn bytes_to_fetch(self) -> Option<u64> {
+        self.uncached.get().map(|bytes| bytes.min(self.undelivered.get().unwrap_or(bytes)))
     }
 
     pub fn has_site_model(self) -> bool {
@@ -138,7 +173,8 @@ impl Engine {
             self.wants_fast.get_untracked(),
             setting("cores").and_then(|cores| cores.parse().ok()),
         );
-        self.status.set(Status::Downloading { done: 0, total: download_size(&site) });
+        let total = untrack(|| self.bytes_to_fetch()).unwrap_or(0);
+        self.status.set(Status::Downloading { done: 0, total });
         self.send(&Request::Load { site: Box::new(site), device, fast, cores });
     }
 
@@ -158,34 +194,64 @@ impl Engine {
         self.send(&Request::CancelDownload);
     }
 
-    pub fn read_quiz(self, file: Upload, columns: Vec<String>, pins_catch_alls: bool) {
-        self.quiz.expect_reply();
-        self.send(&Request::ReadQuiz { file, columns, pins_catch_alls });
+    /// Stops any job or writing.
+    pub fn interrupt(self) {
+        if untrack(|| self.is_ready()) {
+            self.job.set_value(None);
+            self.send(&Request::Work(None));
+        }
     }
 
-    pub fn read_template(self, file: Upload) {
-        self.template.expect_reply();
-        self.send(&Request::ReadTemplate(file));
+    pub async fn ask<T: DeserializeOwned>(self, errand: &Errand) -> Result<T> {
+        self.answer_to(|number| Request::Errand(number, json(errand))).await
     }
 
-    pub fn add_adapter(self, adapter: SiteAdapter) {
-        self.site.write().adapters.push(adapter);
+    /// Has the model continue a prompt. Meanwhile the text grows in `written`.
+    pub async fn write(self, writing: &Writing) -> Result<String> {
+        self.written.set(String::new());
+        self.answer_to(|number| Request::Write(number, json(writing))).await
+    }
+
+    /// Switches to `model`, or back to the site's for `None`.
+    pub fn use_model(self, model: Option<SiteModel>) {
+        self.stop();
+        self.gpu_failure.set(None);
+        self.compose_site(model.unwrap_or_else(|| self.published_site.get_value().model));
+        spawn_local(self.start_if_cached());
+    }
+
+    /// Changes the visitor's adapters. All answers go, since a name may now mean another adapter.
+    pub fn change_adapters(self, change: impl FnOnce(&mut Vec<OwnAdapter>)) {
+        self.own_adapters.update(change);
+        self.compose_site(self.site.get_untracked().model);
+        self.live.set(AnswerCache::default());
         if self.has_started() {
             self.load();
         }
     }
 
-    /// Switches to `model`, or back to the site's for `None`. Only the site's model has adapters
-    /// and fitted methods.
-    pub fn use_model(self, model: Option<SiteModel>) {
+    /// Only the site's model has the site's adapters and fitted methods.
+    fn compose_site(self, model: SiteModel) {
         let mut site = self.published_site.get_value();
-        if let Some(model) = model {
-            site = Site { model, adapters: Vec::new(), fitted: Vec::new(), ..site };
+        if site.model != model {
+            site = Site {
+                model,
+                adapters: Vec::new(),
+                fitted: Vec::new(),
+                measured: Vec::new(),
+                ..site
+            };
         }
-        self.stop();
-        self.gpu_failure.set(None);
+        let own = self.own_adapters.get_untracked().into_iter();
+        site.adapters.extend(own.filter(|own| own.model == site.model.name).map(|own| own.adapter));
         self.site.set(site);
-        spawn_local(self.start_if_cached());
+    }
+
+    /// Drops a download that is not finished, so that none of it is stored afterwards.
+    pub fn discard_download(self) {
+        if !matches!(*self.status.read_untracked(), Status::Loading | Status::Ready(_)) {
+            self.stop();
+        }
     }
 
     pub fn notify(self, notice: String) {
@@ -198,84 +264,87 @@ impl Engine {
         !matches!(*self.status.read_untracked(), Status::Idle | Status::Failed(_))
     }
 
-    async fn start_if_cached(self) {
-        let Ok(cache) = Downloads::open().await else { return };
+    async fn count_uncached(self) {
         let site = self.site.get_untracked();
-        for part in site.files().flat_map(|file| &file.parts) {
-            if cache.get(part).await.is_none() {
-                return;
-            }
+        let bytes = missing_bytes(&site).await;
+        if *self.site.read_untracked() == site {
+            self.uncached.set(Some(bytes));
         }
-        if self.status.get_untracked() == Status::Idle && *self.site.read_untracked() == site {
+    }
+
+    async fn start_if_cached(self) {
+        let site = self.site.get_untracked();
+        let is_cached = missing_bytes(&site).await == 0;
+        if is_cached
+            && self.status.get_untracked() == Status::Idle
+            && *self.site.read_untracked() == site
+        {
             self.load();
         }
     }
 
+    /// Ends the worker. A new one takes over any errands.
     fn stop(self) {
-        if let Some(WorkerHandle { worker, .. }) = self.handle.write_value().take() {
-            worker.set_onmessage(None);
-            worker.set_onerror(None);
-            worker.terminate();
-        }
-        self.abandon_uploads("the engine stopped; try again");
+        self.port.write_value().stop();
         self.live.set(AnswerCache::default());
+        self.undelivered.set(None);
         self.status.set(Status::Idle);
+        if self.port.read_value().has_errands() {
+            self.start_worker();
+        }
     }
 
-    fn abandon_uploads(self, cause: &str) {
-        self.quiz.abandon(cause);
-        self.template.abandon(cause);
+    fn start_worker(self) -> bool {
+        let has_started = self.port.write_value().start(move |reply| self.receive(reply));
+        if !has_started {
+            self.status.set(Status::Failed(NO_WORKER.into()));
+        }
+        has_started
     }
 
     fn send(self, request: &Request) {
-        if self.handle.read_value().is_none() {
-            self.handle.set_value(self.spawn());
-        }
-        let message = message::encode(request);
-        match &mut *self.handle.write_value() {
-            Some(WorkerHandle { queued: Some(queued), .. }) => queued.push(message),
-            Some(WorkerHandle { worker, .. }) => drop(worker.post_message(&message)),
-            None => self.status.set(Status::Failed("this browser starts no web worker".into())),
+        if self.start_worker() {
+            self.port.write_value().post(message::encode(request));
         }
     }
 
-    fn spawn(self) -> Option<WorkerHandle> {
-        let options = WorkerOptions::new();
-        options.set_type(WorkerType::Module);
-        let worker =
-            Worker::new_with_options(&worker_address(&self.published_site.read_value()), &options)
-                .ok()?;
-        let on_message = Closure::<dyn Fn(MessageEvent)>::new(move |event| {
-            message::decode(&event).into_iter().for_each(|reply| self.receive(reply));
-        });
-        let on_error = Closure::<dyn Fn()>::new(move || {
-            let cause = "the engine stopped, or could not be fetched".into();
-            self.receive(Reply::Broken { cause, was_on_gpu: false });
-        });
-        worker.set_onmessage(Some(on_message.into_js_value().unchecked_ref()));
-        worker.set_onerror(Some(on_error.into_js_value().unchecked_ref()));
-        Some(WorkerHandle { worker, queued: Some(Vec::new()) })
+    async fn answer_to<T: DeserializeOwned>(
+        self,
+        numbered: impl FnOnce(u32) -> Request,
+    ) -> Result<T> {
+        self.start_worker().then_some(()).ok_or(NO_WORKER)?;
+        let answered = self.port.write_value().begin_errand(numbered);
+        let answer = answered.await.map_err(|error| error.to_string())??;
+        serde_json::from_slice(answer.as_bytes()).map_err(|error| error.to_string())
+    }
+
+    /// A file may be missing only because the site has been published again.
+    fn fail(self, cause: String) {
+        self.status.set(Status::Failed(cause));
+        spawn_local(self.edition.check());
     }
 
     fn receive(self, reply: Reply) {
         match reply {
-            Reply::Listening => {
-                if let Some(WorkerHandle { worker, queued }) = &mut *self.handle.write_value() {
-                    queued
-                        .take()
-                        .iter()
-                        .flatten()
-                        .for_each(|message| drop(worker.post_message(message)));
-                }
+            Reply::Listening => self.port.write_value().flush(),
+            Reply::Status(Status::Failed(cause)) => {
+                // What had arrived of a damaged part is gone.
+                self.undelivered.set(None);
+                self.fail(cause);
             }
             Reply::Status(status) => {
                 self.job.set_value(None);
-                if let Status::Ready(device) = &status {
-                    self.is_on_cpu.set(*device != Device::WebGpu);
-                    self.live.write().forget_refusals();
+                match &status {
+                    Status::Downloading { done, total } => self.undelivered.set(Some(total - done)),
+                    Status::Ready(device) => {
+                        self.is_on_cpu.set(*device != Device::WebGpu);
+                        self.live.write().forget_refusals();
+                    }
+                    _ => {}
                 }
                 self.status.set(status);
             }
+            Reply::Stored => self.downloads.notify(),
             Reply::Notice(notice) => self.notify(notice),
             Reply::AdapterRefused { name, cause } => {
                 self.site.write().adapters.retain(|adapter| adapter.name != name);
@@ -285,23 +354,26 @@ impl Engine {
                 self.live.write().add(&job, result);
                 self.job.write_value().take_if(|running| *running == job);
             }
-            Reply::Quiz(quiz) => self.quiz.receive(quiz),
-            Reply::Template(template) => self.template.receive(template),
+            Reply::Piece(piece) => self.written.write().push_str(&piece),
+            Reply::Errand(number, result) => self.port.write_value().end_errand(number, result),
             Reply::DamagedUpload => {
                 let had_started = self.has_started();
-                self.abandon_uploads("the file is damaged: it contradicts itself");
+                self.port.write_value().fail_errands("the file is damaged: it contradicts itself");
                 self.stop();
                 if had_started {
                     self.load();
                 }
             }
             Reply::Broken { cause, was_on_gpu } => {
+                if !was_on_gpu {
+                    self.port.write_value().fail_errands(&cause);
+                }
                 self.stop();
                 if was_on_gpu {
                     self.gpu_failure.set(Some(cause));
                     self.load();
                 } else {
-                    self.status.set(Status::Failed(cause));
+                    self.fail(cause);
                 }
             }
         }
@@ -311,16 +383,4 @@ impl Engine {
 /// A setting in the query of the page's address.
 fn setting(name: &str) -> Option<String> {
     UrlSearchParams::new_with_str(&location().search().ok()?).ok()?.get(name)
-}
-
-/// The worker's file names stay the same from one build to the next, so its hash is added to keep a
-/// browser from pairing a new page with a worker that it has cached.
-fn worker_address(site: &Site) -> String {
-    let program = site.offline.iter().find(|part| part.url == "worker_bg.wasm");
-    let hash = program.and_then(|part| part.sha256.as_deref()).unwrap_or_default();
-    format!("start-worker.js?build={hash}")
-}
-
-pub fn download_size(site: &Site) -> u64 {
-    site.files().flat_map(|file| &file.parts).map(|part| part.bytes).sum()
 }

@@ -1,6 +1,7 @@
 //! Looking up a model that the visitor names.
 
 use anyorder_shared::Permutation;
+use anyorder_shared::backend::generation::end_tokens;
 use anyorder_shared::site::{SiteFile, SiteModel};
 use anyorder_web::browser::{Result, fetch_json};
 use serde::Deserialize;
@@ -8,6 +9,9 @@ use serde::Deserialize;
 #[derive(Deserialize)]
 struct Commit {
     sha: String,
+    /// `false`, or how access is granted.
+    #[serde(default)]
+    gated: serde_json::Value,
 }
 
 #[derive(Deserialize)]
@@ -29,8 +33,14 @@ pub async fn look_up(hub: &str, id: &str) -> Result<SiteModel> {
         return Err("a model's name looks like HuggingFaceTB/SmolLM2-360M-Instruct".into());
     }
     let url = format!("{}/api/models/{id}", hub.trim_end_matches('/'));
-    let Commit { sha } = (fetch_json(&url).await)
+    let Commit { sha, gated } = (fetch_json(&url).await)
         .map_err(|cause| format!("{cause}; it must be a public model that needs no login"))?;
+    if gated.is_string() || gated == true {
+        return Err(format!(
+            "it is gated, so the hub gives its files only to those who log in, which this page cannot do. \
+             Accept its terms on the hub, and run `anyorder serve --model {id}` with your token in HF_TOKEN"
+        ));
+    }
     let listing: Vec<TreeEntry> = fetch_json(&format!("{url}/tree/{sha}")).await?;
     let file = |name: &str| {
         let entry = listing.iter().find(|entry| entry.path == name);
@@ -43,6 +53,10 @@ pub async fn look_up(hub: &str, id: &str) -> Result<SiteModel> {
     let description: serde_json::Value = fetch_json(&config.parts[0].url).await?;
     anyorder_shared::ModelConfig::check_kind(&description).map_err(|error| error.to_string())?;
 
+    let mut ends = Vec::from_iter(end_tokens(&description));
+    if let Ok(settings) = file("generation_config.json") {
+        ends.extend(end_tokens(&fetch_json(&settings.parts[0].url).await?));
+    }
     let shards = match (file("model.safetensors"), file("model.safetensors.index.json")) {
         (Err(_), Ok(index)) => {
             let index: serde_json::Value = fetch_json(&index.parts[0].url).await?;
@@ -63,6 +77,9 @@ pub async fn look_up(hub: &str, id: &str) -> Result<SiteModel> {
         weight_bytes: shards.iter().map(|shard| shard.parts[0].bytes).sum(),
         shards,
         known_answer: None,
+        identity: None,
+        end_tokens: ends,
+        chat: None,
     };
     model.refusal().map_or(Ok(model), Err)
 }

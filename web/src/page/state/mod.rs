@@ -1,27 +1,41 @@
 //! What the page knows. All of it outlives a change of tab.
 
-pub mod address;
+pub mod adapters;
 pub mod answers;
 pub mod choice;
 pub mod draft;
+pub mod edition;
+pub mod editor;
 pub mod engine;
+pub mod free_text;
+pub mod history;
 pub mod hub;
-pub mod parsed;
+pub mod link;
+mod missing;
+mod place;
+mod port;
 pub mod quiz;
+pub mod search;
 pub mod templates;
 
-use anyorder_shared::Question;
-use anyorder_shared::RunSpec;
-use anyorder_shared::metrics::surveyed_orders;
+use std::time::Duration;
+
+use anyorder_shared::metrics::{Flip, surveyed_orders};
 use anyorder_shared::site::Site;
+use anyorder_shared::{Question, RunSpec};
 use anyorder_web::browser::Result;
 use anyorder_web::message::Job;
 use leptos::prelude::*;
 
 use choice::MethodChoice;
-use draft::{Draft, EditorState};
+use draft::Draft;
+use edition::Edition;
+use editor::EditorState;
 use engine::Engine;
+use free_text::{FreeText, Texts};
+pub use place::{Place, STEP_LABELS, Tab};
 use quiz::QuizCheck;
+use search::Search;
 use templates::Templates;
 
 /// All of the page's signals, which every tab is handed.
@@ -29,98 +43,91 @@ use templates::Templates;
 pub struct State {
     pub engine: Engine,
     pub editor: EditorState,
-    pub tab: RwSignal<Tab>,
-    /// The lesson's current step, counted from 0.
-    pub step: RwSignal<usize>,
+    pub place: RwSignal<Place>,
     pub methods: RwSignal<Vec<MethodChoice>>,
     pub keep_order: RwSignal<bool>,
-    pub quiz_check: QuizCheck,
     pub templates: Templates,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Tab {
-    #[default]
-    Lesson,
-    Playground,
-    Quiz,
-    Results,
-    Models,
+    pub search: RwSignal<Option<Search>>,
+    /// A question that was opened from the quiz, with the smallest change that flips its answer.
+    pub carried_flip: RwSignal<Option<(Question, Flip)>>,
+    pub free_text: RwSignal<FreeText>,
+    pub texts: RwSignal<Texts>,
+    /// It is made when its tab is first opened, under the `root` that owns all the others.
+    quiz_check: StoredValue<Option<QuizCheck>>,
+    root: StoredValue<Owner>,
 }
 
 impl State {
-    pub fn new(site: Site) -> Self {
-        let editor =
-            EditorState::new(site.examples.first().map(Draft::of_example).unwrap_or_default());
-        let methods = RwSignal::new(MethodChoice::defaults(&site));
-        let engine = Engine::new(site);
+    /// `bytes` are those of `site.json`.
+    pub fn new(site: Site, bytes: Vec<u8>) -> Self {
+        let editor = EditorState::new(Draft::first_of(&site));
+        let engine = Engine::new(site, Edition::new(bytes));
         Self {
             engine,
             editor,
-            tab: RwSignal::default(),
-            step: RwSignal::default(),
-            methods,
+            place: RwSignal::default(),
+            methods: RwSignal::new(MethodChoice::defaults()),
             keep_order: RwSignal::default(),
-            quiz_check: QuizCheck::new(engine),
             templates: Templates::new(engine),
+            search: RwSignal::default(),
+            carried_flip: RwSignal::default(),
+            free_text: RwSignal::default(),
+            texts: RwSignal::default(),
+            quiz_check: StoredValue::default(),
+            root: StoredValue::new(Owner::current().unwrap_or_default()),
         }
     }
 
-    /// Keeps the worker busy with the current question under each spec: first as it stands, and
-    /// then in all its orders.
-    pub fn schedule(self, specs: impl Fn() -> Vec<RunSpec> + 'static) {
+    pub fn quiz_check(self) -> QuizCheck {
+        let made = self.opened_quiz();
+        let check =
+            made.unwrap_or_else(|| self.root.get_value().with(|| QuizCheck::new(self.engine)));
+        self.quiz_check.set_value(Some(check));
+        check
+    }
+
+    /// The quiz, unless its tab has not been opened in this visit.
+    pub fn opened_quiz(self) -> Option<QuizCheck> {
+        self.quiz_check.get_value()
+    }
+
+    /// Keeps the worker busy with the current question under each spec: first as it stands, then in
+    /// the orders of the grids, and then in those of any search.
+    pub fn schedule(self, specs: Memo<Vec<RunSpec>>) {
         Effect::new(move || {
             let question =
                 self.editor.question.get().ok().filter(|_| !self.editor.is_being_typed());
             let jobs = |questions: Vec<Question>| {
                 let job = move |spec| Job { spec, questions: questions.clone() };
-                specs().into_iter().map(job)
+                specs.get().into_iter().map(job)
             };
             self.engine.schedule(question.into_iter().flat_map(|question| {
                 let orders = surveyed_orders(&question);
-                jobs(vec![question]).chain(jobs(orders))
+                let is_wanted = |search: &Search| {
+                    specs
+                        .get()
+                        .into_iter()
+                        .any(|spec| Search::new(spec, &question).as_ref() == Some(search))
+                };
+                let search = self.search.get().filter(is_wanted).map(|search| search.jobs());
+                jobs(vec![question]).chain(jobs(orders)).chain(search.into_iter().flatten())
             }));
         });
     }
 
-    fn show(self, tab: Tab, step: usize) {
-        self.tab.set(tab);
-        self.step.set(step);
+    /// Goes to a place at the visitor's request, and shows its top.
+    pub fn go(self, place: Place) {
+        self.place.set(place);
+        window().scroll_to_with_x_and_y(0.0, 0.0);
     }
 
-    /// Changes the tab after pending effects have run, so that none of them finds its view disposed
-    /// of.
-    pub fn show_next(self, tab: Tab, step: usize) {
-        set_timeout(move || self.show(tab, step), std::time::Duration::ZERO);
+    /// Runs `change` after pending effects have, so that it can change the place without one of them
+    /// finding its view disposed of.
+    pub fn afterwards(self, change: impl FnOnce() + 'static) {
+        set_timeout(change, Duration::ZERO);
     }
 
     pub fn spec(self, choice: &MethodChoice) -> Result<RunSpec> {
         choice.spec(&self.engine.site.read(), self.keep_order.get())
-    }
-}
-
-impl Tab {
-    pub const ALL: [Self; 5] =
-        [Self::Lesson, Self::Playground, Self::Quiz, Self::Results, Self::Models];
-
-    /// The tab's name in links, which must not change.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Lesson => "lesson",
-            Self::Playground => "playground",
-            Self::Quiz => "quiz",
-            Self::Results => "results",
-            Self::Models => "models",
-        }
-    }
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Lesson => "Lesson",
-            Self::Playground => "Playground",
-            Self::Quiz => "Check my quiz",
-            Self::Results => "Results",
-            Self::Models => "Models",
-        }
     }
 }

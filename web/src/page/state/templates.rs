@@ -2,12 +2,11 @@
 
 use anyorder_shared::site::free_name;
 use anyorder_shared::{CustomTemplate, TemplateChoice};
-use anyorder_web::message::Upload;
+use anyorder_web::browser::Result;
+use anyorder_web::errand::Errand;
 use leptos::prelude::*;
 
-use super::choice::MethodChoice;
 use super::engine::Engine;
-use super::{State, Tab};
 
 /// The `list` template, to start from.
 const STARTER: &str = r#"prefix = "Question: {question}\nOptions:"
@@ -24,8 +23,6 @@ pub struct Templates {
     pub name: RwSignal<String>,
     /// Those that came from the visitor or from links.
     added: RwSignal<Vec<CustomTemplate>>,
-    /// The tab whose methods take the template that the worker is reading.
-    asked_from: RwSignal<Tab>,
     engine: Engine,
 }
 
@@ -35,7 +32,6 @@ impl Templates {
             text: RwSignal::new(STARTER.into()),
             name: RwSignal::new("my-template".into()),
             added: RwSignal::default(),
-            asked_from: RwSignal::default(),
             engine,
         }
     }
@@ -57,14 +53,14 @@ impl Templates {
         offered
     }
 
-    /// Has the worker parse a template for the methods of `tab`. It gets a name that no other has,
-    /// so that a caption tells two versions apart.
-    pub fn read(self, bytes: Vec<u8>, tab: Tab) {
+    /// Has the worker parse a template, and offers it. It gets a name that no other has, so that a
+    /// caption tells two versions apart.
+    pub async fn read(self, bytes: Vec<u8>) -> Result<TemplateChoice> {
         let offered = untrack(|| self.offered());
         let taken = Vec::from_iter(offered.iter().map(|own| own.name().to_owned()));
         let name = free_name(&self.name.get_untracked(), &taken);
-        self.asked_from.set(tab);
-        self.engine.read_template(Upload { name, bytes });
+        let template = self.engine.ask(&Errand::ReadTemplate { name, bytes }).await?;
+        Ok(TemplateChoice::Custom(Box::new(self.add(template))))
     }
 
     /// Offers a link's template, and shows its text for editing unless it was offered already.
@@ -84,19 +80,4 @@ impl Templates {
             template
         })
     }
-}
-
-/// Gives each template that the worker has read to the methods of the tab that it came from.
-pub fn follow(state: State) {
-    Effect::new(move || {
-        let Some(Ok(template)) = state.engine.template.result.get() else { return };
-        let template = TemplateChoice::Custom(Box::new(state.templates.add(template)));
-        let apply = |choice: &mut MethodChoice| {
-            choice.template = (!choice.method.is_fitted()).then(|| template.clone());
-        };
-        match state.templates.asked_from.get_untracked() {
-            Tab::Quiz => state.quiz_check.choice.update(apply),
-            _ => state.methods.update(|methods| methods.iter_mut().for_each(apply)),
-        }
-    });
 }

@@ -2,12 +2,12 @@
 
 pub mod figures;
 pub mod study;
-pub mod tables;
 mod unstable;
 
 use std::path::Path;
 
 use anyhow::Result;
+pub use anyorder_shared::report::tables;
 use anyorder_shared::text::count;
 
 use super::study::Study;
@@ -18,17 +18,23 @@ use crate::store::file;
 
 /// Writes the page of a run, and its figures and tables.
 pub fn write(folder: &Path, finished: &Finished) -> Result<()> {
+    if let Some(study) = &finished.study {
+        file::write_json(&folder.join(Study::FILE), study)?;
+    } else if folder.join(Study::FILE).exists() {
+        // An earlier `--metric` wrote these, and they would pass for this report's.
+        let paths = study::files().map(|name| folder.join(name));
+        paths.filter(|path| path.exists()).try_for_each(|path| file::remove(&path))?;
+    }
+    page(finished)?.write(folder)
+}
+
+pub fn page(finished: &Finished) -> Result<Page> {
     let summary = &finished.summary;
     let (mut facts, mut parts) = (facts(summary), vec![Part::Table(tables::overview(summary))]);
     if let Some(study) = &finished.study {
         facts.push(study::legend(study));
         facts.extend(study.caveats.clone());
         parts.extend(study::parts(study)?);
-        file::write_json(&folder.join(Study::FILE), study)?;
-    } else if folder.join(Study::FILE).exists() {
-        // An earlier `--metric` wrote these, and they would pass for this report's.
-        let paths = study::files().map(|name| folder.join(name));
-        paths.filter(|path| path.exists()).try_for_each(|path| file::remove(&path))?;
     }
     let figures = [
         figures::orders(summary, "Accuracy over the orders")?,
@@ -37,11 +43,9 @@ pub fn write(folder: &Path, finished: &Finished) -> Result<()> {
     ];
     parts.extend(figures.into_iter().flatten().map(Part::Figure));
     parts.extend(unstable::parts(finished)?);
-    let details =
-        [tables::metrics, tables::differences, tables::sets, tables::positional, tables::subjects];
-    parts.extend(details.map(|table| Part::Table(table(summary))));
+    parts.extend(tables::details(summary).map(Part::Table));
     let title = format!("Option order and {}", summary.run.model.origin.name);
-    Page { title, facts, parts }.write(folder)
+    Ok(Page { title, facts, parts })
 }
 
 /// Writes the comparison of several runs to a folder of its own. It replaces only another such.

@@ -5,11 +5,16 @@ mod caveats;
 mod groups;
 mod sets;
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Context, Result};
 use anyorder_shared::metrics::{Estimate, Grades, Metrics, Record, deviation, mean};
 use serde::Serialize;
+use serde_json::Value;
 
 use super::Setup;
+use crate::report::SUMMARY;
+use crate::store::file;
 use caveats::caveats;
 use groups::{Group, Member};
 use sets::SharedSet;
@@ -80,6 +85,20 @@ pub struct Figures {
 type BySeed = Vec<Option<Vec<f64>>>;
 
 impl View {
+    /// What the report in `folder` was written with.
+    pub fn of_report(folder: &Path) -> Result<Self> {
+        let field = |file_name: &str, name: &str| -> Result<Option<String>> {
+            let path = folder.join(file_name);
+            if !path.exists() {
+                return Ok(None);
+            }
+            let content: Value = serde_json::from_slice(&file::read(&path)?)
+                .with_context(|| path.display().to_string())?;
+            Ok(content[name].as_str().map(Into::into))
+        };
+        Ok(Self { baseline: field(SUMMARY, "baseline")?, metric: field(Study::FILE, "metric")? })
+    }
+
     /// The index of the entry that the others of a run are compared with.
     pub fn baseline_entry(&self, setup: &Setup) -> Result<usize> {
         let Some(name) = &self.baseline else { return Ok(0) };

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use anyorder_shared::metrics::{Estimate, Metrics};
+use super::{Cell, EntrySummary, Summary, Table, Unit, headings};
+use crate::metrics::{Estimate, Metrics};
 
-use crate::report::{Cell, Table, Unit, headings};
-use crate::run::eval::Summary;
-use crate::run::eval::summary::EntrySummary;
+/// The tables that follow a report's figures. Those that do not apply to the run have no rows.
+pub fn details(summary: &Summary) -> [Table; 5] {
+    [metrics, differences, sets, positional, subjects].map(|table| table(summary))
+}
 
 fn rate(metrics: &Metrics, name: &str) -> Cell {
     Cell::Number(metrics.rate(name).map(|rate| rate.value), Unit::Percent)
@@ -50,15 +52,15 @@ pub fn overview(summary: &Summary) -> Table {
     }
 }
 
-pub fn metrics(summary: &Summary) -> Table {
-    let rows = summary.methods.iter().zip(&summary.run.entries).map(|(entry, record)| {
+fn metrics(summary: &Summary) -> Table {
+    let rows = summary.methods.iter().map(|entry| {
         let metrics = &entry.metrics;
-        let chat = if record.spec.framing.chat.is_some() { " in a chat" } else { "" };
+        let chat = if entry.chat { " in a chat" } else { "" };
         let mut row = vec![
             Cell::text(&entry.label),
-            Cell::text(record.spec.adapter.as_deref().unwrap_or("none")),
-            Cell::text(format_args!("{}{chat}", record.spec.template_choice())),
-            Cell::count(record.spec.framing.shots.len()),
+            Cell::text(entry.adapter.as_deref().unwrap_or("none")),
+            Cell::text(format_args!("{}{chat}", entry.template)),
+            Cell::count(entry.shots),
         ];
         row.extend(Metrics::RATES.map(|name| estimate(metrics, name)));
         row.push(Cell::Number(metrics.rstd, Unit::Percent));
@@ -81,7 +83,7 @@ pub fn metrics(summary: &Summary) -> Table {
     }
 }
 
-pub fn differences(summary: &Summary) -> Table {
+fn differences(summary: &Summary) -> Table {
     let label = |key: &String| {
         let entry = summary.methods.iter().find(|entry| entry.key == *key);
         Cell::text(entry.map_or(key, |entry| &entry.label))
@@ -105,7 +107,7 @@ pub fn differences(summary: &Summary) -> Table {
     }
 }
 
-pub fn subjects(summary: &Summary) -> Table {
+fn subjects(summary: &Summary) -> Table {
     Table {
         name: "subjects",
         title: "By subject",
@@ -114,7 +116,7 @@ pub fn subjects(summary: &Summary) -> Table {
     }
 }
 
-pub fn sets(summary: &Summary) -> Table {
+fn sets(summary: &Summary) -> Table {
     Table {
         name: "sets",
         title: "By data set",

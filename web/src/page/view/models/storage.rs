@@ -14,28 +14,40 @@ use crate::state::engine::Engine;
 #[component]
 pub fn Storage(engine: Engine) -> impl IntoView {
     let kept = RwSignal::new(None);
-    let look = move || async move { drop(kept.try_set(Some(sizes().await))) };
-    let phase = Memo::new(move |_| std::mem::discriminant(&*engine.status.read()));
+    let looks = StoredValue::new(0);
     Effect::new(move || {
-        phase.track();
-        spawn_local(look());
+        engine.downloads.track();
+        let number = looks.get_value() + 1;
+        looks.set_value(number);
+        spawn_local(async move {
+            let sizes = sizes().await;
+            if looks.try_get_value() == Some(number) {
+                kept.set(Some(sizes));
+            }
+        });
     });
     let clear = move |_| {
+        engine.discard_download();
         spawn_local(async move {
             match Downloads::clear().await.and(offline::forget().await) {
                 Ok(()) => engine.offline.set(Some(Err("its copy was cleared".into()))),
                 Err(cause) => engine.notify(format!("Cannot clear the storage: {cause}.")),
             }
-            look().await;
+            engine.downloads.notify();
         })
+    };
+    let line = move |(label, &bytes): (&String, &u64)| {
+        let model = &engine.site.read().model;
+        let whole = model.files().flat_map(|file| &file.parts).map(|part| part.bytes).sum();
+        match *label == model.name && bytes < whole {
+            true => format!("{label}: {} of {}, incomplete", megabytes(bytes), megabytes(whole)),
+            false => format!("{label}: {}", megabytes(bytes)),
+        }
     };
     let downloads = move || {
         let lines = match kept.get()? {
             Ok(sizes) if sizes.is_empty() => vec!["No download is stored.".into()],
-            Ok(sizes) => sizes
-                .iter()
-                .map(|(label, &bytes)| format!("{label}: {}", megabytes(bytes)))
-                .collect(),
+            Ok(sizes) => sizes.iter().map(line).collect(),
             Err(cause) => vec![format!("Nothing can be stored: {cause}.")],
         };
         Some(lines.into_iter().map(|line| view! { <li>{line}</li> }).collect_view())
@@ -55,7 +67,7 @@ pub fn Storage(engine: Engine) -> impl IntoView {
             <ul id="stored">{downloads}</ul>
             <p id="offline" data-state=move || offline().0>{move || offline().1}</p>
             <div class="actions"><button id="clear" disabled=move || !matches!(*kept.read(), Some(Ok(_))) on:click=clear>"Clear"</button></div>
-            <p class="source">"All anyorder sites on this host share their downloads. Your questions are not stored."</p>
+            <p class="source">"All anyorder sites on this host share their downloads. This leaves your quiz and your adapters, which have buttons of their own."</p>
         </section>
     }
 }

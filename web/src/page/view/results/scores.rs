@@ -1,13 +1,12 @@
-//! The site's evaluations, and a way to check them.
+//! Recomputing a sample of an evaluation's scores with the model.
 
-use anyorder_shared::RunSpec;
 use anyorder_shared::site::{Published, PublishedRow};
-use anyorder_web::browser::{Result, fetch_json};
+use anyorder_shared::{Question, RunSpec};
+use anyorder_web::browser::Result;
 use anyorder_web::message::Job;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use crate::state::State;
 use crate::state::choice::conditions;
 use crate::state::engine::Engine;
 
@@ -24,39 +23,16 @@ struct SpotCheck {
     entry: usize,
     label: String,
     spec: RunSpec,
+    /// The question in another of its orders, and the slot that is said to be chosen there.
+    reordered: Option<(Question, usize)>,
 }
 
 #[component]
-pub fn Results(state: State) -> impl IntoView {
-    let engine = state.engine;
-    let all = engine.published_site.read_value().results.clone();
-    let names = all
-        .iter()
-        .enumerate()
-        .map(|(index, results)| view! { <option value=index>{results.name.clone()}</option> });
-    let (names, is_only, chosen) = (names.collect_view(), all.len() <= 1, RwSignal::new(0));
-    let content = move || {
-        match all.get(chosen.get()).cloned() {
-        None => view! { <p class="card">"This site has no results. `anyorder share --results` adds them."</p> }.into_any(),
-        Some(results) => view! {
-            <div class="split">
-                <Recompute engine url=results.published />
-                <iframe id="report" title="Evaluation report" sandbox="allow-same-origin" src=results.report />
-            </div>
-        }
-        .into_any(),
-    }
-    };
-    view! {
-        <select id="evaluation" aria-label="Evaluation" hidden=is_only on:change=move |event| chosen.set(event_target_value(&event).parse().unwrap_or(0))>{names}</select>
-        {content}
-    }
-}
-
-#[component]
-fn Recompute(engine: Engine, url: String) -> impl IntoView {
-    let published = RwSignal::new(None::<Result<Published>>);
-    spawn_local(async move { drop(published.try_set(Some(fetch_json(&url).await))) });
+pub fn Recompute(
+    engine: Engine,
+    published: RwSignal<Option<Result<Published>>>,
+    wants_figures: RwSignal<bool>,
+) -> impl IntoView {
     let spot_checks = RwSignal::new(Vec::<SpotCheck>::new());
     Effect::new(move || {
         engine.schedule(
@@ -75,16 +51,14 @@ fn Recompute(engine: Engine, url: String) -> impl IntoView {
     let draw = move |_| {
         if let Some(Ok(published)) = &*published.read_untracked() {
             spot_checks.set(sample(published));
+            wants_figures.set(true);
+            spawn_local(engine.edition.check());
         }
-    };
-    let provenance = move || match &*published.read() {
-        Some(Ok(published)) => published.provenance.clone(),
-        Some(Err(cause)) => format!("Cannot read the published scores: {cause}."),
-        None => String::new(),
     };
     let verdict = Memo::new(move |_| {
         let (gaps, total) = (gaps.get(), spot_checks.read().len());
-        let off = gaps.iter().filter(|gap| !agrees(gap)).count();
+        let off = gaps.iter().flatten().filter(|&&gap| gap > TOLERANCE).count();
+        let failed = gaps.iter().filter(|gap| gap.is_err()).count();
         let largest = gaps.iter().flatten().fold(0.0, |a, &b| f64::max(a, b));
         match total {
             _ if !engine.has_site_model() => (
@@ -102,6 +76,10 @@ fn Recompute(engine: Engine, url: String) -> impl IntoView {
             _ if gaps.len() < total => {
                 ("waiting", format!("Recomputed {} of {total}…", gaps.len()))
             }
+            _ if off == 0 && failed > 0 => (
+                "failed",
+                format!("{failed} of {total} could not be recomputed here. The others agree."),
+            ),
             _ if off == 0 => {
                 ("agrees", format!("✓ All {total} agree. The largest difference is {largest:.1e}."))
             }
@@ -110,11 +88,20 @@ fn Recompute(engine: Engine, url: String) -> impl IntoView {
     });
     let rows = move || {
         let row = |(spot_check, gap): (SpotCheck, Result<f64>)| {
-            let sign = if agrees(&gap) { "✓" } else { "✗" };
+            let sign = gap.as_ref().map_or("?", |&gap| if gap <= TOLERANCE { "✓" } else { "✗" });
             let gap = gap.map_or_else(|cause| cause, |gap| format!("{gap:.1e}"));
             view! { <tr title=spot_check.row.question.text().to_owned()><td>{spot_check.row.index}</td><td>{spot_check.label}</td><td>{sign} " " {gap}</td></tr> }
         };
         spot_checks.get().into_iter().zip(gaps.get()).map(row).collect_view()
+    };
+    let scope = move || match &*published.read() {
+        Some(Ok(Published { is_rescored: false, .. })) => {
+            "Each row is also asked in one other order, whose answer must be the recorded one."
+        }
+        Some(Ok(_)) => {
+            "These scores are not the report's own, so they vouch for its records only roughly."
+        }
+        _ => "",
     };
     let can_start = move || {
         engine.is_ready()
@@ -123,17 +110,15 @@ fn Recompute(engine: Engine, url: String) -> impl IntoView {
             && matches!(*published.read(), Some(Ok(_)))
     };
     view! {
-        <section class="card form">
-            <h2>"Check these results"</h2>
-            <p>{format!("Your browser draws {SAMPLE} rows at random, and scores them under every method of the report, with the options as given. Each score must be within {TOLERANCE} of the published one.")}</p>
-            <p id="provenance" class="source">{provenance}</p>
-            <div class="actions"><button id="recompute" class="primary" disabled=move || !can_start() on:click=draw>"Recompute a sample"</button></div>
-            <p id="agreement" role="status" data-state=move || verdict.get().0>{move || verdict.get().1}</p>
-            <table id="recomputed" hidden=move || gaps.read().is_empty()>
-                <thead><tr><th>"Row"</th><th>"Method"</th><th>"Difference"</th></tr></thead>
-                <tbody>{rows}</tbody>
-            </table>
-        </section>
+        <h3>"The scores"</h3>
+        <p>{format!("Your browser draws {SAMPLE} rows at random, and scores them under every method of the report. Each score must be within {TOLERANCE} of the published one.")}</p>
+        <p class="source">{scope}</p>
+        <div class="actions"><button id="recompute" class="primary" disabled=move || !can_start() on:click=draw>"Recompute a sample"</button></div>
+        <p id="agreement" role="status" data-state=move || verdict.get().0>{move || verdict.get().1}</p>
+        <table id="recomputed" hidden=move || gaps.read().is_empty()>
+            <thead><tr><th>"Row"</th><th>"Method"</th><th>"Difference"</th></tr></thead>
+            <tbody>{rows}</tbody>
+        </table>
     }
 }
 
@@ -146,33 +131,44 @@ fn sample(published: &Published) -> Vec<SpotCheck> {
         a.adapter != b.adapter || a.template_choice() != b.template_choice()
     });
     let spot_checks = |row: &PublishedRow| {
+        let order = random.usize(1..row.orders.len().max(2));
         let spot_check = |(entry, (key, spec)): (usize, (String, RunSpec))| {
             let label = if differ { format!("{key} ({})", conditions(&spec)) } else { key };
-            SpotCheck { row: row.clone(), entry, label, spec }
+            SpotCheck {
+                row: row.clone(),
+                entry,
+                label,
+                spec,
+                reordered: row.in_order(order, entry),
+            }
         };
         Vec::from_iter(published.entries.iter().cloned().enumerate().map(spot_check))
     };
     rows.into_iter().flat_map(spot_checks).collect()
 }
 
-fn agrees(gap: &Result<f64>) -> bool {
-    gap.as_ref().is_ok_and(|&gap| gap <= TOLERANCE)
-}
-
 impl SpotCheck {
     fn job(&self) -> Job {
-        Job { spec: self.spec.clone(), questions: vec![self.row.question.clone()] }
+        let reordered = self.reordered.iter().map(|(question, _)| question);
+        let questions = [&self.row.question].into_iter().chain(reordered).cloned().collect();
+        Job { spec: self.spec.clone(), questions }
     }
 
-    /// The largest difference of a live score from its published one, once there is one.
+    /// How far the live scores would have to move to give what was published, once they are there.
     fn gap(&self, engine: Engine) -> Option<Result<f64>> {
         let answers = engine.live.read().get(&self.spec, &self.job().questions)?;
-        Some(answers.and_then(|answers| {
+        Some(answers.map(|answers| {
             let live = &answers[0].outcome.scores.scores;
             let published =
                 self.row.scores.get(self.entry).filter(|scores| scores.len() == live.len());
-            let gaps = published.ok_or("no scores were published")?.iter().zip(live);
-            Ok(gaps.map(|(published, live)| (published - live).abs()).fold(0.0, f64::max))
+            let Some(published) = published else { return f64::INFINITY };
+            let gaps = published.iter().zip(live).map(|(published, live)| (published - live).abs());
+            // Two scores trade places when each moves by half of what lies between them.
+            let lag = self.reordered.as_ref().map(|(_, slot)| {
+                let live = &answers[1].outcome.scores;
+                (live.scores[live.choice] - live.scores[*slot]) / 2.0
+            });
+            gaps.chain(lag).fold(0.0, f64::max)
         }))
     }
 }
