@@ -126,10 +126,10 @@ async fn what_a_browser_kept_in_format_1_opens_whole() {
     let kept = read_json(&checkout().join("tests/fixtures/stored/v1-browser/kept.json"));
     let peft = peft_files("llama").map(|path| fs::read(path).unwrap());
     let script = format!(
-        "const {{file, progress, content, adapter}} = {kept}, peft = {peft:?}.map(own => new Blob([new Uint8Array(own)]));
+        "const {{file, progress, content, adapter}} = {kept}, peft = {peft:?}.map(own => new Uint8Array(own).buffer);
          return new Promise(done => indexedDB.open('anyorder-visitor:/user/demo').onsuccess = ({{target}}) => {{
            const writing = target.result.transaction(['quiz', 'adapters'], 'readwrite');
-           writing.objectStore('quiz').put([JSON.stringify(file), new Blob([content])], 'file');
+           writing.objectStore('quiz').put([JSON.stringify(file), new TextEncoder().encode(content).buffer], 'file');
            writing.objectStore('quiz').put([JSON.stringify(progress)], 'progress');
            writing.objectStore('adapters').put([JSON.stringify(adapter), ...peft], adapter.id);
            writing.oncomplete = () => done();

@@ -16,7 +16,8 @@ use crate::state::edition::site_folder;
 
 const VERSION: u32 = 1;
 
-/// One object store. Each of its values is a list of a JSON text and any files.
+/// One object store. Each of its values is a list of a JSON text and the bytes of any files, which
+/// are not blobs because Safari's private windows refuse those.
 #[derive(Clone, Copy)]
 pub struct Store(&'static str);
 
@@ -25,7 +26,10 @@ pub const ADAPTERS: Store = Store("adapters");
 
 impl Store {
     pub async fn put(self, key: &str, value: &impl Serialize, files: &[Blob]) -> Result<()> {
-        let entry = Array::of1(&json(value).into()).concat(&Array::from_iter(files));
+        let entry = Array::of1(&json(value).into());
+        for file in files {
+            entry.push(&settled(file.array_buffer()).await?);
+        }
         self.run(&|store| store.put_with_key(&entry, &key.into())).await.map(drop)
     }
 
@@ -94,5 +98,6 @@ fn unpack<T: DeserializeOwned>(entry: JsValue) -> Result<(T, Vec<Blob>)> {
     let mut items = Array::from(&entry).into_iter();
     let text = items.next().and_then(|text| text.as_string()).unwrap_or_default();
     let value = serde_json::from_slice(text.as_bytes()).map_err(|error| error.to_string())?;
-    Ok((value, items.map(JsCast::unchecked_into).collect()))
+    let file = |bytes| Blob::new_with_blob_sequence(&Array::of1(&bytes)).map_err(cause);
+    Ok((value, items.map(file).collect::<Result<_>>()?))
 }
