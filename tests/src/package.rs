@@ -6,10 +6,10 @@ use std::process::Command;
 
 use crate::support::*;
 
-/// The name of the page's wasm file, which has its hash in it.
+/// The path of the page's wasm file, which has the app's hash in it.
 fn page_program(site: &Path) -> String {
     let mut names = files_in(site).into_iter().map(|(path, _)| path.display().to_string());
-    let is_program = |name: &String| name.starts_with("page-") && name.ends_with("_bg.wasm");
+    let is_program = |name: &String| name.ends_with("page_bg.wasm");
     names.find(is_program).unwrap()
 }
 
