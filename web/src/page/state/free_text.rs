@@ -24,7 +24,7 @@ pub struct Texts {
 
 impl Default for FreeText {
     fn default() -> Self {
-        let prompt = "Of<|start_2d|> dogs<|split_2d|> cats<|end_2d|>, the better pets are".into();
+        let prompt = "The menu has two dishes.<|start_2d|> There is soup.<|split_2d|> There is pizza.<|end_2d|> I will have the".into();
         Self { prompt, adapter: None, is_chat: false, max_tokens: 24 }
     }
 }

@@ -124,7 +124,7 @@ fn Form(state: State) -> impl IntoView {
             },
             None => FreeText::default(),
         };
-    let titles = ["Dogs and cats"].into_iter().chain(SUMMARIES.map(|(title, _)| title));
+    let titles = ["Soup or pizza"].into_iter().chain(SUMMARIES.map(|(title, _)| title));
     let current = Memo::new(move |_| {
         (0..=SUMMARIES.len()).find(|&index| example(index).prompt == form.read().prompt)
     });
