@@ -4,6 +4,7 @@
 
 mod adapters;
 mod browser;
+mod bundled;
 mod chat;
 mod cuda;
 mod eval;
@@ -22,6 +23,7 @@ mod loaders;
 mod memory;
 mod merge;
 mod models;
+mod odd_one_out;
 mod old_rule;
 mod package;
 mod parity;

@@ -165,9 +165,9 @@ fn the_bundled_adapter_is_far_better_than_none() {
 fn the_bundled_adapter_meets_its_targets() {
     let material = reference_material();
     let targets = [
-        ("arc/ARC-Challenge-Test", 0.37),
-        ("arc/ARC-Easy-Test", 0.66),
-        ("csqa/dev_rand_split", 0.42),
+        ("arc/ARC-Challenge-Test", 0.46),
+        ("arc/ARC-Easy-Test", 0.73),
+        ("csqa/dev_rand_split", 0.63),
     ];
     for (name, target) in targets {
         let reached = accuracy(&material.join(format!("data/{name}.jsonl")), "");

@@ -79,6 +79,23 @@ fn its_findings_follow_from_its_stages_and_a_killed_run_resumes() {
 }
 
 #[test]
+fn the_medium_size_has_four_arms_and_says_first_how_long_it_will_take() {
+    let (data, out) = (benchmarks(), scratch());
+    let said = reproduce(&data, &out).words("--size medium").succeeds().stderr;
+    let (before, _) = said.split_once("[1/8] Training treatment-margin").unwrap();
+    assert!(before.contains("A whole run should take less than a minute"), "{said}");
+    assert!(!out.path().join("adapters/control-answer").exists());
+    let claims = &read_json(&out.path().join("summary.json"))["claims"];
+    assert_eq!(claims.as_array().unwrap().iter().filter(|own| own["set"] == "all").count(), 10);
+
+    let methods = &read_json(&out.path().join("tests/csqa/summary.json"))["methods"];
+    let table = fs::read_to_string(out.path().join("tables/accuracy.md")).unwrap();
+    let row = table.lines().find(|row| row.starts_with("| csqa | cloze |")).unwrap();
+    let tokens = format!("{:.0}", methods["cloze"]["tokens"].as_f64().unwrap());
+    assert_eq!(row.split(" | ").nth(3), Some(&*tokens), "{table}");
+}
+
+#[test]
 fn missing_data_is_named_before_anything_runs() {
     let (data, out) = (benchmarks(), scratch());
     let offline = anyorder("reproduce sbp").variable("HF_HUB_OFFLINE", "1");

@@ -97,6 +97,26 @@ fn its_findings_follow_from_its_stages_and_a_killed_run_resumes() {
 }
 
 #[test]
+fn the_medium_size_needs_only_arc_and_says_first_how_long_it_will_take() {
+    let (data, out, rows) = (scratch(), scratch(), sums(14));
+    write_arc(data.path(), [&rows[..8], &rows[8..10], &rows[10..]]);
+    let said = reproduce(&data, &out).words("--size medium").succeeds().stderr;
+    let (before, _) = said.split_once("[1/2] Fitting on arc-challenge").unwrap();
+    assert!(before.contains("A whole run should take less than a minute"), "{said}");
+
+    let methods = &read_json(&out.path().join("tests/arc-challenge/summary.json"))["methods"];
+    let table = fs::read_to_string(out.path().join("tables/accuracy.md")).unwrap();
+    for key in ["standard", "pride", "sorted", "vote", "ember", "direct"] {
+        let [accuracy, tokens] =
+            ["accuracy", "tokens"].map(|name| methods[key][name].as_f64().unwrap());
+        let row = format!("| {key} | {:.1} | {tokens:.0} |", 100.0 * accuracy);
+        assert!(table.contains(&row), "{row} in {table}");
+    }
+    let claims = read_json(&out.path().join("summary.json"))["claims"].to_string();
+    assert!(claims.contains("EMBER beats PriDe") && !claims.contains("UniBias"), "{claims}");
+}
+
+#[test]
 fn missing_data_is_named_before_anything_runs() {
     let (data, out) = (benchmarks(), scratch());
     fs::remove_file(data.path().join("ARC-Challenge-Dev.jsonl")).unwrap();

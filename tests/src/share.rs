@@ -101,13 +101,17 @@ fn a_path_has_the_same_content_in_every_publication_unless_it_names_the_others()
 fn the_bundled_accuracies_are_those_of_the_docs() {
     let measured = read_json(&checkout().join("static/measured.json"));
     let percent = |value: &serde_json::Value| format!("{:.1}", 100.0 * value.as_f64().unwrap());
-    let [untuned, tuned] = ["untuned", "tuned"].map(|name| percent(&measured[name]));
+    let untuned = percent(&measured["untuned"]);
+    let [sbp, arc] = ["bundled-sbp", "bundled-arc"].map(|name| {
+        format!(
+            "| ARC-Challenge test | 1,172 | {untuned}% | {}% |",
+            percent(&measured["tuned"][name])
+        )
+    });
     let [ember, direct] = ["ember", "direct"].map(|name| percent(&measured["fitted"][name]));
     for (doc, row) in [
-        (
-            "static/adapter/README.md",
-            format!("| ARC-Challenge test | 1,172 | {untuned}% | {tuned}% |"),
-        ),
+        ("static/adapters/sbp/README.md", sbp),
+        ("static/adapters/arc/README.md", arc),
         ("docs/results.md", format!("(../static/selector/README.md)) | {ember} (")),
         ("docs/results.md", format!("| `direct`, with the same seeds | {direct},")),
     ] {

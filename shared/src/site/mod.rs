@@ -171,10 +171,8 @@ impl Site {
         }
     }
 
-    pub fn files(&self) -> impl Iterator<Item = &SiteFile> {
-        (self.model.files())
-            .chain(self.adapters.iter().flat_map(SiteAdapter::files))
-            .chain(self.fitted.iter().flat_map(SiteFitted::files))
+    pub fn adapter(&self, name: &str) -> Option<&SiteAdapter> {
+        self.adapters.iter().find(|adapter| adapter.name == name)
     }
 
     pub fn free_adapter_name(&self, wanted: &str) -> String {
@@ -220,6 +218,11 @@ impl SiteModel {
 impl SiteAdapter {
     pub fn files(&self) -> [&SiteFile; 2] {
         [&self.config, &self.weights]
+    }
+
+    /// Whether it came with the site, and is not a visitor's own.
+    pub fn is_published(&self) -> bool {
+        self.weights.parts.iter().all(|part| part.sha256.is_some())
     }
 
     /// Runs `method` under this adapter, with the wording that `anyorder score` would take.

@@ -80,12 +80,11 @@ async fn the_button_gives_only_what_is_still_to_be_fetched() {
     page.wait_for_text("#run", "Run it live · 2.1 MB").await;
     page.run_live().await;
 
-    let adapter = scratch();
-    let train =
-        anyorder("train --rank 64 --holdout 0").path("--model", &model).rows("--data", &sums(2));
-    train.path("--out", &adapter).succeeds();
-    let bytes = std::fs::metadata(adapter.path().join("adapter_model.safetensors")).unwrap().len();
-    host.publish(share().path("--adapter", &adapter));
+    let fitted = scratch();
+    let fit = anyorder("fit direct --width 128 --epochs 1").path("--model", &model);
+    fit.rows("--data", &sums(4)).path("--out", &fitted).succeeds();
+    let bytes = std::fs::metadata(fitted.path().join("selector.safetensors")).unwrap().len();
+    host.publish(share().path("--fitted", &fitted));
     page.client.refresh().await.unwrap();
     assert_eq!(
         page.wait_for_text("#run", "MB").await,
@@ -93,6 +92,31 @@ async fn the_button_gives_only_what_is_still_to_be_fetched() {
     );
     page.run_live().await;
     assert_eq!(host.requests_for_weights().len(), 1);
+}
+
+#[tokio::test]
+async fn an_adapter_is_fetched_when_it_is_first_used_and_then_kept() {
+    let host = Host::of(adapted("llama", "share"));
+    let page = Page::open(&(host.url.clone() + "#view=playground")).await;
+    page.run_live().await;
+    check_panel(&page, 2, on("llama", "score"), 1e-4).await;
+    let requests = || host.log().iter().filter(|path| path.contains("adapter_model")).count();
+    assert_eq!(requests(), 0);
+
+    let file = host.file("adapters/*/adapter_model.safetensors");
+    let weights = std::fs::read(&file).unwrap();
+    std::fs::write(&file, vec![0; weights.len()]).unwrap();
+    page.click("#remedies button").await;
+    page.wait_for_text("#status", "it needs the adapter adapter, and cannot download").await;
+    std::fs::write(&file, weights).unwrap();
+    page.wait_for_text("#run", "Try again").await;
+    page.click("#run").await;
+    check_panel(&page, 3, adapted("llama", "score"), 1e-4).await;
+
+    let before = requests();
+    page.client.refresh().await.unwrap();
+    check_panel(&page, 3, adapted("llama", "score"), 1e-4).await;
+    assert_eq!(requests(), before);
 }
 
 #[tokio::test]

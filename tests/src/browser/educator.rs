@@ -74,7 +74,7 @@ async fn the_lesson_flips_at_once_and_then_goes_live() {
     assert_eq!(drawn.matches(&format!("{start} and sees 0 of")).count(), 4, "{drawn}");
     page.click("#next").await;
     page.wait_for_text(&format!("{} .badge", panel(2)), "right").await;
-    page.wait_for_text(".in-general", "On 1172 questions of the ARC-Challenge test set, SBP is right in 27.6% without the adapter and in 43.0% with it.").await;
+    page.wait_for_text(".in-general", "On 1172 questions of the ARC-Challenge test set, SBP is right in 27.6% without the adapter and in 46.3% with it.").await;
     page.click("#next").await;
     assert_eq!(page.texts(".panel h3").await, ["EMBER", "Direct control"]);
     page.wait_for_text(
@@ -95,9 +95,8 @@ async fn the_lesson_flips_at_once_and_then_goes_live() {
     );
     page.click("#next").await;
     page.click("#next").await;
-    for _ in 0..2 {
-        page.click("#remedies button").await;
-    }
+    page.click("#remedies button").await;
+    page.click("#remedies button:nth-last-of-type(2)").await;
     for panel in 1..=5 {
         page.result_from("recorded", panel).await;
     }
@@ -112,6 +111,11 @@ async fn the_lesson_flips_at_once_and_then_goes_live() {
     for (panel, words) in (1..).zip(scores) {
         check_panel(&page, panel, anyorder(EIGHT_BIT).words(words), 1e-3).await;
     }
+    // A link of the first release means the adapter of then.
+    follow(&page, "#v=1&view=playground&q=Why%3F&o=yes&o=no&method=sbp&adapter=bundled").await;
+    page.wait_for_text("#question", "Why?").await;
+    page.wait_for("location.hash.includes('adapter=bundled-arc')").await;
+    check_panel(&page, 1, anyorder(EIGHT_BIT).words("--adapter bundled-arc"), 1e-3).await;
     check_that_a_new_request_cancels_the_old(&page).await;
 }
 

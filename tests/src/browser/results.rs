@@ -49,6 +49,9 @@ async fn results_recompute_from_the_shipped_weights_also_offline() {
             page.text(FIGURES).await,
             "✓ Every figure in 3 tables follows from the 9 records."
         );
+        // This is the adapter's first use, which fetches it.
+        page.click("#recompute:enabled").await;
+        page.find("#agreement[data-state=agrees]").await;
 
         drop(host);
         page.devtools("Network.clearBrowserCache", json!({}));

@@ -9,17 +9,17 @@ use serde::Deserialize;
 
 use super::Builder;
 use crate::run::eval::Summary;
-use crate::store::adapter::AdapterFiles;
+use crate::store::bundled;
 use crate::store::fitted::FittedFiles;
 
-/// What docs/results.md and the adapter's README report for the bundled adapter and selector.
+/// What docs/results.md and the adapters' cards report for the bundled adapters and selector.
 #[derive(Deserialize)]
 struct Bundled {
     data: String,
     questions: usize,
-    /// SBP without the adapter, and with it.
+    /// SBP without an adapter, and with each.
     untuned: f64,
-    tuned: f64,
+    tuned: BTreeMap<String, f64>,
     fitted: BTreeMap<String, f64>,
 }
 
@@ -47,10 +47,12 @@ impl Builder<'_> {
         let Bundled { data, questions, untuned, tuned, fitted } =
             serde_json::from_str(include_str!("../../../static/measured.json"))?;
         let mut found = Vec::new();
-        let name = self.adapter_name(&AdapterFiles::bundled()?.sha256());
-        for adapter in self.site.adapters.iter().filter(|own| Some(&own.name) == name.as_ref()) {
+        for (adapter, hash) in self.site.adapters.iter().zip(&self.adapter_hashes) {
+            let accuracy = bundled::with_hash(hash).and_then(|bundled| tuned.get(bundled.name));
+            found.extend(accuracy.map(|&accuracy| (adapter.spec(Method::Sbp), accuracy)));
+        }
+        if !found.is_empty() {
             found.push((RunSpec::new(Method::Sbp, None, None), untuned));
-            found.push((adapter.spec(Method::Sbp), tuned));
         }
         for bundled in FittedFiles::bundled()? {
             let index = self.fitted_hashes.iter().position(|hash| *hash == bundled.sha256);

@@ -20,6 +20,7 @@ use anyorder_shared::{Adapter, Example, Fitted, Manifest, Model, RunSpec, Templa
 use crate::backend::LocalModel;
 use crate::run::old_rule;
 use crate::store::adapter::AdapterFiles;
+use crate::store::bundled;
 use crate::store::fitted::FittedFiles;
 use crate::store::model::ModelFiles;
 pub use app::App;
@@ -91,6 +92,10 @@ impl Contents<'_> {
             (builder.add_results(folder))
                 .with_context(|| format!("cannot publish the results in {}", folder.display()))?;
         }
+        // An earlier publication had the first release's adapter in this one's place, and links to it.
+        if builder.site.adapter(bundled::SBP.name).is_some() {
+            builder.add_adapter(&bundled::ARC.files()?)?;
+        }
         builder.add_bundled_accuracies()?;
         builder.record(&self.examples)?;
 
@@ -122,8 +127,13 @@ impl Builder<'_> {
             manifest.framing = spec.framing;
             manifest
         };
+        // A link must keep its meaning when the default changes.
+        let lasting = (adapter.short_name == bundled::DEFAULT_NAME)
+            .then(|| bundled::with_hash(&sha256))
+            .flatten();
+        let name = lasting.map_or(&*adapter.short_name, |bundled| bundled.name);
         let shipped = SiteAdapter {
-            name: self.site.free_adapter_name(&adapter.short_name),
+            name: self.site.free_adapter_name(name),
             config: files.remove(0),
             weights: files.remove(0),
             manifest: adapter.manifest.clone().map(without_record),

@@ -14,9 +14,8 @@ use crate::report;
 use crate::run::dir::journal;
 use crate::run::eval::{self, EntryRecord, Finished, Output, Setup, View};
 use crate::run::old_rule;
-use crate::store::adapter::AdapterFiles;
-use crate::store::file;
 use crate::store::fitted::FittedFiles;
+use crate::store::{bundled, file};
 
 const FOLDER: &str = "results";
 const SCORES: &str = "scores.json";
@@ -107,9 +106,8 @@ impl Builder<'_> {
 
     /// An entry's spec, with the names that the site has. What is bundled joins the site by itself.
     fn spec(&mut self, entry: &EntryRecord, run: &Setup) -> Result<RunSpec> {
-        let bundled = AdapterFiles::bundled()?;
-        if entry.adapter_sha256 == Some(bundled.sha256()) {
-            self.add_adapter(&bundled)?;
+        if let Some(bundled) = entry.adapter_sha256.as_deref().and_then(bundled::with_hash) {
+            self.add_adapter(&bundled.files()?)?;
         }
         for bundled in FittedFiles::bundled()? {
             if entry.fitted_sha256.as_ref() == Some(&bundled.sha256) {

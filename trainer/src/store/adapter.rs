@@ -1,4 +1,4 @@
-//! Adapters: PEFT folders, repositories of the hub, and the one that is compiled in.
+//! Adapters: PEFT folders, repositories of the hub, and those that are compiled in.
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -8,6 +8,7 @@ use anyorder_shared::progress::Progress;
 use anyorder_shared::site::SiteModel;
 use anyorder_shared::{Adapter, Manifest, Model};
 
+use super::bundled;
 use super::chat::{self, ChatFiles};
 use super::file;
 use super::hub::{Kind, Repository};
@@ -34,31 +35,19 @@ pub struct AdapterFiles {
 }
 
 impl AdapterFiles {
-    /// The adapter for the default model.
-    pub fn bundled() -> Result<Self> {
-        Ok(Self {
-            name: "bundled".into(),
-            short_name: "bundled".into(),
-            config: Cow::Borrowed(include_bytes!("../../../static/adapter/adapter_config.json")),
-            weights: Cow::Borrowed(include_bytes!(
-                "../../../static/adapter/adapter_model.safetensors"
-            )),
-            manifest: Some(Manifest::parse(include_bytes!(
-                "../../../static/adapter/anyorder.json"
-            ))?),
-            trained_on: Some(TrainedOn::parse(include_bytes!(
-                "../../../static/adapter/trained-on.json"
-            ))?),
-            chat: ChatFiles::default(),
-            revision: None,
-        })
-    }
-
-    /// Opens a folder, a hub id or `bundled`, as the command line names it. `none` gives `None`.
-    pub fn named(name: &Path, progress: &Progress) -> Result<Option<Self>> {
+    /// Opens a folder, a hub id or a bundled adapter, as the command line names it. `none` gives
+    /// `None`. `earlier` has the hashes of the adapters of any stored work that the command uses.
+    pub fn named(name: &Path, earlier: &[String], progress: &Progress) -> Result<Option<Self>> {
         match name.to_str() {
             Some("none") => Ok(None),
-            Some("bundled") => Self::bundled().map(Some),
+            Some(bundled::DEFAULT_NAME) => bundled::default_for(earlier, progress).map(Some),
+            // A folder that had such a name before the adapter did must keep it.
+            Some(text)
+                if !name.join(Adapter::CONFIG_FILE).exists()
+                    && let Some(found) = bundled::named(text) =>
+            {
+                found.files().map(Some)
+            }
             Some(text)
                 if !name.exists()
                     && let Some((id, revision)) = hub_address(text) =>

@@ -1,6 +1,7 @@
 //! Models, adapters and questions, as the disk and the hub have them.
 
 pub mod adapter;
+pub mod bundled;
 pub mod chat;
 pub mod data_file;
 mod digest;

@@ -21,8 +21,7 @@ pub fn parse(
         adapter.check_base(config, identity).map_err(text)?;
     }
     // The site's own adapters were checked when it was made.
-    let is_checked = source.weights.parts[0].sha256.is_some()
-        || source.manifest.is_some() && model.identity.is_some();
+    let is_checked = source.is_published() || source.manifest.is_some() && model.identity.is_some();
     let name = &model.name;
     let Some(base) = adapter.other_base_than(name).filter(|_| !is_checked) else {
         return Ok((adapter, None));

@@ -12,13 +12,19 @@ mod upload;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyorder_web::message::{self, Reply, Request, Status};
+use anyorder_shared::site::Writing;
+use anyorder_web::browser::Result;
+use anyorder_web::message::{self, Job, Reply, Request, Status};
 use futures::{StreamExt, channel::mpsc};
 use wasm_bindgen::prelude::*;
 use web_sys::{DedicatedWorkerGlobalScope, MessageEvent};
 
 use interrupt::{Stop, run_interruptibly};
 use session::{Placement, Session};
+
+type Requests = mpsc::UnboundedReceiver<Request>;
+/// A result, unless a newer request came first.
+type Interruptible<T> = std::result::Result<T, Request>;
 
 static IS_ON_GPU: AtomicBool = AtomicBool::new(false);
 
@@ -52,7 +58,7 @@ fn main() {
     wasm_bindgen_futures::spawn_local(serve(requests));
 }
 
-async fn serve(mut requests: mpsc::UnboundedReceiver<Request>) {
+async fn serve(mut requests: Requests) {
     let (mut session, mut interruption) = (Session::default(), None);
     loop {
         if interruption.is_none() {
@@ -81,15 +87,12 @@ async fn serve(mut requests: mpsc::UnboundedReceiver<Request>) {
                 post(&Reply::Status(loaded.map_or_else(Status::Failed, |()| session.status())));
             }
             Request::CancelDownload => post(&Reply::Status(session.status())),
-            Request::Work(Some(job)) => {
-                match run_interruptibly(&mut requests, Stop::AtPauses, session.work(&job)).await {
-                    Ok(result) => post(&Reply::Done(job, result)),
-                    Err(next) => interruption = Some(next),
-                }
-            }
+            Request::Work(Some(job)) => match work(&mut session, &mut requests, job).await {
+                Ok(reply) => post(&reply),
+                Err(next) => interruption = Some(next),
+            },
             Request::Write(number, writing) => {
-                let written =
-                    run_interruptibly(&mut requests, Stop::AtPauses, session.write(&writing));
+                let written = write(&mut session, &mut requests, &writing);
                 let result = written.await.unwrap_or_else(|next| {
                     interruption = Some(next);
                     Err("it was stopped".into())
@@ -98,6 +101,33 @@ async fn serve(mut requests: mpsc::UnboundedReceiver<Request>) {
             }
             Request::Work(None) | Request::Errand(..) => {}
         }
+    }
+}
+
+/// A download that fails says nothing of the questions, so it stops the model and refuses no job.
+async fn work(session: &mut Session, requests: &mut Requests, job: Job) -> Interruptible<Reply> {
+    let fetching = session.fetch_adapter(&job.spec);
+    if let Err(cause) = run_interruptibly(&mut *requests, Stop::Anywhere, fetching).await? {
+        return Ok(Reply::Status(Status::Failed(cause)));
+    }
+    let result = run_interruptibly(requests, Stop::AtPauses, session.work(&job)).await?;
+    Ok(Reply::Done(job, result))
+}
+
+/// Takes a [`Writing`] as JSON.
+async fn write(
+    session: &mut Session,
+    requests: &mut Requests,
+    json: &str,
+) -> Interruptible<Result<String>> {
+    let writing: Writing = match serde_json::from_str(json) {
+        Ok(writing) => writing,
+        Err(error) => return Ok(Err(error.to_string())),
+    };
+    let fetching = session.fetch_adapter(&writing.spec);
+    match run_interruptibly(&mut *requests, Stop::Anywhere, fetching).await? {
+        Ok(()) => run_interruptibly(requests, Stop::AtPauses, session.write(&writing)).await,
+        Err(cause) => Ok(Err(cause)),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The site's model, from its download to its answers.
 
 use anyorder_shared::site::{Outcome, Site, SiteAdapter, SiteScorer, Writing};
-use anyorder_shared::{Cpu, Error, Fitted, Model, ModelConfig, Tokenizer};
+use anyorder_shared::{Cpu, Error, Fitted, Model, ModelConfig, RunSpec, Tokenizer};
 use anyorder_web::browser::Result;
 use anyorder_web::message::{Device, Job, Reply, Status, Timing, json};
 use burn_wgpu::Wgpu;
@@ -26,6 +26,8 @@ pub struct Placement {
 pub struct Session {
     files: Files,
     loaded: Option<(SiteScorer, Device)>,
+    /// The site that was loaded last, whose adapters are fetched when they are first used.
+    site: Option<Site>,
 }
 
 impl Session {
@@ -47,30 +49,42 @@ impl Session {
             let fitted = site.fitted.iter().flat_map(|fitted| fitted.files());
             wanted.extend(fitted.map(|file| (Some("Selectors and priors"), file)));
         }
-        for file in self.missing_adapters(site).into_iter().flat_map(SiteAdapter::files) {
-            // The page stores the visitor's own adapters.
-            wanted.push((file.parts[0].sha256.as_ref().map(|_| "Adapters"), file));
-        }
+        // The page stores the visitor's own adapters, so they need no label.
+        let own = self.new_own_adapters(site).into_iter().flat_map(SiteAdapter::files);
+        wanted.extend(own.map(|file| (None, file)));
         let progress = |done, total| post(&Reply::Status(Status::Downloading { done, total }));
         self.files.fetch(&wanted, progress).await
     }
 
-    /// Loads the model and the adapters that [`Self::download`] has fetched.
+    /// Loads the model and the visitor's adapters, which [`Self::download`] has fetched.
     pub async fn load(&mut self, site: &Site, placement: Placement) -> Result<()> {
         post(&Reply::Status(Status::Loading));
-        let (files, missing_adapters) =
-            (std::mem::take(&mut self.files), self.missing_adapters(site));
+        let (files, new_adapters) = (std::mem::take(&mut self.files), self.new_own_adapters(site));
         let (scorer, _) = match &mut self.loaded {
             Some(loaded) => loaded,
             empty => empty.insert(start(site, &files, placement).await?),
         };
         scorer.keep_adapters(&site.adapters);
-        for source in missing_adapters {
+        for source in new_adapters {
             if let Err(cause) = add_adapter(scorer, source, site, &files) {
                 post(&Reply::AdapterRefused { name: source.name.clone(), cause });
             }
         }
+        self.site = Some(site.clone());
         Ok(())
+    }
+
+    /// Downloads and loads the adapter of `spec`, if this is its first use.
+    pub async fn fetch_adapter(&mut self, spec: &RunSpec) -> Result<()> {
+        let (Some((scorer, _)), Some(site)) = (&mut self.loaded, &self.site) else { return Ok(()) };
+        let wanted = spec.adapter.as_deref().and_then(|name| site.adapter(name));
+        let Some(source) = wanted.filter(|source| !scorer.has_adapter(source)) else {
+            return Ok(());
+        };
+        let files = source.files().map(|file| (Some("Adapters"), file));
+        (self.files.fetch(&files, |_, _| ()).await)
+            .map_err(|cause| format!("it needs the adapter {}, and {cause}", source.name))?;
+        add_adapter(scorer, source, site, &std::mem::take(&mut self.files))
     }
 
     pub async fn work(&self, job: &Job) -> Result<(Vec<Outcome>, Timing)> {
@@ -81,10 +95,9 @@ impl Session {
         Ok((outcomes, Timing { questions: job.questions.len(), passes, milliseconds }))
     }
 
-    /// Takes a [`Writing`] as JSON, and gives its text as JSON.
-    pub async fn write(&self, writing: &str) -> Result<String> {
-        let writing: Writing = serde_json::from_str(writing).map_err(|error| error.to_string())?;
-        let written = self.scorer()?.write(&writing, |piece| post(&Reply::Piece(piece.into())));
+    /// Gives the text as JSON.
+    pub async fn write(&self, writing: &Writing) -> Result<String> {
+        let written = self.scorer()?.write(writing, |piece| post(&Reply::Piece(piece.into())));
         let written = written.await.map_err(text)?;
         match written.fault {
             None | Some(Error::TooLong { .. }) => Ok(json(&written.text)),
@@ -105,10 +118,10 @@ impl Session {
         error.to_string()
     }
 
-    fn missing_adapters<'a>(&self, site: &'a Site) -> Vec<&'a SiteAdapter> {
+    fn new_own_adapters<'a>(&self, site: &'a Site) -> Vec<&'a SiteAdapter> {
         let has =
             |adapter| self.loaded.as_ref().is_some_and(|(scorer, _)| scorer.has_adapter(adapter));
-        site.adapters.iter().filter(|adapter| !has(adapter)).collect()
+        site.adapters.iter().filter(|adapter| !adapter.is_published() && !has(adapter)).collect()
     }
 }
 

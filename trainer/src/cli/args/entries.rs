@@ -12,6 +12,7 @@ use anyorder_shared::{Method, TemplateChoice};
 use super::fitted::{FittedOptions, drop_controls};
 use super::template::TemplateArgument;
 use crate::run::LoadedSpec;
+use crate::run::dir::EarlierRun;
 use crate::store::adapter::AdapterFiles;
 use crate::store::fitted::FittedFiles;
 
@@ -21,7 +22,7 @@ pub struct EntryOptions {
     #[arg(value_parser = MethodArgument::parse, help = MethodArgument::help())]
     method: Vec<MethodArgument>,
 
-    /// PEFT folders, hub ids, `bundled` or `none` [default: that of each `--fitted`, else none]
+    /// PEFT folders, hub ids, `bundled`, `bundled-arc` or `none` [default: that of each `--fitted`, else none]
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     adapter: Vec<PathBuf>,
 
@@ -53,6 +54,8 @@ type Adapter = Option<Rc<AdapterFiles>>;
 struct AdapterCache {
     by_path: HashMap<PathBuf, Adapter>,
     by_content: HashMap<String, Rc<AdapterFiles>>,
+    /// The hashes of the adapters of the run that goes on, and of what was fitted.
+    earlier: Vec<String>,
     progress: Progress,
 }
 
@@ -81,7 +84,7 @@ impl MethodArgument {
 impl AdapterCache {
     fn named(&mut self, path: &Path) -> Result<Adapter> {
         if !self.by_path.contains_key(path) {
-            let adapter = AdapterFiles::named(path, &self.progress)?.map(Rc::new);
+            let adapter = AdapterFiles::named(path, &self.earlier, &self.progress)?.map(Rc::new);
             self.by_content.extend(adapter.clone().map(|files| (files.sha256(), files)));
             self.by_path.insert(path.into(), adapter);
         }
@@ -96,10 +99,18 @@ impl AdapterCache {
 
 impl EntryOptions {
     /// Every combination that is asked for, each with the framing of what was fitted or of its adapter.
-    pub fn specs(&self, seed: u64, progress: &Progress) -> Result<Vec<LoadedSpec>> {
+    pub fn specs(
+        &self,
+        seed: u64,
+        run: &EarlierRun,
+        progress: &Progress,
+    ) -> Result<Vec<LoadedSpec>> {
         let all =
             self.fitted.all_for(&Vec::from_iter(self.method.iter().map(|wanted| wanted.method)))?;
-        let mut adapters = AdapterCache { progress: progress.clone(), ..Default::default() };
+        let fitted_with = all.iter().filter_map(|files| files.fitted.adapter_sha256.clone());
+        let earlier = run.adapters.iter().cloned().chain(fitted_with).collect();
+        let mut adapters =
+            AdapterCache { earlier, progress: progress.clone(), ..Default::default() };
         for path in self.adapter.iter().chain(self.method.iter().flat_map(|wanted| &wanted.adapter))
         {
             adapters.named(path)?;

@@ -14,6 +14,7 @@ use crate::backend::{self, LocalModel, Provider};
 use crate::cli::interrupt;
 use crate::device::{self, Device};
 use crate::store::adapter::AdapterFiles;
+use crate::store::bundled;
 use crate::store::fitted::FittedFiles;
 use crate::store::model;
 use crate::store::questions::{Questions, Reader};
@@ -61,15 +62,20 @@ pub struct ModelOptions {
     #[command(flatten)]
     pub base: BaseModel,
 
-    /// A PEFT folder, a hub id with any @REVISION, `bundled` or `none`
+    /// A PEFT folder, a hub id with any @REVISION, `bundled`, `bundled-arc` or `none`
     #[arg(long, value_name = "DIR|ID|none")]
     adapter: Option<PathBuf>,
 }
 
 impl ModelOptions {
-    pub fn given_adapter(&self, progress: &Progress) -> Result<Option<Rc<AdapterFiles>>> {
+    /// `earlier` has the hashes of the adapters of any stored work that the command uses.
+    pub fn given_adapter(
+        &self,
+        earlier: &[String],
+        progress: &Progress,
+    ) -> Result<Option<Rc<AdapterFiles>>> {
         let Some(name) = &self.adapter else { return Ok(None) };
-        Ok(AdapterFiles::named(name, progress)?.map(Rc::new))
+        Ok(AdapterFiles::named(name, earlier, progress)?.map(Rc::new))
     }
 
     /// The adapter that is named, or else that of `fitted`, or else the bundled one for the default
@@ -81,8 +87,13 @@ impl ModelOptions {
     ) -> Result<Option<Rc<AdapterFiles>>> {
         match (&self.adapter, fitted) {
             (None, Some(fitted)) => Ok(fitted.adapter.clone()),
-            (None, None) if self.base.is_default() => Ok(Some(Rc::new(AdapterFiles::bundled()?))),
-            _ => self.given_adapter(progress),
+            (None, None) if self.base.is_default() => {
+                Ok(Some(Rc::new(bundled::default_for(&[], progress)?)))
+            }
+            (_, None) => self.given_adapter(&[], progress),
+            (_, Some(files)) => {
+                self.given_adapter(files.fitted.adapter_sha256.as_slice(), progress)
+            }
         }
     }
 }

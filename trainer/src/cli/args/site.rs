@@ -13,6 +13,7 @@ use super::options::BaseModel;
 use super::template::TemplateArgument;
 use crate::site::{self, App, Contents, SiteFiles, WeightSource};
 use crate::store::adapter::AdapterFiles;
+use crate::store::bundled;
 
 /// Examples are limited because each is run in all its orders, and sent to every visitor.
 const MOST_EXAMPLES: usize = 30;
@@ -42,7 +43,7 @@ pub struct SiteOptions {
     #[command(flatten)]
     model: BaseModel,
 
-    /// A PEFT folder, a hub id, `bundled` or `none`; may be repeated
+    /// A PEFT folder, a hub id, `bundled`, `bundled-arc` or `none`; may be repeated
     #[arg(long, value_name = "DIR|ID|none", help_heading = "Model")]
     adapter: Vec<PathBuf>,
 
@@ -63,10 +64,10 @@ impl SiteOptions {
         let app = App::find(self.site.as_deref())?;
         let mut adapters = Vec::new();
         for name in &self.adapter {
-            adapters.extend(AdapterFiles::named(name, progress)?.map(Rc::new));
+            adapters.extend(AdapterFiles::named(name, &[], progress)?.map(Rc::new));
         }
         if self.model.is_default() && self.adapter.is_empty() {
-            adapters.push(Rc::new(AdapterFiles::bundled()?));
+            adapters.push(Rc::new(bundled::default_for(&[], progress)?));
         }
         let fitted = self.fitted.or_bundled(self.model.is_default())?;
         let templates: Vec<_> =

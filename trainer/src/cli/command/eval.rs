@@ -69,13 +69,13 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(self, progress: &Progress) -> Result<()> {
-        let mut specs = self.entries.specs(self.run.seed, progress)?;
+        let earlier = EarlierRun::in_file(&self.out.join(SETUP));
+        let mut specs = self.entries.specs(self.run.seed, &earlier, progress)?;
         let templates = specs.iter().map(|spec| spec.template_choice());
         let reader = self.files.reader(progress).for_templates(templates);
         let questions = self.limit.questions(&reader, &self.data, self.run.seed)?;
         notice_training(&specs, &questions.rows, progress);
         let model = self.model.open(&self.run, progress)?;
-        let earlier = EarlierRun::in_file(&self.out.join(SETUP));
         let framing =
             self.framing.change(&reader, self.limit.data_seed.or(self.run.seed), earlier)?;
         specs.iter_mut().try_for_each(|spec| framing.apply(spec, model.files(), progress))?;

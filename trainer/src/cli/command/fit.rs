@@ -106,7 +106,8 @@ impl Fit {
         }
         let paths = if needs_data(method) { &self.data[..] } else { &[] };
         let template = TemplateArgument::load_if_given(&self.template)?;
-        let adapter = self.model.given_adapter(progress)?;
+        let earlier = EarlierRun::in_file(&self.out.join(Fitted::MANIFEST_FILE));
+        let adapter = self.model.given_adapter(&earlier.adapters, progress)?;
         let mut spec = LoadedSpec::new(method, adapter, None).worded(template.as_ref())?;
         spec.seed = self.run.seed;
         let reader = self.files.reader(progress).for_templates([spec.template_choice()]);
@@ -117,7 +118,6 @@ impl Fit {
             spec.training_mismatch(Method::Standard).filter(|_| method != Method::Direct);
         mismatch.into_iter().for_each(|notice| progress.notice(notice));
         let model = self.model.base.local(&self.run, progress)?;
-        let earlier = EarlierRun::in_file(&self.out.join(Fitted::MANIFEST_FILE));
         let framing =
             self.framing.change(&reader, self.limit.data_seed.or(self.run.seed), earlier)?;
         framing.apply(&mut spec, Some(&model.files), progress)?;

@@ -16,7 +16,7 @@ use crate::store::data_file::{self, STANDARD_INPUT};
 /// Continue a prompt in which tags mark sets of texts that have no order
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  anyorder generate 'Of<|start_2d|> dogs<|split_2d|> cats<|end_2d|>, the better pets are'
+  anyorder generate 'The menu has two dishes.<|start_2d|> There is soup.<|split_2d|> There is pizza.<|end_2d|> I will have the'
   anyorder generate --chat --method standard --max-tokens 200 - < prompt.txt")]
 pub struct Generate {
     /// Text, in which `<|start_2d|>a<|split_2d|>b<|end_2d|>` marks a set; `-` reads it from standard input
@@ -55,7 +55,7 @@ pub struct Generate {
 impl Generate {
     pub fn run(self, progress: &Progress) -> Result<()> {
         let prompt = self.prompt(progress)?;
-        let mut spec = LoadedSpec::new(self.method, self.model.given_adapter(progress)?, None);
+        let mut spec = LoadedSpec::new(self.method, self.model.given_adapter(&[], progress)?, None);
         let model = self.model.base.local(&self.run, progress)?;
         // Free text has no template, and nothing around it but what is asked for here.
         let mut framing = Framing::default();

@@ -25,8 +25,10 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self, progress: &Progress) -> Result<()> {
-        let adapter =
-            self.model.given_adapter(progress)?.context("give the adapter with `--adapter`")?;
+        let adapter = self
+            .model
+            .given_adapter(&[], progress)?
+            .context("give the adapter with `--adapter`")?;
         file::check_is_new(&self.out)?;
         merge(&self.model.base.on_cpu(progress)?, &adapter, &self.out, progress)
     }

@@ -41,7 +41,7 @@ impl Perplexity {
         let name = self.file.or(self.flagged).unwrap_or_default();
         let seed = self.limit.data_seed.or(self.run.seed);
         let text = Text::read(&name, self.limit.get(), seed, progress)?;
-        let adapter = self.model.given_adapter(progress)?;
+        let adapter = self.model.given_adapter(&[], progress)?;
         let model = self.model.base.local(&self.run, progress)?;
         let losses = text.losses(&model.files, &model.under(adapter.as_deref())?, progress)?;
         let (perplexity, tokens) = (losses.perplexity(), losses.tokens());

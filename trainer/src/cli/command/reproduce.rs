@@ -30,7 +30,7 @@ pub enum Reproduce {
     Ember(Box<Ember>),
 }
 
-/// Order Independence With Finetuning: train five adapters, and test the paper's claims
+/// Order Independence With Finetuning: train its adapters, and test the paper's claims
 ///
 /// A run that was stopped goes on when the same command is given again.
 #[derive(clap::Args)]
@@ -82,7 +82,7 @@ pub struct Sbp {
     run: RunOptions,
 }
 
-/// Embracing Positional Bias: fit EMBER and its baselines on five sets, and test the paper's claims
+/// Embracing Positional Bias: fit EMBER and its baselines, and test the paper's claims
 ///
 /// Two defaults of a selector are `--batch 8 --epochs 6` at the CPU size, and one is `--width 256` at
 /// the full size. A run that was stopped goes on when the same command is given again.
@@ -185,8 +185,14 @@ impl Ember {
         let (data_seed, template) = (self.scope.data_seed.or(self.run.seed), self.template.load()?);
         let reader = Reader::new(progress).for_templates([template.clone()]);
         let settings = self.selector.over(ember::settings(size))?;
-        let inputs = ember::Inputs::gather(self.data.as_deref(), &reader)?;
-        let adapter = self.model.given_adapter(progress)?;
+        let amounts = ember::Amounts::new(size, limit.map(Into::into));
+        let inputs = ember::Inputs::gather(self.data.as_deref(), &amounts, &reader)?;
+        let adapter = self.model.given_adapter(&self.scope.earlier_run().adapters, progress)?;
+        if size != Size::Cpu && adapter.is_none() && self.model.base.is_default() {
+            progress.notice(
+                "the default model is at chance with letters, unlike the paper's; give a larger `--model`, or an `--adapter` that was trained with `--method standard --template letters`",
+            );
+        }
         let mut spec = LoadedSpec::new(Method::Ember, adapter, None).worded(Some(&template))?;
         spec.seed = self.run.seed;
         // The baselines need letters, and should not fail after the first fitting.
@@ -199,7 +205,7 @@ impl Ember {
             spec: &spec,
             data_seed,
             settings,
-            amounts: ember::Amounts::new(size, limit.map(Into::into)),
+            amounts,
             cache: &self.selector.cache()?,
             out,
             progress,

@@ -78,7 +78,8 @@ impl Train {
             self.overrides.margin.is_none() || settings.loss == Loss::Margin,
             "`--margin` is a setting of `--loss margin`"
         );
-        let start = self.model.given_adapter(progress)?;
+        let earlier = train::earlier_run(&self.out);
+        let start = self.model.given_adapter(&earlier.adapters, progress)?;
         ensure!(
             start.is_none() || self.overrides.rank.is_none(),
             "`--rank` cannot change the rank of the adapter that training starts from"
@@ -93,7 +94,6 @@ impl Train {
         let data = self.limit.questions(&reader, &self.data, self.run.seed)?;
         let validation = reader.read(&self.validation)?;
         let model = self.model.base.local(&self.run, progress)?;
-        let earlier = train::earlier_run(&self.out);
         if !earlier.has_old_rule() {
             old_rule::leave(&mut spec, &model.files, progress, "; training goes on under today's");
         }

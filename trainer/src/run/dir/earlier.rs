@@ -13,6 +13,8 @@ pub struct EarlierRun {
     chat_date: Option<String>,
     /// The framing, if the whole run has one chat turn.
     in_chat: Option<Framing>,
+    /// The hashes of its adapters.
+    pub adapters: Vec<String>,
 }
 
 impl EarlierRun {
@@ -33,7 +35,11 @@ impl EarlierRun {
         let is_common = |framing: &&Value| record["version"] == 1 || **framing == record["framing"];
         let in_chat =
             framings.clone().filter(is_common).find(|framing| framing["chat"].is_object());
+        let hashes = (record["entries"].as_array().into_iter().flatten().chain([record]))
+            .map(|entry| &entry["adapter_sha256"])
+            .chain([&record["training"]["start_adapter_sha256"]]);
         Self {
+            adapters: hashes.filter_map(Value::as_str).map(Into::into).collect(),
             in_chat: in_chat.and_then(|framing| Framing::deserialize(framing).ok()),
             has_old_rule: record["version"] == 1 || record["framing"]["tokenising"] == "isolated",
             chat_date: framings

@@ -82,6 +82,11 @@ impl Job<'_> {
         }
     }
 
+    /// How many seconds training the selector would take, once the model has answered.
+    pub fn expected_selector_seconds(&self) -> Result<f64> {
+        selection::expected_seconds(self, &self.model.under(self.spec.adapter_files.as_deref())?)
+    }
+
     fn estimate(&self, estimator: Estimator, model: &Model) -> Result<Fitted> {
         let rows = match estimator.data {
             FittingData::None => Vec::new(),

@@ -1,5 +1,7 @@
 //! Training a selector against the table, or the direct control against the answers alone.
 
+use std::time::Instant;
+
 use anyhow::Result;
 use anyorder_shared::metrics::mean;
 use anyorder_shared::text::count;
@@ -99,6 +101,32 @@ pub fn fit(job: &Job, model: &Model, output: &Output) -> Result<Fitted> {
     results["control_accuracy"] = control.fitting["results"]["accuracy"].clone();
     output.write_control(control, &control_history)?;
     output.write(selector, Some(&history))
+}
+
+/// How many seconds all epochs of the selector and its control would take, judging by one batch.
+pub fn expected_seconds(job: &Job, model: &Model) -> Result<f64> {
+    let (files, Settings { network, objective, epochs, .. }) = (&job.model.files, job.settings);
+    let rows = job.usable(job.data, "fitting")?;
+    let timed = rows.iter().take(2 * rayon::current_num_threads());
+    let questions = Vec::from_iter(timed.map(|row| row.example.question().clone()));
+    let mut seconds = 0.0;
+    for method in [Method::Ember, Method::Direct] {
+        let selector = Selector::untrained(method, &files.config, network, job.spec.seed)?;
+        check_memory(&selector, &questions, job)?;
+        let inputs = pollster::block_on(selector.read(&files.tokenizer, model, &questions))?;
+        // A gradient takes as long whatever the outcomes are.
+        let even = |input| {
+            let probabilities = vec![0.5; selector.rate(input)?.len()];
+            Ok(Outcomes { probabilities, is_right: Vec::new() })
+        };
+        let outcomes: Vec<_> = inputs.iter().map(even).collect::<Result<_>>()?;
+        let task =
+            Selection { inputs: &inputs, outcomes: &outcomes, training: inputs.len(), objective };
+        let started = Instant::now();
+        task.gradient(&selector, &Vec::from_iter(0..inputs.len()), 0)?;
+        seconds += started.elapsed().as_secs_f64();
+    }
+    Ok(seconds * (rows.len() * epochs) as f64 / questions.len().max(1) as f64)
 }
 
 /// Fails unless memory holds the gradients of the largest questions, one for each thread.

@@ -4,6 +4,7 @@
 
 mod claim;
 pub mod ember;
+mod forecast;
 pub mod sbp;
 mod search;
 
@@ -23,10 +24,12 @@ use crate::store::questions::Questions;
 
 const VERSION: u32 = 2;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Size {
     /// A sample that ends within an hour on two cores, with the default model
     Cpu,
+    /// Fewer experiments, on enough questions to decide a lead of three points
+    Medium,
     /// All questions, and the paper's settings
     Full,
 }

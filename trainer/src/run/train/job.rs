@@ -47,44 +47,11 @@ impl Job<'_> {
     /// Trains into the folder `out`. With `resume`, it goes on from the checkpoint there.
     pub fn run(&self, out: &Path, resume: bool) -> Result<()> {
         let Self {
-            model: LocalModel { files, device, .. },
-            spec,
-            ref settings,
-            resources,
-            progress,
-            ..
+            model: LocalModel { device, .. }, spec, ref settings, resources, progress, ..
         } = *self;
-        let (start, seed, copies) = (spec.adapter_files.as_deref(), spec.seed, resources.replicas);
-        device.check_replicas(copies)?;
-        let width = files.config.width();
-        ensure!(
-            start.is_some() || settings.lora.rank <= width.max(256),
-            "a rank of {} is more than the model's width of {width} can use; lower `--rank`",
-            settings.lora.rank
-        );
-        let adapter = match start {
-            Some(start) => start.parse(files)?,
-            None => Adapter::untrained(&files.config, settings.lora, seed),
-        };
-        let dataset = Dataset::new(self, spec.prompter(&files.config, &files.tokenizer)?)?;
-        ensure!(
-            settings.keep == Keep::Last || !dataset.validation.is_empty(),
-            "there is no validation question to tell the best adapter by; give `--validation`, or a larger `--holdout`"
-        );
-        if settings.validate_every.is_some() && dataset.validation.is_empty() {
-            progress.notice("there is no validation question, so `--validate-every` does nothing");
-        }
-
-        let load = |index| {
-            let learner = files.load(
-                |config, weights| device.load_learner(config, weights, [index, copies]),
-                |learner| learner.model().digest(),
-            )?;
-            let learner = learner.pass_tokens(resources.pass_tokens).recompute(resources.recompute);
-            learner.check_memory(&adapter, &dataset.longest(settings.batch.div_ceil(copies)))?;
-            Ok(learner)
-        };
-        Replicas::with(copies, Objective { dataset: &dataset, settings }, load, |replicas| {
+        let (start, seed) = (spec.adapter_files.as_deref(), spec.seed);
+        let (adapter, dataset) = self.prepare()?;
+        self.with_replicas(&adapter, &dataset, |replicas| {
             if let Some(start) = start {
                 start.apply(&adapter, replicas.model())?;
             }
@@ -140,6 +107,68 @@ impl Job<'_> {
                 Err(error) => Err(error),
             }
         })
+    }
+
+    /// How many seconds the steps of a whole run would take, judging by one of them.
+    pub fn expected_seconds(&self) -> Result<f64> {
+        let (adapter, dataset) = self.prepare()?;
+        let batch = Vec::from_iter(0..self.settings.batch.min(dataset.training.len()));
+        let tokens: usize =
+            batch.iter().map(|&own| dataset.training[own].prompt.token_count()).sum();
+        self.with_replicas(&adapter, &dataset, |replicas| {
+            // The first step also allocates its memory, and on a GPU compiles its kernels.
+            replicas.gradient(&adapter, &batch, 0)?;
+            let started = Instant::now();
+            replicas.gradient(&adapter, &batch, 0)?;
+            let steps = (dataset.tokens() * self.settings.epochs) as f64 / tokens as f64;
+            Ok(started.elapsed().as_secs_f64() * steps)
+        })
+    }
+
+    /// The adapter that training starts from, and the questions.
+    fn prepare(&self) -> Result<(Adapter, Dataset)> {
+        let Self { model: LocalModel { files, device, .. }, spec, ref settings, progress, .. } =
+            *self;
+        device.check_replicas(self.resources.replicas)?;
+        let (start, width) = (spec.adapter_files.as_deref(), files.config.width());
+        ensure!(
+            start.is_some() || settings.lora.rank <= width.max(256),
+            "a rank of {} is more than the model's width of {width} can use; lower `--rank`",
+            settings.lora.rank
+        );
+        let adapter = match start {
+            Some(start) => start.parse(files)?,
+            None => Adapter::untrained(&files.config, settings.lora, spec.seed),
+        };
+        let dataset = Dataset::new(self, spec.prompter(&files.config, &files.tokenizer)?)?;
+        ensure!(
+            settings.keep == Keep::Last || !dataset.validation.is_empty(),
+            "there is no validation question to tell the best adapter by; give `--validation`, or a larger `--holdout`"
+        );
+        if settings.validate_every.is_some() && dataset.validation.is_empty() {
+            progress.notice("there is no validation question, so `--validate-every` does nothing");
+        }
+        Ok((adapter, dataset))
+    }
+
+    fn with_replicas<T>(
+        &self,
+        adapter: &Adapter,
+        dataset: &Dataset,
+        work: impl FnOnce(&Replicas) -> Result<T>,
+    ) -> Result<T> {
+        let Self { model: LocalModel { files, device, .. }, ref settings, resources, .. } = *self;
+        let copies = resources.replicas;
+        let load = |index| {
+            let learner = files.load(
+                |config, weights| device.load_learner(config, weights, [index, copies]),
+                |learner| learner.model().digest(),
+            )?;
+            let learner = learner.pass_tokens(resources.pass_tokens).recompute(resources.recompute);
+            learner.check_memory(adapter, &dataset.longest(settings.batch.div_ceil(copies)))?;
+            Ok(learner)
+        };
+        Replicas::with(copies, Objective { dataset, settings }, load, work)
     }
 
     fn manifest(&self, base: &Model) -> Result<Manifest> {

@@ -67,7 +67,7 @@ impl MethodChoice {
                 .clone(),
             (false, None) => RunSpec::new(method, None, None),
             (false, Some(name)) => {
-                let adapter = (site.adapters.iter().find(|adapter| adapter.name == *name))
+                let adapter = (site.adapter(name))
                     .ok_or_else(|| format!("there is no adapter {name}; add it under Models"))?;
                 adapter.spec(method)
             }
@@ -143,7 +143,7 @@ pub fn contrast(specs: &[Result<RunSpec>], index: usize) -> Option<String> {
 
 /// The command line's warning about an adapter that has not learnt this method or template.
 pub fn mismatch(spec: &RunSpec, site: &Site) -> Option<String> {
-    let adapter = site.adapters.iter().find(|adapter| Some(&adapter.name) == spec.adapter.as_ref());
+    let adapter = spec.adapter.as_deref().and_then(|name| site.adapter(name));
     let trained = adapter.and_then(|adapter| adapter.manifest.as_ref());
     spec.training_mismatch(spec.method, trained).filter(|_| !spec.method.is_fitted())
 }

@@ -85,7 +85,8 @@ fn read(state: State) -> Option<Place> {
         },
         fragment => link::decode(fragment)
             .map_err(|cause| engine.notify(format!("{THIS_LINK} cannot be opened: {cause}.")))
-            .ok()?,
+            .ok()?
+            .migrated_to(&engine.published_site.read_value()),
     };
     state.keep_order.set(link.keep_order);
     if let Some(linked) =

@@ -3,6 +3,7 @@
 //! Links that people have kept must go on working: docs/web.md has the format.
 
 use anyorder_shared::TemplateChoice;
+use anyorder_shared::site::Site;
 use anyorder_web::browser::{Result, cause};
 use js_sys::Array;
 use leptos::prelude::*;
@@ -26,6 +27,19 @@ pub struct Link {
     pub keep_order: bool,
     pub free_text: Option<FreeText>,
     pub model: Option<String>,
+}
+
+impl Link {
+    /// The first release's sites called their adapter `bundled`, and its links still mean that one.
+    pub fn migrated_to(mut self, site: &Site) -> Self {
+        let (then, now) = ("bundled", "bundled-arc");
+        if site.adapter(then).is_none() && site.adapter(now).is_some() {
+            let in_text = self.free_text.iter_mut().flat_map(|text| &mut text.adapter);
+            let names = self.methods.iter_mut().flat_map(|choice| &mut choice.adapter);
+            names.chain(in_text).filter(|name| *name == then).for_each(|name| *name = now.into());
+        }
+        self
+    }
 }
 
 /// The whole address of what is on the screen.

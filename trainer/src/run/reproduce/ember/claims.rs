@@ -52,10 +52,10 @@ pub struct Letters {
 }
 
 impl Summary {
-    pub(super) fn new(Results { tests, .. }: &Results, run: Value) -> Self {
-        let mut claims = Findings::default();
+    pub(super) fn new(results: &Results, run: Value) -> Self {
+        let (tests, mut claims) = (&results.tests, Findings::default());
         let mut add = |pairs: &[(&'static str, &str)], measure: fn(&Grades) -> Vec<f64>| {
-            for &(claim, rival) in pairs {
+            for &(claim, rival) in pairs.iter().filter(|(_, rival)| results.has(rival)) {
                 claims.add(claim, tests, |records| {
                     [EMBER.key, rival].map(|key| measure(&Grades::new(records, key)))
                 });

@@ -2,6 +2,7 @@
 
 mod claims;
 mod domains;
+mod duration;
 mod plan;
 mod report;
 mod sets;
@@ -14,7 +15,7 @@ use anyorder_shared::progress::Progress;
 use anyorder_shared::{Framing, Method, Prompter, Prompting, Template};
 use serde_json::{Value, json};
 
-use super::{Stages, begin, described};
+use super::{Stages, begin, described, forecast};
 use crate::backend::LocalModel;
 use crate::run::LoadedSpec;
 use crate::run::eval::{Entry, Evaluation, Finished, View};
@@ -22,8 +23,8 @@ use crate::run::fit::{Job, Settings};
 use crate::store::adapter::AdapterFiles;
 use crate::store::fitted::FittedFiles;
 pub use claims::Summary;
-use plan::{ABLATIONS, BASELINES, EMBER, NO_DIVERGENCE, Variant};
 pub use plan::{Amounts, settings};
+use plan::{EMBER, NO_DIVERGENCE, Variant};
 pub use sets::Inputs;
 use sets::{Set, Splitter};
 
@@ -51,6 +52,13 @@ struct Results {
     option_counts: Vec<(usize, Finished)>,
 }
 
+impl Results {
+    /// Whether this size has run the entry.
+    fn has(&self, key: &str) -> bool {
+        self.tests.iter().all(|(_, test)| test.summary.metrics(key).is_some())
+    }
+}
+
 impl Experiment<'_> {
     pub fn run(&self, inputs: &Inputs) -> Result<Summary> {
         let Self { model, amounts, progress, .. } = *self;
@@ -64,10 +72,11 @@ impl Experiment<'_> {
         // An adapter that does not fit should leave no mark on the folder.
         model.under(self.spec.adapter_files.as_deref())?;
         let setup = begin(self.out, model, self.setup(&sets))?;
+        forecast::announce(self.expected_seconds(&sets)?, progress);
 
         let mut stages =
             Stages { done: 0, all: 2 * sets.len() + amounts.option_counts.len(), progress };
-        let variants = [&BASELINES[..], &[EMBER], &ABLATIONS].concat();
+        let variants = amounts.variants();
         let (mut fitted, arc) = (Vec::new(), &sets[sets.len() - 1]);
         for set in &sets {
             stages.announce(format_args!("Fitting on {}", set.name));
@@ -117,23 +126,32 @@ impl Experiment<'_> {
         })
     }
 
-    /// Fits one variant, and returns its files with their key. EMBER is followed by its control.
-    fn fit(&self, set: &Set, variant: Variant) -> Result<Vec<(String, Rc<FittedFiles>)>> {
-        let Variant { key, method, change } = variant;
+    fn with_job<T>(
+        &self,
+        set: &Set,
+        Variant { method, change, .. }: Variant,
+        progress: &Progress,
+        work: impl FnOnce(&Job) -> Result<T>,
+    ) -> Result<T> {
         let mut settings =
             Settings { support: self.amounts.support, holdout: 0.0, ..self.settings };
         change(&mut settings);
-        let job = Job {
+        work(&Job {
             model: self.model,
             spec: &self.spec.with(method, self.spec.adapter_files.clone(), None)?,
             data: &set.fitting,
             validation: &set.validation,
             settings,
             cache: self.cache,
-            progress: &self.progress.quiet(),
-        };
+            progress,
+        })
+    }
+
+    /// Fits one variant, and returns its files with their key. EMBER is followed by its control.
+    fn fit(&self, set: &Set, variant: Variant) -> Result<Vec<(String, Rc<FittedFiles>)>> {
+        let key = variant.key;
         let folder = self.out.join("fitted").join(&set.name).join(key.replace(':', "-"));
-        job.run(&folder)?;
+        self.with_job(set, variant, &self.progress.quiet(), |job| job.run(&folder))?;
         let keys = [key].into_iter().chain((key == EMBER.key).then_some(Method::Direct.name()));
         Ok(keys
             .map(str::to_owned)

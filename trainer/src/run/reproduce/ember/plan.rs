@@ -25,16 +25,15 @@ const fn ablation(key: &'static str, change: fn(&mut Settings)) -> Variant {
 
 pub const EMBER: Variant = plain("ember", Method::Ember);
 
-pub const BASELINES: [Variant; 3] = [
-    plain("calibration", Method::Calibration),
-    plain("unibias", Method::Unibias),
-    plain("pride", Method::Pride),
-];
+const CALIBRATION: Variant = plain("calibration", Method::Calibration);
+const UNIBIAS: Variant = plain("unibias", Method::Unibias);
+const PRIDE: Variant = plain("pride", Method::Pride);
 
 pub const SUBTRACTION: Variant =
     ablation("ember:subtraction", |settings| settings.network.difference = Difference::Subtraction);
 pub const NO_DIVERGENCE: Variant =
     ablation("ember:no-divergence", |settings| settings.objective.divergence = 0.0);
+const SMOOTH: Variant = ablation("ember:smooth", |settings| settings.objective.smooth = true);
 
 /// The variants of EMBER that are compared with it. The last is not in the paper.
 pub const ABLATIONS: [Variant; 7] = [
@@ -44,7 +43,7 @@ pub const ABLATIONS: [Variant; 7] = [
     ablation("ember:decay-0.3", |settings| settings.network.decay = 0.3),
     ablation("ember:decay-0.7", |settings| settings.network.decay = 0.7),
     ablation("ember:decay-0.9", |settings| settings.network.decay = 0.9),
-    ablation("ember:smooth", |settings| settings.objective.smooth = true),
+    SMOOTH,
 ];
 
 /// The key of the selector that was fitted on another set.
@@ -67,17 +66,38 @@ pub struct Amounts {
     pub shares_unibias: bool,
     /// The numbers of options that are tested besides four.
     pub option_counts: &'static [usize],
+    /// Whether all the time goes to ARC, and to the variants that share the base model's passes.
+    #[serde(skip)]
+    pub is_one_set: bool,
 }
 
 impl Amounts {
     pub fn new(size: Size, limit: Option<usize>) -> Self {
         let (rows, tokens, support, option_counts) = match size {
             Size::Cpu => ([80, 16, 48].map(Some), Some(128), 5, &[2, 3][..]),
+            Size::Medium => ([None; 3], None, 0, &[][..]),
             Size::Full => ([None; 3], None, Settings::default().support, &[2, 3, 5, 6][..]),
         };
         let [fitting, validation, test] = rows.map(|most| most.into_iter().chain(limit).min());
-        let shares_unibias = matches!(size, Size::Cpu);
-        Self { fitting, validation, test, tokens, support, shares_unibias, option_counts }
+        let (shares_unibias, is_one_set) = (size == Size::Cpu, size == Size::Medium);
+        Self {
+            fitting,
+            validation,
+            test,
+            tokens,
+            support,
+            shares_unibias,
+            option_counts,
+            is_one_set,
+        }
+    }
+
+    /// What is fitted on each set.
+    pub(super) fn variants(&self) -> Vec<Variant> {
+        match self.is_one_set {
+            true => vec![CALIBRATION, PRIDE, EMBER, SUBTRACTION, NO_DIVERGENCE, SMOOTH],
+            false => [&[CALIBRATION, UNIBIAS, PRIDE, EMBER][..], &ABLATIONS].concat(),
+        }
     }
 }
 
@@ -86,6 +106,7 @@ pub fn settings(size: Size) -> Settings {
     match size {
         // The usual batch would leave three steps an epoch.
         Size::Cpu => (settings.batch, settings.epochs) = (8, 6),
+        Size::Medium => {}
         Size::Full => settings.network.width = 256,
     }
     settings

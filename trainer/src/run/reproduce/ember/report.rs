@@ -1,7 +1,7 @@
 //! The paper's figures and tables, from this run.
 
 use anyhow::Result;
-use anyorder_shared::metrics::{Estimate, Grades, mean};
+use anyorder_shared::metrics::{Estimate, Grades, Metrics, mean};
 
 use super::claims::{Letters, STANDARD, Summary};
 use super::domains::DOMAINS;
@@ -26,9 +26,11 @@ pub fn write(
         [summary.claims.overall(), accuracy(results), all_right(results), any_right(results)];
     let mut parts = Vec::from(tables.map(Part::Table));
     parts.extend(letters(&summary.letters)?.map(Part::Figure));
-    let tables =
-        [ablations(results), option_counts(results), transfer(results), summary.claims.by_set()];
-    parts.extend(tables.map(Part::Table));
+    parts.push(Part::Table(ablations(results)));
+    if !experiment.amounts.is_one_set {
+        let tables = [option_counts(results), transfer(results), summary.claims.by_set()];
+        parts.extend(tables.map(Part::Table));
+    }
     let title = format!("EMBER on {}", experiment.model.files.name);
     Page { title, facts: facts(experiment, sets), parts }.write(experiment.out)?;
     file::write_json(&experiment.out.join(SUMMARY), summary)
@@ -67,39 +69,50 @@ fn rate(test: &Finished, key: &str, metric: &str) -> Option<Estimate> {
     test.summary.metrics(key)?.rate(metric)
 }
 
-/// A row for each key, with a column for each set and one for the mean of MMLU's domains.
-fn by_set<'a>(
-    results: &Results,
-    keys: impl IntoIterator<Item = &'a str>,
-    metric: &str,
-) -> Vec<Vec<Cell>> {
+fn compared(results: &Results) -> impl Iterator<Item = &'static str> {
+    COMPARED.into_iter().filter(|key| results.has(key))
+}
+
+fn has_mmlu(results: &Results) -> bool {
+    results.tests.len() > DOMAINS.len()
+}
+
+/// A row for each method, with a column for each set and one for the mean of MMLU's domains.
+fn by_set(results: &Results, metric: &str) -> Vec<Vec<Cell>> {
     let row = |key| {
         let mut values: Vec<_> =
             results.tests.iter().map(|(_, test)| Some(rate(test, key, metric)?.value)).collect();
-        values.insert(
-            DOMAINS.len(),
-            mean(&Vec::from_iter(values[..DOMAINS.len()].iter().copied().flatten())),
-        );
+        if has_mmlu(results) {
+            let domains = Vec::from_iter(values[..DOMAINS.len()].iter().copied().flatten());
+            values.insert(DOMAINS.len(), mean(&domains));
+        }
         [Cell::text(key)]
             .into_iter()
             .chain(values.into_iter().map(|value| Cell::Number(value, Unit::Percent)))
             .collect()
     };
-    keys.into_iter().map(row).collect()
+    compared(results).map(row).collect()
 }
 
-fn header(first: &'static str) -> Vec<String> {
-    headings(&[&[first][..], &DOMAINS.map(|(name, _)| name), &["mmlu", ARC]].concat())
+fn header(first: &'static str, results: &Results) -> Vec<String> {
+    let mmlu =
+        DOMAINS.into_iter().map(|(name, _)| name).chain(["mmlu"]).filter(|_| has_mmlu(results));
+    headings(&Vec::from_iter([first].into_iter().chain(mmlu).chain([ARC])))
 }
 
 fn accuracy(results: &Results) -> Table {
+    let records: Vec<_> = results.tests.iter().flat_map(|(_, test)| test.records()).collect();
+    let mut rows = by_set(results, "accuracy");
+    for (row, key) in rows.iter_mut().zip(compared(results)) {
+        row.push(Cell::Number(Metrics::new(&records, key).tokens, Unit::Decimals(0)));
+    }
     Table {
         name: "accuracy",
         title: "Accuracy",
-        note: "In percent, in the given order. MMLU is the mean of its four domains. Each test's \
-               own report has the intervals.",
-        header: header("method"),
-        rows: by_set(results, COMPARED, "accuracy"),
+        note: "In percent, in the given order. MMLU is the mean of its four domains, and tokens are \
+               the cost of one answer. Each test's own report has the intervals.",
+        header: [header("method", results), headings(&["tokens"])].concat(),
+        rows,
     }
 }
 
@@ -108,8 +121,8 @@ fn all_right(results: &Results) -> Table {
         name: "all-right",
         title: "Right in all orders",
         note: "In percent; the paper calls this “any wrong”. EMBER gets its options unsorted.",
-        header: header("method"),
-        rows: by_set(results, COMPARED, "all_right"),
+        header: header("method", results),
+        rows: by_set(results, "all_right"),
     }
 }
 
@@ -118,8 +131,8 @@ fn any_right(results: &Results) -> Table {
         name: "any-right",
         title: "Right in any order",
         note: "In percent. For the standard method, this is the most that a selector could reach.",
-        header: header("method"),
-        rows: by_set(results, COMPARED, "any_right"),
+        header: header("method", results),
+        rows: by_set(results, "any_right"),
     }
 }
 
@@ -177,7 +190,7 @@ fn ablations(results: &Results) -> Table {
         note: "On all sets together, in percent. The gain is over the base model's mean over the \
                orders, with its paired 95% interval. EMBER's own decay is 0.5.",
         header: headings(&["variant", "accuracy", "all right", "gain"]),
-        rows: keys.map(row).collect(),
+        rows: keys.filter(|key| results.has(key)).map(row).collect(),
     }
 }
 
@@ -218,7 +231,7 @@ fn option_counts(results: &Results) -> Table {
     }
 }
 
-fn transfer(Results { tests, .. }: &Results) -> Table {
+fn transfer(results @ Results { tests, .. }: &Results) -> Table {
     let row = |(from, _): &(String, Finished)| {
         let gains = tests.iter().map(|(name, test)| {
             let key = if name == from { EMBER.key.into() } else { transferred(from) };
@@ -230,7 +243,7 @@ fn transfer(Results { tests, .. }: &Results) -> Table {
         name: "transfer",
         title: "Transfer between sets",
         note: "The gain over the base model of each set's selector, on the set of each column.",
-        header: header("fitted on").into_iter().filter(|name| name != "mmlu").collect(),
+        header: header("fitted on", results).into_iter().filter(|name| name != "mmlu").collect(),
         rows: tests.iter().map(row).collect(),
     }
 }

@@ -22,7 +22,7 @@ const TESTED: f64 = 0.3;
 const VALIDATED: f64 = 0.15;
 
 pub struct Inputs {
-    /// MMLU's questions, in the order of [`DOMAINS`].
+    /// MMLU's questions, in the order of [`DOMAINS`], unless the run has only ARC.
     domains: Vec<Questions>,
     /// ARC's test, development and training files, in that order.
     arc: Vec<Questions>,
@@ -44,31 +44,33 @@ pub struct Splitter<'a> {
 }
 
 impl Inputs {
-    pub fn gather(folder: Option<&Path>, reader: &Reader) -> Result<Self> {
+    pub fn gather(folder: Option<&Path>, amounts: &Amounts, reader: &Reader) -> Result<Self> {
         let search = Search::new(folder)?;
-        let mmlu = reader.read(&search.find("mmlu:test", "*_test.csv", None)?)?;
-        let domain = |(name, subjects): (&str, &str)| {
-            let rows_of = |subject| {
-                mmlu.rows.iter().filter(move |row| row.example.subject.as_deref() == Some(subject))
-            };
-            let rows: Vec<_> = subjects.split(' ').flat_map(rows_of).cloned().collect();
-            ensure!(!rows.is_empty(), "the data has no MMLU subject of the domain {name}");
-            Ok(Questions { rows, sources: mmlu.sources.clone(), sets: Vec::new() })
-        };
+        let domains = if amounts.is_one_set { Vec::new() } else { domains(&search, reader)? };
         let parts = [("test", "Test"), ("validation", "Dev"), ("train", "Train")];
         let arc = parts.into_iter().map(|(split, part)| {
             let file = format!("ARC-Challenge-{part}.jsonl");
             reader.read(&search.find(&format!("{ARC}:{split}"), &file, None)?[..1])
         });
-        Ok(Self {
-            domains: DOMAINS.into_iter().map(domain).collect::<Result<_>>()?,
-            arc: arc.collect::<Result<_>>()?,
-        })
+        Ok(Self { domains, arc: arc.collect::<Result<_>>()? })
     }
 }
 
+fn domains(search: &Search, reader: &Reader) -> Result<Vec<Questions>> {
+    let mmlu = reader.read(&search.find("mmlu:test", "*_test.csv", None)?)?;
+    let domain = |(name, subjects): (&str, &str)| {
+        let rows_of = |subject| {
+            mmlu.rows.iter().filter(move |row| row.example.subject.as_deref() == Some(subject))
+        };
+        let rows: Vec<_> = subjects.split(' ').flat_map(rows_of).cloned().collect();
+        ensure!(!rows.is_empty(), "the data has no MMLU subject of the domain {name}");
+        Ok(Questions { rows, sources: mmlu.sources.clone(), sets: Vec::new() })
+    };
+    DOMAINS.into_iter().map(domain).collect()
+}
+
 impl Splitter<'_> {
-    /// Divides the five sets, of which ARC comes last. A selector is also tested on the other sets,
+    /// Divides the sets, of which ARC comes last. A selector is also tested on the other sets,
     /// so no question is in two.
     pub fn split(&self, inputs: &Inputs) -> Result<Vec<Set>> {
         let mut seen = HashSet::new();

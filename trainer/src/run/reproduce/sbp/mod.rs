@@ -14,7 +14,7 @@ use anyorder_shared::Method;
 use anyorder_shared::progress::Progress;
 use serde_json::{Value, json};
 
-use super::{Stages, begin, described};
+use super::{Stages, begin, described, forecast};
 use crate::backend::LocalModel;
 use crate::run::LoadedSpec;
 use crate::run::eval::{Entry, Evaluation, Finished, View};
@@ -25,8 +25,8 @@ use crate::store::file;
 use crate::store::questions::Questions;
 pub use claims::Summary;
 pub use inputs::Inputs;
-use plan::{ARMS, Arm, TESTED_METHODS, TestedMethod};
 pub use plan::{Amounts, settings};
+use plan::{Arm, TREATMENT, TestedMethod};
 use split::{Split, Splitter};
 
 /// One run of the SBP paper's experiments.
@@ -64,12 +64,17 @@ impl Experiment<'_> {
         // This comes first, so that a fault in the text or the weights is not found after the training.
         let untuned = text.losses(files, &model.under(None)?, progress)?;
         let setup = begin(self.out, model, self.setup(&split, &text))?;
+        let testing = self.testing_seconds(&split)?;
         // Training loads the weights for itself.
         model.unload();
+        let arms = amounts.arms();
+        let training =
+            self.with_job(TREATMENT, &split, &Progress::default(), |job| job.expected_seconds())?;
+        forecast::announce(testing + training * arms.len() as f64, progress);
 
-        let mut stages = Stages { done: 0, all: ARMS.len() + split.tests.len() + 1, progress };
+        let mut stages = Stages { done: 0, all: arms.len() + split.tests.len() + 1, progress };
         let mut adapters = Vec::new();
-        for arm in ARMS {
+        for arm in arms {
             stages.announce(format_args!("Training {}", arm.name));
             adapters.push((arm, Rc::new(self.train(arm, &split)?)));
         }
@@ -111,8 +116,31 @@ impl Experiment<'_> {
         self.out.join("adapters").join(arm.name)
     }
 
+    fn testing_seconds(&self, split: &Split) -> Result<f64> {
+        let rows = Vec::from_iter(split.tests.iter().flat_map(|(_, set)| &set.rows));
+        let (tested, mut seconds) = (self.amounts.tested_methods(), 0.0);
+        for method in [Method::Standard, Method::Sbp, Method::Cloze] {
+            let once =
+                forecast::scoring(self.model, self.spec, method, &rows, self.amounts.orders)?;
+            seconds += once * tested.iter().filter(|own| own.0 == method).count() as f64;
+        }
+        Ok(seconds)
+    }
+
     fn train(&self, arm: Arm, split: &Split) -> Result<AdapterFiles> {
-        let job = Job {
+        let folder = self.adapter_folder(arm);
+        self.with_job(arm, split, self.progress, |job| job.run(&folder, folder.exists()))?;
+        AdapterFiles::read(&folder)
+    }
+
+    fn with_job<T>(
+        &self,
+        arm: Arm,
+        split: &Split,
+        progress: &Progress,
+        work: impl FnOnce(&Job) -> Result<T>,
+    ) -> Result<T> {
+        work(&Job {
             model: self.model,
             spec: &self.spec.with(arm.layout, None, None)?,
             data: &split.training,
@@ -120,11 +148,8 @@ impl Experiment<'_> {
             holdout: 0.0,
             settings: Settings { loss: arm.loss, ..self.settings },
             resources: self.resources,
-            progress: self.progress,
-        };
-        let folder = self.adapter_folder(arm);
-        job.run(&folder, folder.exists())?;
-        AdapterFiles::read(&folder)
+            progress,
+        })
     }
 
     fn test(
@@ -141,7 +166,12 @@ impl Experiment<'_> {
         let evaluation = Evaluation {
             model: self.model,
             questions,
-            entries: &TESTED_METHODS.into_iter().map(entry).collect::<Result<Vec<_>>>()?,
+            entries: &self
+                .amounts
+                .tested_methods()
+                .into_iter()
+                .map(entry)
+                .collect::<Result<Vec<_>>>()?,
             orders: self.amounts.orders,
             seed: self.spec.seed,
             view: &View::default(),

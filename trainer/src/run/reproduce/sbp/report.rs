@@ -4,7 +4,7 @@ use anyhow::Result;
 use anyorder_shared::text::count;
 
 use super::claims::Summary;
-use super::plan::{ARMS, SBP, STANDARD, TREATMENT};
+use super::plan::{SBP, STANDARD, TREATMENT};
 use super::split::Split;
 use super::{Experiment, Results};
 use crate::report::chart::{self, Span};
@@ -30,7 +30,7 @@ pub fn write(
     parts.extend(
         [accuracy(results), summary.perplexity_table(), summary.claims.by_set()].map(Part::Table),
     );
-    for arm in ARMS {
+    for arm in experiment.amounts.arms() {
         let svg = String::from_utf8(file::read(&experiment.adapter_folder(arm).join(CURVES))?)?;
         let (name, caption) = (format!("curves-{}", arm.name), format!("Training {}.", arm.name));
         parts.push(Part::Figure(Figure { name, caption, svg }));
@@ -94,6 +94,7 @@ fn accuracy(results: &Results) -> Table {
                 Cell::text(name),
                 Cell::text(&entry.key),
                 Cell::Estimate(entry.metrics.rate("mean_accuracy"), Unit::Percent),
+                Cell::Number(entry.metrics.tokens, Unit::Decimals(0)),
                 Cell::Number(entry.metrics.brier, Unit::Decimals(3)),
                 Cell::Number(entry.metrics.ece, Unit::Decimals(3)),
             ]
@@ -102,9 +103,9 @@ fn accuracy(results: &Results) -> Table {
     Table {
         name: "accuracy",
         title: "Accuracy and calibration",
-        note: "Accuracy is the mean over the orders in percent, with its 95% interval. Lower Brier \
-               scores and calibration errors are better.",
-        header: headings(&["set", "method", "accuracy", "brier", "ece"]),
+        note: "Accuracy is the mean over the orders in percent, with its 95% interval, and tokens \
+               are the cost of one answer. Lower Brier scores and calibration errors are better.",
+        header: headings(&["set", "method", "accuracy", "tokens", "brier", "ece"]),
         rows: rows.collect(),
     }
 }

@@ -69,7 +69,7 @@ pub fn Recompute(
                 "waiting",
                 "Recomputing needs exact scores: turn off “Fast arithmetic” above.".into(),
             ),
-            _ if !engine.is_ready() && gaps.is_empty() => {
+            _ if !engine.is_ready() && gaps.len() < total.max(1) => {
                 ("waiting", format!("Recomputing {}", engine.wait_reason()))
             }
             0 => ("waiting", String::new()),
