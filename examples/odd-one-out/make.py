@@ -2,8 +2,8 @@
 
     python examples/odd-one-out/make.py --out odd
 
-Three of the words are of one kind. Every word is the odd one in a quarter of the items that could
-have it, so a model that does not compare the options can only guess. No item is in two files.
+Three of the words are of one kind. Of any two kinds, each is the odd one equally often, so a model
+that does not compare the options can expect to get at most half right. No item is in two files.
 """
 
 import argparse

@@ -23,7 +23,7 @@ fn its_test_items_are_unseen_and_no_word_gives_the_answer_away() {
     let [train, test] = ["train.jsonl", "test.jsonl"].map(read);
     assert_eq!(BTreeSet::from_iter(train.iter().chain(&test)).len(), 3400);
 
-    // The best score of one word alone is how often it was the odd one in training.
+    // How often a word was the odd one in training must say nothing about the test items.
     let mut counts = HashMap::<&String, [f64; 2]>::new();
     for (odd, words) in &train {
         for word in words {
