@@ -34,7 +34,7 @@ impl FreeText {
     pub fn writings(&self, site: &Site) -> Result<[Writing; 3]> {
         let reversed = reverse_sets(&self.prompt).map_err(|error| error.to_string())?;
         if let Some(name) = &self.adapter
-            && site.adapters.iter().all(|adapter| adapter.name != *name)
+            && site.adapter(name).is_none()
         {
             return Err(format!("there is no adapter {name}; add it under Models"));
         }

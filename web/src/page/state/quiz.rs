@@ -268,11 +268,10 @@ impl QuizCheck {
 /// What tells the model, adapter and selector of `spec` from others that have had their names.
 fn weights_of(engine: Engine, spec: &RunSpec) -> Vec<String> {
     let (site, own) = (engine.site.read(), engine.own_adapters.read());
-    let adapter =
-        site.adapters.iter().filter(|adapter| Some(&adapter.name) == spec.adapter.as_ref());
+    let adapter = spec.adapter.as_deref().and_then(|name| site.adapter(name));
     let fitted = site.fitted.iter().filter(|fitted| fitted.spec.fitted == spec.fitted);
     let files = (site.model.files())
-        .chain(adapter.flat_map(|adapter| adapter.files()))
+        .chain(adapter.into_iter().flat_map(|adapter| adapter.files()))
         .chain(fitted.flat_map(|fitted| fitted.files()));
     let hashes = files.flat_map(|file| &file.parts).filter_map(|part| part.sha256.clone());
     let own = own.iter().filter(|own| Some(&own.adapter.name) == spec.adapter.as_ref());
