@@ -38,13 +38,15 @@ pub fn files_in(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
 }
 
 /// The first file in `site` that has this path, in which `*` stands for a name that content gave.
+/// A folder lists its entries in any order, and not each of them has the rest of the path.
 #[track_caller]
 pub fn site_file(site: &Path, pattern: &str) -> PathBuf {
     let Some((parent, rest)) = pattern.split_once("/*") else { return site.join(pattern) };
     let entries = fs::read_dir(site.join(parent)).unwrap().map(|entry| entry.unwrap().path());
-    let mut named = entries.filter(|path| path.file_stem().unwrap().len() == 16);
-    let found = named.next().unwrap();
-    rest.strip_prefix('/').map_or(found.clone(), |rest| found.join(rest))
+    let named = entries.filter(|path| path.file_stem().unwrap().len() == 16);
+    let whole =
+        named.map(|path| rest.strip_prefix('/').map_or(path.clone(), |rest| path.join(rest)));
+    whole.min_by_key(|path| (!path.exists(), path.clone())).unwrap()
 }
 
 /// A scratch copy of `folder`, to change or to damage.
