@@ -1,4 +1,4 @@
-//! What to tell the user when memory runs out.
+//! The allocator, and what to tell the user when memory runs out.
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::io::Write;
@@ -12,6 +12,18 @@ static WORK: OnceLock<Work> = OnceLock::new();
 /// Names the work that memory will mostly go to, for when it runs out in spite of the estimates.
 pub fn expect(work: Work) {
     WORK.get_or_init(|| work);
+}
+
+/// Has mimalloc keep freed memory for a minute, where it would give it back after a second. Each
+/// training step frees all its activations, and the next would have the kernel clear them anew.
+///
+/// # Safety
+/// No other thread may be allocating.
+pub unsafe fn keep_between_steps() {
+    // This is `mi_option_purge_delay`, in milliseconds, for which the bindings have no name.
+    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
+    // SAFETY: the caller vouches that nothing reads the option meanwhile.
+    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, 60_000) }
 }
 
 /// What would help if memory ran out now.

@@ -76,12 +76,17 @@ enum Command {
 
 impl Cli {
     fn run(self) -> Result<()> {
-        interrupt::end_on_ctrl_c(self.command.resume_advice());
-        memory::expect(match self.command {
+        let work = match self.command {
             Command::Train(_) | Command::Reproduce(reproduce::Reproduce::Sbp(_)) => Work::Training,
             Command::Fit(_) | Command::Reproduce(_) => Work::Fitting,
             _ => Work::Loading,
-        });
+        };
+        memory::expect(work);
+        if matches!(work, Work::Training) {
+            // SAFETY: no other thread has been started yet.
+            unsafe { memory::keep_between_steps() };
+        }
+        interrupt::end_on_ctrl_c(self.command.resume_advice());
         // Each thread takes address space, which a large file may need.
         if !matches!(self.command, Command::Data(_)) {
             // A pass has hundreds of short parallel loops. As one of the pool, this thread works on
