@@ -20,6 +20,42 @@ fn bundled_is_the_default_and_each_adapter_has_a_lasting_name() {
     assert_eq!(scores("--adapter bundled"), default);
     assert_eq!(scores("--adapter bundled-sbp"), default);
     assert_ne!(scores("--adapter bundled-arc"), default);
+    assert_ne!(scores("--adapter bundled-standard"), default);
+}
+
+#[test]
+fn the_better_model_has_its_own_default_and_says_so() {
+    let score = |words| {
+        anyorder("score --model HuggingFaceTB/SmolLM2-360M-Instruct").words(words).arguments([
+            "What do bees make?",
+            "glass",
+            "honey",
+            "paper",
+        ])
+    };
+    assert!(score("").succeeds().stderr.contains("`--adapter bundled` tunes it"));
+    let tuned = score("--adapter bundled").json();
+    assert_eq!(tuned[0]["scores"], score("--adapter bundled-sbp-360m").json()[0]["scores"]);
+    assert!(tuned[0]["probabilities"][1].as_f64().unwrap() > 0.9, "{}", tuned[0]);
+    anyorder("score --adapter bundled-sbp-360m Why? yes no").fails_with("model");
+}
+
+/// The default site publishes these records, so they must be what today's code gives.
+#[test]
+fn the_bundled_results_are_those_of_a_fresh_run() {
+    let (folder, out) = (checkout().join("static/results"), scratch());
+    let card = fs::read_to_string(folder.join("README.md")).unwrap();
+    let methods = card.split("--method ").nth(1).unwrap().split_whitespace().next().unwrap();
+    let eval = anyorder("eval --orders 4 --limit 5 --method").arguments([methods]);
+    eval.path("--data", folder.join("questions.jsonl")).path("--out", &out).succeeds();
+    let stored = read_json_lines(&folder.join("records.jsonl"));
+    for fresh in read_json_lines(&out.path().join("records.jsonl")) {
+        let then = stored.iter().find(|record| record["id"] == fresh["id"]).unwrap();
+        assert_eq!(then["answer"], fresh["answer"]);
+        for (key, outcome) in then["results"].as_object().unwrap() {
+            assert_close(&fresh["results"][key]["scores"], &outcome["scores"], 2e-4, key);
+        }
+    }
 }
 
 #[test]

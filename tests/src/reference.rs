@@ -161,17 +161,20 @@ fn the_bundled_adapter_is_far_better_than_none() {
 }
 
 #[test]
-#[ignore = "scores 4,769 questions; run it when the bundled adapter changes"]
-fn the_bundled_adapter_meets_its_targets() {
+#[ignore = "scores 4,769 questions twice; run it when a bundled adapter changes"]
+fn the_bundled_adapters_meet_their_targets() {
     let material = reference_material();
     let targets = [
-        ("arc/ARC-Challenge-Test", 0.46),
-        ("arc/ARC-Easy-Test", 0.73),
-        ("csqa/dev_rand_split", 0.63),
+        ("arc/ARC-Challenge-Test", [0.46, 0.58]),
+        ("arc/ARC-Easy-Test", [0.73, 0.80]),
+        ("csqa/dev_rand_split", [0.63, 0.71]),
     ];
-    for (name, target) in targets {
-        let reached = accuracy(&material.join(format!("data/{name}.jsonl")), "");
-        println!("{name}: {reached:.4}");
-        assert!(reached >= target, "{name}: {reached}");
+    let models = ["", "--model HuggingFaceTB/SmolLM2-360M-Instruct --adapter bundled"];
+    for (name, targets) in targets {
+        for (model, target) in models.into_iter().zip(targets) {
+            let reached = accuracy(&material.join(format!("data/{name}.jsonl")), model);
+            println!("{name} {model}: {reached:.4}");
+            assert!(reached >= target, "{name} {model}: {reached}");
+        }
     }
 }

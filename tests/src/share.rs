@@ -40,6 +40,9 @@ fn the_site_names_no_folder_of_this_machine_and_has_no_large_file() {
     assert!(
         parts.iter().sum::<u64>() > 269_000_000 && parts.iter().all(|&bytes| bytes < 25_000_000)
     );
+    let listed = read_json(&site.path().join("site.json"));
+    assert_eq!(listed["offers"][0]["adapter"]["name"], "bundled-sbp-360m");
+    assert_eq!(listed["results"][0]["name"], "bundled");
 
     let (site, selector) = (scratch(), fit("ember", &tiny("llama"), &sums(8)));
     let with_all =
@@ -102,16 +105,15 @@ fn the_bundled_accuracies_are_those_of_the_docs() {
     let measured = read_json(&checkout().join("static/measured.json"));
     let percent = |value: &serde_json::Value| format!("{:.1}", 100.0 * value.as_f64().unwrap());
     let untuned = percent(&measured["untuned"]);
-    let [sbp, arc] = ["bundled-sbp", "bundled-arc"].map(|name| {
-        format!(
-            "| ARC-Challenge test | 1,172 | {untuned}% | {}% |",
-            percent(&measured["tuned"][name])
-        )
-    });
+    for (name, accuracy) in measured["tuned"].as_object().unwrap() {
+        let card = format!("static/adapters/{}/README.md", name.strip_prefix("bundled-").unwrap());
+        let card = fs::read_to_string(checkout().join(card)).unwrap();
+        let row = card.lines().find(|line| line.starts_with("| ARC-Challenge test | 1,172 |"));
+        assert!(row.unwrap().ends_with(&format!("| {}% |", percent(accuracy))), "{name}");
+    }
     let [ember, direct] = ["ember", "direct"].map(|name| percent(&measured["fitted"][name]));
     for (doc, row) in [
-        ("static/adapters/sbp/README.md", sbp),
-        ("static/adapters/arc/README.md", arc),
+        ("static/adapters/sbp/README.md", format!("| ARC-Challenge test | 1,172 | {untuned}% |")),
         ("docs/results.md", format!("(../static/selector/README.md)) | {ember} (")),
         ("docs/results.md", format!("| `direct`, with the same seeds | {direct},")),
     ] {

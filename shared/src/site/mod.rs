@@ -31,6 +31,9 @@ pub struct Site {
     /// The accuracies that the lesson quotes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub measured: Vec<Measured>,
+    /// Models of the hub that the site has adapters for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub offers: Vec<Offer>,
     /// Where a visitor's own models are looked up.
     pub hub: String,
     /// The files that the page needs to open offline, except the weights, which have a cache of
@@ -70,6 +73,19 @@ pub struct SiteAdapter {
     pub config: SiteFile,
     pub weights: SiteFile,
     pub manifest: Option<Manifest>,
+    /// A hash of its training, which is the same for one that differs only in its layout or seed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<String>,
+}
+
+/// A better model that visitors can switch to. Its weights come from the hub, and its adapter from
+/// the site.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    pub model: String,
+    pub adapter: SiteAdapter,
+    /// The adapter's accuracy.
+    pub measured: Measured,
 }
 
 /// A fitted method that a site offers.
@@ -150,6 +166,7 @@ impl Site {
             examples: Vec::new(),
             results: Vec::new(),
             measured: Vec::new(),
+            offers: Vec::new(),
             hub: hub.into(),
             offline: Vec::new(),
         }
@@ -173,6 +190,16 @@ impl Site {
 
     pub fn adapter(&self, name: &str) -> Option<&SiteAdapter> {
         self.adapters.iter().find(|adapter| adapter.name == name)
+    }
+
+    /// Whether these are two adapters that were trained alike, each for the method that it runs
+    /// under. Comparing them is fair, though the adapter is not the same.
+    pub fn are_tuned_alike(&self, specs: [&RunSpec; 2]) -> bool {
+        let [one, other] = specs.map(|spec| {
+            let adapter = self.adapter(spec.adapter.as_deref()?)?;
+            adapter.recipe.as_ref().filter(|_| adapter.layout() == spec.method)
+        });
+        one.is_some() && one == other && specs[0].method != specs[1].method
     }
 
     pub fn free_adapter_name(&self, wanted: &str) -> String {
@@ -231,9 +258,13 @@ impl SiteAdapter {
         RunSpec { adapter, ..RunSpec::new(method, self.manifest.as_ref(), None) }
     }
 
-    /// Whether it may have been trained for SBP. One from elsewhere does not say what it was trained for.
+    /// The method that it was trained for. One from elsewhere does not say, and is taken to be for SBP.
+    pub fn layout(&self) -> Method {
+        self.manifest.as_ref().map_or(Method::Sbp, |manifest| manifest.method)
+    }
+
     pub fn suits_sbp(&self) -> bool {
-        self.manifest.as_ref().is_none_or(|manifest| manifest.method == Method::Sbp)
+        self.layout() == Method::Sbp
     }
 }
 

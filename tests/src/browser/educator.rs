@@ -97,20 +97,26 @@ async fn the_lesson_flips_at_once_and_then_goes_live() {
     page.click("#next").await;
     page.click("#remedies button").await;
     page.click("#remedies button:nth-last-of-type(2)").await;
-    for panel in 1..=5 {
+    for panel in 1..=6 {
         page.result_from("recorded", panel).await;
     }
     page.run_live().await;
     let scores = [
+        "--method standard --adapter bundled-standard",
+        "",
         "--method standard --adapter none",
         "--adapter none",
-        "",
         "--method standard --adapter none --template letters",
         "--method ember",
     ];
     for (panel, words) in (1..).zip(scores) {
         check_panel(&page, panel, anyorder(EIGHT_BIT).words(words), 1e-3).await;
     }
+    page.click("#to-results").await;
+    page.click("#recompute:enabled").await;
+    page.find("#agreement[data-state=agrees]").await;
+    page.wait_for_text("#figures[data-state=agrees]", "the 300 records").await;
+
     // A link of the first release means the adapter of then.
     follow(&page, "#v=1&view=playground&q=Why%3F&o=yes&o=no&method=sbp&adapter=bundled").await;
     page.wait_for_text("#question", "Why?").await;

@@ -55,6 +55,39 @@ async fn the_first_panels_are_alike_and_any_other_says_how_it_differs() {
 }
 
 #[tokio::test]
+async fn adapters_that_were_trained_alike_open_side_by_side() {
+    let folder = scratch();
+    let trained = |name: &str, words| {
+        let out = folder.path().join(name);
+        let train = on("llama", "train --holdout 0").words(words).rows("--data", &sums(2));
+        train.path("--out", &out).succeeds();
+        out
+    };
+    let adapters = [
+        trained("longer", "--method standard --epochs 3"),
+        trained("treatment", "--method sbp"),
+        trained("control", "--method standard"),
+    ];
+    let share =
+        adapters.iter().fold(on("llama", "share"), |share, own| share.path("--adapter", own));
+    let host = Host::of(share);
+    let page = Page::open(&(host.url.clone() + "#view=playground")).await;
+    let shown = page.result_from("recorded", 1).await;
+    let control = on("llama", "score --method standard").path("--adapter", &adapters[2]);
+    check_shown(&page, &shown, control, 1e-5).await;
+    assert_eq!(
+        page.texts(".conditions").await,
+        ["adapter: control · list template", "adapter: treatment · list template"]
+    );
+    assert_eq!(page.texts(".caution:not([hidden])").await, [""; 0]);
+    assert!(shown_in(&page, 2, "parity").await.contains("trained just like this one"));
+
+    page.choose(&format!("{} .adapter", panel(1)), "longer").await;
+    page.wait_for_text(".contrast:not([hidden])", "differs from panel 1 in its adapter").await;
+    assert_eq!(shown_in(&page, 2, "parity").await, "");
+}
+
+#[tokio::test]
 async fn the_worst_of_five_options_is_the_worst_of_all_120_orders() {
     let page = Page::serving(on("llama", "serve"), "").await;
     let (options, worst) = (["a", "bb", "7", "Mars", "x y"], format!("{} .worst", panel(1)));

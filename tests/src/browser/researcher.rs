@@ -1,5 +1,6 @@
 //! A researcher's walk: from a run to a link, and other models and adapters.
 
+use anyorder_shared::{Method, RunSpec};
 use serde_json::json;
 
 use super::*;
@@ -76,6 +77,36 @@ async fn a_hub_model_is_named_and_one_too_large_is_refused_before_its_download()
     page.client.refresh().await.unwrap();
     page.wait_for_text("#status", "tiny is running").await;
     check_panel(&page, 2, on("gpt2", "score"), 1e-4).await;
+}
+
+#[tokio::test]
+async fn an_offered_model_comes_with_its_adapter_which_is_fetched_only_then() {
+    let hub = MockHub::serving(tiny("gpt2"));
+    let host = Host::of(on("llama", "share").path("--hub", &hub.endpoint));
+    // Only the default site makes an offer, so this one takes another site's adapter for it.
+    let lender = Host::of(adapted("gpt2", "share"));
+    let adapter = read_json(&lender.file("site.json"))["adapters"][0].clone();
+    for (path, content) in files_in(&lender.file("adapters")) {
+        let path = host.file("site.json").with_file_name("adapters").join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+    let spec = RunSpec { adapter: Some("adapter".into()), ..RunSpec::new(Method::Sbp, None, None) };
+    let measured = json!({"spec": spec, "data": "the sums", "questions": 8, "accuracy": 0.625});
+    let offer = json!({"model": "test/tiny", "adapter": adapter, "measured": measured});
+    edit_json(&host.file("site.json"), json!({"offers": [offer]}));
+
+    let page = Page::open(&(host.url.clone() + "#view=models")).await;
+    page.wait_for_text(".offer", "it answers 62.5% of the sums").await;
+    page.run_live().await;
+    assert!(host.log().iter().all(|path| !path.starts_with("adapters/")));
+    page.click(".offer button").await;
+    page.wait_for_text("#model", "test/tiny").await;
+    page.click("#to-playground").await;
+    page.run_live().await;
+    check_panel(&page, 3, adapted("gpt2", "score"), 1e-4).await;
+    page.client.refresh().await.unwrap();
+    check_panel(&page, 3, adapted("gpt2", "score"), 1e-4).await;
 }
 
 #[tokio::test]

@@ -2,8 +2,8 @@
 //! writes.
 
 mod app;
+mod defaults;
 mod files;
-mod measured;
 mod model;
 mod recording;
 mod results;
@@ -18,6 +18,7 @@ use anyorder_shared::site::{Site, SiteAdapter, SiteFitted, SiteScorer};
 use anyorder_shared::{Adapter, Example, Fitted, Manifest, Model, RunSpec, TemplateChoice};
 
 use crate::backend::LocalModel;
+use crate::run::eval::recipe;
 use crate::run::old_rule;
 use crate::store::adapter::AdapterFiles;
 use crate::store::bundled;
@@ -42,6 +43,8 @@ pub struct Contents<'a> {
     pub examples: Vec<Example>,
     /// Folders that `eval` wrote.
     pub results: &'a [PathBuf],
+    /// Whether the user named no model, adapter, fitted method or results, and so gets ours.
+    pub is_default: bool,
     pub progress: &'a Progress,
 }
 
@@ -92,11 +95,10 @@ impl Contents<'_> {
             (builder.add_results(folder))
                 .with_context(|| format!("cannot publish the results in {}", folder.display()))?;
         }
-        // An earlier publication had the first release's adapter in this one's place, and links to it.
-        if builder.site.adapter(bundled::SBP.name).is_some() {
-            builder.add_adapter(&bundled::ARC.files()?)?;
+        if self.is_default {
+            builder.add_bundled_results()?;
         }
-        builder.add_bundled_accuracies()?;
+        builder.complete_bundled()?;
         builder.record(&self.examples)?;
 
         let Builder { mut site, mut files, scorer, .. } = builder;
@@ -114,6 +116,15 @@ impl Builder<'_> {
         if let Some(name) = self.adapter_name(&sha256) {
             return Ok(name);
         }
+        let shipped = self.ship_adapter(adapter);
+        (self.scorer.add_adapter(&shipped, adapter.parse(self.model)?))
+            .with_context(|| format!("cannot use the adapter {}", adapter.name))?;
+        self.adapter_hashes.push(sha256);
+        Ok(self.site.adapters.push_mut(shipped).name.clone())
+    }
+
+    /// Adds an adapter's files, and describes it under a name that is free.
+    fn ship_adapter(&mut self, adapter: &AdapterFiles) -> SiteAdapter {
         let files = [
             (Adapter::CONFIG_FILE, &adapter.config[..]),
             (Adapter::WEIGHTS_FILE, &adapter.weights),
@@ -129,19 +140,16 @@ impl Builder<'_> {
         };
         // A link must keep its meaning when the default changes.
         let lasting = (adapter.short_name == bundled::DEFAULT_NAME)
-            .then(|| bundled::with_hash(&sha256))
+            .then(|| bundled::with_hash(&adapter.sha256()))
             .flatten();
         let name = lasting.map_or(&*adapter.short_name, |bundled| bundled.name);
-        let shipped = SiteAdapter {
+        SiteAdapter {
             name: self.site.free_adapter_name(name),
             config: files.remove(0),
             weights: files.remove(0),
             manifest: adapter.manifest.clone().map(without_record),
-        };
-        (self.scorer.add_adapter(&shipped, adapter.parse(self.model)?))
-            .with_context(|| format!("cannot use the adapter {}", adapter.name))?;
-        self.adapter_hashes.push(sha256);
-        Ok(self.site.adapters.push_mut(shipped).name.clone())
+            recipe: adapter.manifest.as_ref().map(recipe::in_any_layout),
+        }
     }
 
     fn add_fitted(&mut self, source: &FittedFiles) -> Result<()> {

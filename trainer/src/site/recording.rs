@@ -45,10 +45,14 @@ impl Builder<'_> {
         questions.extend(Some(question.clone()).filter(|given| !questions.contains(given)));
         let vote = (question.options().len() <= MOST_OPTIONS_FOR_VOTE).then_some(Method::Vote);
         let untuned = [Method::Standard, Method::Sbp].into_iter().chain(vote);
-        let tuned = self.site.adapters.iter().filter(|adapter| adapter.suits_sbp());
+        let tuned = self
+            .site
+            .adapters
+            .iter()
+            .filter(|own| [Method::Standard, Method::Sbp].contains(&own.layout()));
         let selector = self.site.fitted.iter().find(|fitted| fitted.spec.method == Method::Ember);
         let specs = (untuned.map(|method| RunSpec::new(method, None, None)))
-            .chain(tuned.map(|adapter| adapter.spec(Method::Sbp)))
+            .chain(tuned.map(|adapter| adapter.spec(adapter.layout())))
             .chain(self.site.fitted.iter().map(|fitted| fitted.spec.clone()))
             .chain(selector.map(SiteFitted::baseline));
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use anyorder_shared::metrics::Record;
-use anyorder_shared::site::{Published, PublishedRow, SiteResults};
+use anyorder_shared::site::{Measured, Published, PublishedRow, SiteResults};
 use anyorder_shared::text::count;
 use anyorder_shared::{RunSpec, split_off_sample};
 
@@ -12,7 +12,7 @@ use super::Builder;
 use super::files::content_name;
 use crate::report;
 use crate::run::dir::journal;
-use crate::run::eval::{self, EntryRecord, Finished, Output, Setup, View};
+use crate::run::eval::{self, EntryRecord, Finished, Output, Setup, Summary, View};
 use crate::run::old_rule;
 use crate::store::fitted::FittedFiles;
 use crate::store::{bundled, file};
@@ -27,23 +27,60 @@ const MOST_RESCORED_ROWS: usize = 100;
 impl Builder<'_> {
     pub(super) fn add_results(&mut self, path: &Path) -> Result<()> {
         let folder = Output::existing(path)?;
-        let run = &folder.setup;
         ensure!(path.join(report::SUMMARY).exists(), "the evaluation is not finished");
+        let name = file::last_part(&std::path::absolute(path)?.to_string_lossy()).to_owned();
+        let entries = self.entries(&folder.setup)?;
+        // The report is written anew, by the code that will check it in the visitor's browser.
+        let view = View::of_report(path)?;
+        let finished =
+            Finished::new(folder.setup.clone(), folder.records()?, &view, self.progress)?;
+        self.add_accuracies(&name, &finished.summary, &entries);
+        if let Some(change) = self.publish(name, finished, entries, MOST_RESCORED_ROWS)? {
+            self.progress.notice(format_args!("{}: {change}", path.display()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_model_of(&self, run: &Setup) -> Result<bool> {
+        Ok(run.model.identity().admits(self.base.identity())
+            && run.model.config_and_tokenizer_sha256 == self.model.config_and_tokenizer_sha256()?)
+    }
+
+    /// A run's keys, each with its spec under the site's names.
+    pub(super) fn entries(&mut self, run: &Setup) -> Result<Vec<(String, RunSpec)>> {
         ensure!(
-            run.model.identity().admits(self.base.identity())
-                && run.model.config_and_tokenizer_sha256
-                    == self.model.config_and_tokenizer_sha256()?,
+            self.has_model_of(run)?,
             "they are of another model; give `--model {}`",
             run.model.origin.name
         );
         let entry = |entry: &EntryRecord| Ok((entry.key.clone(), self.spec(entry, run)?));
-        let entries: Vec<_> = run.entries.iter().map(entry).collect::<Result<_>>()?;
-        // The report is written anew, by the code that will check it in the visitor's browser.
-        let view = View::of_report(path)?;
-        let finished = Finished::new(run.clone(), folder.records()?, &view, self.progress)?;
+        run.entries.iter().map(entry).collect()
+    }
+
+    /// Gives the lesson the accuracy of each entry that has not learnt from the run's questions.
+    fn add_accuracies(&mut self, name: &str, run: &Summary, specs: &[(String, RunSpec)]) {
+        for ((entry, record), (_, spec)) in run.methods.iter().zip(&run.run.entries).zip(specs) {
+            if let (Some(accuracy), 0) = (entry.metrics.rate("accuracy"), record.seen) {
+                self.site.measured.push(Measured {
+                    spec: RunSpec { seed: 0, ..spec.clone() },
+                    data: format!("this site's evaluation “{name}”"),
+                    questions: run.answered,
+                    accuracy: accuracy.value,
+                });
+            }
+        }
+    }
+
+    /// Adds the report and its rows. If those had to be scored again, says what that changed.
+    pub(super) fn publish(
+        &mut self,
+        name: String,
+        finished: Finished,
+        entries: Vec<(String, RunSpec)>,
+        most_rescored: usize,
+    ) -> Result<Option<String>> {
+        let run = finished.summary.run.clone();
         let page = eval::report::page(&finished)?.html()?;
-        let name = file::last_part(&std::path::absolute(path)?.to_string_lossy()).to_owned();
-        self.add_accuracies(&name, &finished.summary, &entries);
         let mut outline = finished.outline.clone();
         // No table shows this name, which may be a path of this machine.
         outline.entries.iter_mut().for_each(|entry| entry.spec.fitted = None);
@@ -60,8 +97,7 @@ impl Builder<'_> {
         // CUDA's tensor cores round too coarsely for the page's tolerance.
         let keeps_scores = run.precision == shipped
             && records.iter().all(|record| !record.device.starts_with("cuda"));
-        let (total, most) =
-            (records.len(), if keeps_scores { MOST_ROWS } else { MOST_RESCORED_ROWS });
+        let (total, most) = (records.len(), if keeps_scores { MOST_ROWS } else { most_rescored });
         let answered = match records.iter().filter(|record| record.answer.is_some()).count() {
             all if all == total => String::new(),
             some => format!(", of which {some} have an answer"),
@@ -85,9 +121,8 @@ impl Builder<'_> {
                 "{which} Their scores are the report's own, from the weights that this site ships."
             ),
         };
-        if !keeps_scores {
-            let change = self.rescore(&mut published, &records)?;
-            self.progress.notice(format_args!("{}: {change}", path.display()));
+        let change = (!keeps_scores).then(|| self.rescore(&mut published, &records)).transpose()?;
+        if let Some(change) = &change {
             published.provenance = format!("{which} {change}");
         }
 
@@ -101,7 +136,7 @@ impl Builder<'_> {
             |name, content| self.files.add_page(&format!("{FOLDER}/{within}/{name}"), content);
         let (report, published) = (add(report::PAGE, page.into()), add(SCORES, scores));
         self.site.results.push(SiteResults { name, report, published });
-        Ok(())
+        Ok(change)
     }
 
     /// An entry's spec, with the names that the site has. What is bundled joins the site by itself.

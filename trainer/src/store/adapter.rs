@@ -36,11 +36,17 @@ pub struct AdapterFiles {
 
 impl AdapterFiles {
     /// Opens a folder, a hub id or a bundled adapter, as the command line names it. `none` gives
-    /// `None`. `earlier` has the hashes of the adapters of any stored work that the command uses.
-    pub fn named(name: &Path, earlier: &[String], progress: &Progress) -> Result<Option<Self>> {
+    /// `None`. What `bundled` means depends on the name of the `model`, and on `earlier`, the hashes
+    /// of the adapters of any stored work that the command uses.
+    pub fn named(
+        name: &Path,
+        model: &str,
+        earlier: &[String],
+        progress: &Progress,
+    ) -> Result<Option<Self>> {
         match name.to_str() {
             Some("none") => Ok(None),
-            Some(bundled::DEFAULT_NAME) => bundled::default_for(earlier, progress).map(Some),
+            Some(bundled::DEFAULT_NAME) => bundled::default_for(model, earlier, progress).map(Some),
             // A folder that had such a name before the adapter did must keep it.
             Some(text)
                 if !name.join(Adapter::CONFIG_FILE).exists()
@@ -118,9 +124,8 @@ impl AdapterFiles {
             .try_for_each(|manifest| file::write_json(&folder.join(Manifest::FILE), manifest))
     }
 
-    /// The hash of the adapter's config followed by its weights.
     pub fn sha256(&self) -> String {
-        file::sha256(&[&self.config[..], &self.weights].concat())
+        sha256(&self.config, &self.weights)
     }
 
     /// Checks all that can be checked before the model's weights are loaded.
@@ -148,6 +153,11 @@ impl AdapterFiles {
     fn unusable(&self) -> String {
         format!("cannot use the adapter {}", self.name)
     }
+}
+
+/// The hash by which stored work knows an adapter.
+pub(super) fn sha256(config: &[u8], weights: &[u8]) -> String {
+    file::sha256(&[config, weights].concat())
 }
 
 /// Splits `OWNER/NAME[@REVISION]` into the id and the revision, if `text` has that form.

@@ -22,7 +22,7 @@ pub struct EntryOptions {
     #[arg(value_parser = MethodArgument::parse, help = MethodArgument::help())]
     method: Vec<MethodArgument>,
 
-    /// PEFT folders, hub ids, `bundled`, `bundled-arc` or `none` [default: that of each `--fitted`, else none]
+    /// PEFT folders, hub ids, `bundled`, `bundled-standard` or `none` [default: that of each `--fitted`, else none]
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     adapter: Vec<PathBuf>,
 
@@ -54,6 +54,7 @@ type Adapter = Option<Rc<AdapterFiles>>;
 struct AdapterCache {
     by_path: HashMap<PathBuf, Adapter>,
     by_content: HashMap<String, Rc<AdapterFiles>>,
+    model: String,
     /// The hashes of the adapters of the run that goes on, and of what was fitted.
     earlier: Vec<String>,
     progress: Progress,
@@ -84,7 +85,8 @@ impl MethodArgument {
 impl AdapterCache {
     fn named(&mut self, path: &Path) -> Result<Adapter> {
         if !self.by_path.contains_key(path) {
-            let adapter = AdapterFiles::named(path, &self.earlier, &self.progress)?.map(Rc::new);
+            let adapter =
+                AdapterFiles::named(path, &self.model, &self.earlier, &self.progress)?.map(Rc::new);
             self.by_content.extend(adapter.clone().map(|files| (files.sha256(), files)));
             self.by_path.insert(path.into(), adapter);
         }
@@ -101,6 +103,7 @@ impl EntryOptions {
     /// Every combination that is asked for, each with the framing of what was fitted or of its adapter.
     pub fn specs(
         &self,
+        model: &str,
         seed: u64,
         run: &EarlierRun,
         progress: &Progress,
@@ -109,8 +112,12 @@ impl EntryOptions {
             self.fitted.all_for(&Vec::from_iter(self.method.iter().map(|wanted| wanted.method)))?;
         let fitted_with = all.iter().filter_map(|files| files.fitted.adapter_sha256.clone());
         let earlier = run.adapters.iter().cloned().chain(fitted_with).collect();
-        let mut adapters =
-            AdapterCache { earlier, progress: progress.clone(), ..Default::default() };
+        let mut adapters = AdapterCache {
+            model: model.into(),
+            earlier,
+            progress: progress.clone(),
+            ..Default::default()
+        };
         for path in self.adapter.iter().chain(self.method.iter().flat_map(|wanted| &wanted.adapter))
         {
             adapters.named(path)?;

@@ -22,6 +22,10 @@ pub struct FittedOptions {
 }
 
 impl FittedOptions {
+    pub fn is_given(&self) -> bool {
+        !self.fitted.is_empty()
+    }
+
     /// Reads the folders that are named, with their controls, and fails unless each fitted method
     /// among `methods` has one.
     pub fn all_for(&self, methods: &[Method]) -> Result<Vec<Rc<FittedFiles>>> {

@@ -23,7 +23,8 @@ use crate::store::questions::{Questions, Reader};
 #[command(next_help_heading = "Model")]
 pub struct BaseModel {
     /// A Hugging Face id or a folder [default: HuggingFaceTB/SmolLM2-135M-Instruct, which `score`,
-    /// `serve` and `share` use with the bundled adapter]
+    /// `serve` and `share` use with the bundled adapter]. For better answers, give
+    /// HuggingFaceTB/SmolLM2-360M-Instruct and `--adapter bundled`
     #[arg(long, value_name = "ID|DIR")]
     model: Option<String>,
 
@@ -35,6 +36,13 @@ pub struct BaseModel {
 impl BaseModel {
     pub fn is_default(&self) -> bool {
         self.model.is_none()
+    }
+
+    /// A model that is named runs untuned, so one that has a bundled adapter says so.
+    pub fn offer_bundled(&self, progress: &Progress) {
+        if bundled::is_better_model(self.name()) {
+            progress.notice("this model is untuned; `--adapter bundled` tunes it for sbp, and `--adapter none` silences this");
+        }
     }
 
     /// Opens the model, wherever it runs.
@@ -51,7 +59,7 @@ impl BaseModel {
         LocalModel::open(self.name(), self.revision.as_deref(), Device::CPU, progress)
     }
 
-    fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         self.model.as_deref().unwrap_or(model::DEFAULT)
     }
 }
@@ -62,7 +70,7 @@ pub struct ModelOptions {
     #[command(flatten)]
     pub base: BaseModel,
 
-    /// A PEFT folder, a hub id with any @REVISION, `bundled`, `bundled-arc` or `none`
+    /// A PEFT folder, a hub id with any @REVISION, `bundled`, `bundled-standard` or `none`
     #[arg(long, value_name = "DIR|ID|none")]
     adapter: Option<PathBuf>,
 }
@@ -75,7 +83,7 @@ impl ModelOptions {
         progress: &Progress,
     ) -> Result<Option<Rc<AdapterFiles>>> {
         let Some(name) = &self.adapter else { return Ok(None) };
-        Ok(AdapterFiles::named(name, earlier, progress)?.map(Rc::new))
+        Ok(AdapterFiles::named(name, self.base.name(), earlier, progress)?.map(Rc::new))
     }
 
     /// The adapter that is named, or else that of `fitted`, or else the bundled one for the default
@@ -88,7 +96,11 @@ impl ModelOptions {
         match (&self.adapter, fitted) {
             (None, Some(fitted)) => Ok(fitted.adapter.clone()),
             (None, None) if self.base.is_default() => {
-                Ok(Some(Rc::new(bundled::default_for(&[], progress)?)))
+                Ok(Some(Rc::new(bundled::default_for(model::DEFAULT, &[], progress)?)))
+            }
+            (None, None) => {
+                self.base.offer_bundled(progress);
+                Ok(None)
             }
             (_, None) => self.given_adapter(&[], progress),
             (_, Some(files)) => {

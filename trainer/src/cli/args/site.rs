@@ -43,7 +43,7 @@ pub struct SiteOptions {
     #[command(flatten)]
     model: BaseModel,
 
-    /// A PEFT folder, a hub id, `bundled`, `bundled-arc` or `none`; may be repeated
+    /// A PEFT folder, a hub id, `bundled`, `bundled-standard` or `none`; may be repeated
     #[arg(long, value_name = "DIR|ID|none", help_heading = "Model")]
     adapter: Vec<PathBuf>,
 
@@ -64,10 +64,14 @@ impl SiteOptions {
         let app = App::find(self.site.as_deref())?;
         let mut adapters = Vec::new();
         for name in &self.adapter {
-            adapters.extend(AdapterFiles::named(name, &[], progress)?.map(Rc::new));
+            adapters
+                .extend(AdapterFiles::named(name, self.model.name(), &[], progress)?.map(Rc::new));
         }
-        if self.model.is_default() && self.adapter.is_empty() {
-            adapters.push(Rc::new(bundled::default_for(&[], progress)?));
+        let has_bundled = self.model.is_default() && self.adapter.is_empty();
+        if has_bundled {
+            adapters.extend([bundled::SBP.files()?, bundled::STANDARD.files()?].map(Rc::new));
+        } else if self.adapter.is_empty() {
+            self.model.offer_bundled(progress);
         }
         let fitted = self.fitted.or_bundled(self.model.is_default())?;
         let templates: Vec<_> =
@@ -102,6 +106,7 @@ impl SiteOptions {
             templates,
             examples,
             results: &self.results,
+            is_default: has_bundled && !self.fitted.is_given() && self.results.is_empty(),
             model: self.model.on_cpu(progress)?,
             progress,
         };

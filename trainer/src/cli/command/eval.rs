@@ -70,7 +70,7 @@ pub struct Eval {
 impl Eval {
     pub fn run(self, progress: &Progress) -> Result<()> {
         let earlier = EarlierRun::in_file(&self.out.join(SETUP));
-        let mut specs = self.entries.specs(self.run.seed, &earlier, progress)?;
+        let mut specs = self.entries.specs(self.model.name(), self.run.seed, &earlier, progress)?;
         let templates = specs.iter().map(|spec| spec.template_choice());
         let reader = self.files.reader(progress).for_templates(templates);
         let questions = self.limit.questions(&reader, &self.data, self.run.seed)?;

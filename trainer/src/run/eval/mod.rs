@@ -4,7 +4,7 @@ mod keys;
 mod labels;
 mod merge;
 mod output;
-mod recipe;
+pub mod recipe;
 pub mod report;
 mod setup;
 mod shard;

@@ -11,6 +11,11 @@ pub fn of_adapter(manifest: &Manifest) -> String {
     hash(manifest.identity())
 }
 
+/// Equal for a treatment and its control, which were trained alike on different layouts.
+pub fn in_any_layout(manifest: &Manifest) -> String {
+    hash(without(manifest.identity(), &["method"]))
+}
+
 pub fn of_fitted(files: &FittedFiles) -> String {
     // The entry's own adapter is compared apart from this.
     hash(without(files.fitted.identity(), &["adapter"]))

@@ -103,6 +103,34 @@ impl Setup {
         })
     }
 
+    /// Reads and checks a `run.json`.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let mut content: Value = file::parse_versioned(bytes, VERSION)?;
+        ensure!(
+            content["experiment"].is_null(),
+            "`anyorder reproduce` wrote it, and its evaluations are in tests/"
+        );
+        // An entry that states no seed has the run's.
+        let seed = content["seed"].clone();
+        let entries = content["entries"].as_array_mut().into_iter().flatten();
+        for entry in entries.filter_map(Value::as_object_mut) {
+            entry.entry("seed").or_insert(seed.clone());
+        }
+        let setup = Self::deserialize(content)?;
+        let keys: HashSet<_> = setup.entries.iter().map(|entry| &entry.key).collect();
+        ensure!(!keys.is_empty(), "its `entries` are empty");
+        ensure!(keys.len() == setup.entries.len(), "two of its `entries` have one key");
+        ensure!(setup.rows > 0 && setup.orders >= 2, "its `rows` or `orders` are too few");
+        let total =
+            |of: fn(&DataSet) -> usize| setup.sets.iter().map(of).fold(0, usize::saturating_add);
+        let totals = (total(|set| set.files), total(|set| set.rows));
+        ensure!(
+            setup.sets.is_empty() || totals == (setup.data.len(), setup.rows),
+            "its `sets` do not add up to its `data` and `rows`"
+        );
+        Ok(setup)
+    }
+
     /// The data sets, each under a name of its own. A run that names none has one.
     pub fn sets(&self) -> Vec<SetRecord<'_>> {
         let name = match &self.data[..] {
@@ -152,30 +180,7 @@ impl RunRecord for Setup {
     const FILE: &str = SETUP;
 
     fn read(folder: &Path) -> Result<Self> {
-        let mut content: Value = file::parse_versioned(&file::read(&folder.join(SETUP))?, VERSION)?;
-        ensure!(
-            content["experiment"].is_null(),
-            "`anyorder reproduce` wrote it, and its evaluations are in tests/"
-        );
-        // An entry that states no seed has the run's.
-        let seed = content["seed"].clone();
-        let entries = content["entries"].as_array_mut().into_iter().flatten();
-        for entry in entries.filter_map(Value::as_object_mut) {
-            entry.entry("seed").or_insert(seed.clone());
-        }
-        let setup = Self::deserialize(content)?;
-        let keys: HashSet<_> = setup.entries.iter().map(|entry| &entry.key).collect();
-        ensure!(!keys.is_empty(), "its `entries` are empty");
-        ensure!(keys.len() == setup.entries.len(), "two of its `entries` have one key");
-        ensure!(setup.rows > 0 && setup.orders >= 2, "its `rows` or `orders` are too few");
-        let total =
-            |of: fn(&DataSet) -> usize| setup.sets.iter().map(of).fold(0, usize::saturating_add);
-        let totals = (total(|set| set.files), total(|set| set.rows));
-        ensure!(
-            setup.sets.is_empty() || totals == (setup.data.len(), setup.rows),
-            "its `sets` do not add up to its `data` and `rows`"
-        );
-        Ok(setup)
+        Self::parse(&file::read(&folder.join(SETUP))?)
     }
 
     /// The model may go by another name, as on another machine: its content decides. Sets and

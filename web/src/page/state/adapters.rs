@@ -46,6 +46,7 @@ impl Stored {
             config: file(Adapter::CONFIG_FILE, config)?,
             weights: file(Adapter::WEIGHTS_FILE, weights)?,
             manifest: manifest.transpose().map_err(|error| error.to_string())?,
+            recipe: None,
         };
         Ok(OwnAdapter { id: self.id.clone(), model: self.model.clone(), adapter })
     }
@@ -131,6 +132,7 @@ pub async fn remove(engine: Engine, id: &str) -> Result<()> {
 /// These include the two words to which `--adapter` gives a meaning of its own.
 fn taken_names(engine: Engine) -> Vec<String> {
     let (site, own) = (engine.published_site.read_value(), engine.own_adapters.read_untracked());
-    let adapters = site.adapters.iter().chain(own.iter().map(|own| &own.adapter));
+    let offered = site.offers.iter().map(|offer| &offer.adapter);
+    let adapters = site.adapters.iter().chain(offered).chain(own.iter().map(|own| &own.adapter));
     adapters.map(|adapter| &*adapter.name).chain(["none", "bundled"]).map(Into::into).collect()
 }

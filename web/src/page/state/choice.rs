@@ -44,13 +44,23 @@ impl MethodChoice {
 
     /// The adapter under the method that it was trained for.
     pub fn of_adapter(adapter: &SiteAdapter) -> Self {
-        let method = adapter.manifest.as_ref().map_or(Method::Sbp, |manifest| manifest.method);
-        Self { adapter: Some(adapter.name.clone()), ..Self::plain(method) }
+        Self { adapter: Some(adapter.name.clone()), ..Self::plain(adapter.layout()) }
     }
 
-    /// The methods shown at first. They differ in nothing else, so what changes is the method's doing.
-    pub fn defaults() -> Vec<Self> {
-        [Method::Standard, Method::Sbp].map(Self::plain).into()
+    /// The methods shown at first. They are tuned alike or not at all, so what changes is the
+    /// method's doing.
+    pub fn defaults(site: &Site) -> Vec<Self> {
+        let pair = site.adapters.iter().find(|own| own.suits_sbp()).and_then(|treatment| {
+            let is_control = |own: &&SiteAdapter| {
+                site.are_tuned_alike([&own.spec(Method::Standard), &treatment.spec(Method::Sbp)])
+            };
+            Some([site.adapters.iter().find(is_control)?, treatment].map(Self::of_adapter))
+        });
+        pair.unwrap_or_else(Self::untuned).into()
+    }
+
+    pub fn untuned() -> [Self; 2] {
+        [Method::Standard, Method::Sbp].map(Self::plain)
     }
 
     /// Takes a template, unless the method brings its own.
@@ -124,7 +134,12 @@ pub fn differences(one: &RunSpec, other: &RunSpec) -> Vec<&'static str> {
 }
 
 /// A sentence, if the panel at `index` cannot be compared with the first one as it stands.
-pub fn contrast(specs: &[Result<RunSpec>], index: usize) -> Option<String> {
+pub fn contrast(site: &Site, specs: &[Result<RunSpec>], index: usize) -> Option<String> {
+    let differences = |one, other| {
+        let mut names = differences(one, other);
+        names.retain(|&name| name != "adapter" || !site.are_tuned_alike([one, other]));
+        names
+    };
     let asks_model = |spec: &&RunSpec| spec.method != Method::Direct;
     let numbered =
         (1..).zip(specs).filter_map(|(number, spec)| Some((number, spec.as_ref().ok()?)));
@@ -134,11 +149,19 @@ pub fn contrast(specs: &[Result<RunSpec>], index: usize) -> Option<String> {
     let names = Some(differences(own, first).join(" and ")).filter(|names| !names.is_empty())?;
     let mut sentence = format!("This differs from panel {number} in its {names}");
     sentence += if own.method == first.method { "." } else { ", and not only in its method." };
-    let is_alike = |spec: &RunSpec| spec.method != own.method && differences(own, spec).is_empty();
-    if let Some((alike, _)) = numbered.find(|(_, spec)| is_alike(spec)) {
+    let alike =
+        numbered.find(|(_, spec)| spec.method != own.method && differences(own, spec).is_empty());
+    if let Some((alike, _)) = alike {
         sentence += &format!(" Compare it with panel {alike}.");
     }
     Some(sentence)
+}
+
+/// A sentence, if the panel at `index` has another adapter than the first and is still its equal.
+pub fn parity(site: &Site, specs: &[Result<RunSpec>], index: usize) -> Option<String> {
+    let [first, own] = [specs.first()?.as_ref().ok()?, specs.get(index)?.as_ref().ok()?];
+    (site.are_tuned_alike([first, own]) && differences(first, own) == ["adapter"])
+        .then(|| "Panel 1's adapter was trained just like this one, for its own method.".into())
 }
 
 /// The command line's warning about an adapter that has not learnt this method or template.

@@ -230,17 +230,14 @@ impl Engine {
         }
     }
 
-    /// Only the site's model has the site's adapters and fitted methods.
+    /// Only the site's model has the site's adapters and fitted methods, and one that it offers has
+    /// the adapter of that offer.
     fn compose_site(self, model: SiteModel) {
         let mut site = self.published_site.get_value();
         if site.model != model {
-            site = Site {
-                model,
-                adapters: Vec::new(),
-                fitted: Vec::new(),
-                measured: Vec::new(),
-                ..site
-            };
+            let offers = site.offers.iter().filter(|offer| offer.model == model.name).cloned();
+            let (adapters, measured) = offers.map(|offer| (offer.adapter, offer.measured)).unzip();
+            site = Site { model, adapters, fitted: Vec::new(), measured, ..site };
         }
         let own = self.own_adapters.get_untracked().into_iter();
         site.adapters.extend(own.filter(|own| own.model == site.model.name).map(|own| own.adapter));

@@ -80,7 +80,7 @@ fn read(state: State) -> Option<Place> {
     let link = match fragment().as_str() {
         "" => Link {
             draft: Some(Draft::first_of(&engine.published_site.read_value())),
-            methods: MethodChoice::defaults(),
+            methods: MethodChoice::defaults(&engine.published_site.read_value()),
             ..Link::default()
         },
         fragment => link::decode(fragment)

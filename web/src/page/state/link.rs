@@ -18,6 +18,9 @@ const VERSION: &str = "1";
 /// Begins the name of a field that holds one of the question's columns.
 const COLUMN: &str = "column.";
 
+/// Today's name of the first release's adapter, which sites keep for the sake of old links.
+pub const FIRST_ADAPTER: &str = "bundled-arc";
+
 /// The state that a link's fragment holds.
 #[derive(Default)]
 pub struct Link {
@@ -32,7 +35,7 @@ pub struct Link {
 impl Link {
     /// The first release's sites called their adapter `bundled`, and its links still mean that one.
     pub fn migrated_to(mut self, site: &Site) -> Self {
-        let (then, now) = ("bundled", "bundled-arc");
+        let (then, now) = ("bundled", FIRST_ADAPTER);
         if site.adapter(then).is_none() && site.adapter(now).is_some() {
             let in_text = self.free_text.iter_mut().flat_map(|text| &mut text.adapter);
             let names = self.methods.iter_mut().flat_map(|choice| &mut choice.adapter);

@@ -61,12 +61,13 @@ impl State {
     /// `bytes` are those of `site.json`.
     pub fn new(site: Site, bytes: Vec<u8>) -> Self {
         let editor = EditorState::new(Draft::first_of(&site));
+        let methods = RwSignal::new(MethodChoice::defaults(&site));
         let engine = Engine::new(site, Edition::new(bytes));
         Self {
             engine,
             editor,
             place: RwSignal::default(),
-            methods: RwSignal::new(MethodChoice::defaults()),
+            methods,
             keep_order: RwSignal::default(),
             templates: Templates::new(engine),
             search: RwSignal::default(),

@@ -72,12 +72,7 @@ pub fn Adapters(state: State) -> impl IntoView {
         }
     };
     let published = move || {
-        let shown = engine
-            .published_site
-            .get_value()
-            .adapters
-            .into_iter()
-            .filter(|_| engine.has_site_model());
+        let shown = engine.site.get().adapters.into_iter().filter(SiteAdapter::is_published);
         shown.map(|own| view! { <li><b>{own.name.clone()}</b> " " <span class="source">{describe(&own)}</span></li> }).collect_view()
     };
     view! {
@@ -113,7 +108,7 @@ fn repoint(state: State, old: &str, new: Option<String>) {
         methods.retain(|choice| new.is_some() || choice.adapter.as_deref() != Some(old));
         methods.iter_mut().for_each(|choice| follow(&mut choice.adapter));
         if methods.is_empty() {
-            *methods = MethodChoice::defaults();
+            *methods = MethodChoice::defaults(&state.engine.site.read_untracked());
         }
     });
     state.free_text.update(|text| follow(&mut text.adapter));

@@ -4,6 +4,7 @@ mod adapters;
 mod storage;
 
 use anyorder_shared::Method;
+use anyorder_shared::site::{Measured, Offer, Site};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use web_sys::SubmitEvent;
@@ -26,6 +27,20 @@ pub fn view(state: State) -> AnyView {
     .into_any()
 }
 
+/// What an offered model gains over the best that was measured of the site's own.
+fn pitch(Offer { model, measured, .. }: &Offer, site: &Site) -> String {
+    let Measured { data, accuracy, .. } = measured;
+    let own = site.measured.iter().filter(|own| own.data == *data).map(|own| own.accuracy);
+    let own = own
+        .reduce(f64::max)
+        .map(|best| format!(", where this site's model reaches {:.1}%", 100.0 * best));
+    format!(
+        "{model} is larger and slower. With its adapter it answers {:.1}% of {data}{}.",
+        100.0 * accuracy,
+        own.unwrap_or_default()
+    )
+}
+
 #[component]
 fn BaseModel(state: State) -> impl IntoView {
     let engine = state.engine;
@@ -35,18 +50,22 @@ fn BaseModel(state: State) -> impl IntoView {
         // A panel that the new model cannot run would only show a refusal.
         let mut methods = state.methods.get_untracked();
         methods.retain(|choice| untrack(|| state.spec(choice)).is_ok());
-        state.methods.set(if methods.len() < 2 { MethodChoice::defaults() } else { methods });
+        let site = engine.site.get_untracked();
+        if methods.len() < 2 {
+            methods = MethodChoice::defaults(&site);
+        }
+        // A model is offered for the sake of its adapter.
+        let offers = site.offers.iter().filter(|offer| offer.model == site.model.name);
+        let tuned = offers.map(|offer| MethodChoice::of_adapter(&offer.adapter)).next();
+        methods.extend(tuned.filter(|choice| !methods.contains(choice)));
+        state.methods.set(methods);
         if let Some(check) = state.opened_quiz().filter(|check| check.spec.get_untracked().is_err())
         {
             check.choice.set(MethodChoice::plain(Method::Standard));
         }
     };
-    let look_up = move |event: SubmitEvent| {
-        event.prevent_default();
-        let (id, hub) = (
-            name.get_untracked().trim().to_owned(),
-            engine.published_site.read_value().hub.clone(),
-        );
+    let look_up = move |id: String| {
+        let hub = engine.published_site.read_value().hub.clone();
         outcome.set(format!("Looking up {id}…"));
         spawn_local(async move {
             let found = hub::look_up(&hub, &id).await.map(|model| switch(Some(model)));
@@ -55,6 +74,21 @@ fn BaseModel(state: State) -> impl IntoView {
             );
         });
     };
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        look_up(name.get_untracked().trim().into());
+    };
+    let published = engine.published_site.get_value();
+    let offer = |offer: &Offer| {
+        let (id, current) = (offer.model.clone(), offer.model.clone());
+        view! {
+            <div class="offer">
+                <p>{pitch(offer, &published)}</p>
+                <button class="primary" disabled=move || engine.site.read().model.name == current on:click=move |_| look_up(id.clone())>"Use the better model"</button>
+            </div>
+        }
+    };
+    let offers = published.offers.iter().map(offer).collect_view();
     let description = move || {
         let model = &engine.site.read().model;
         let bits = if model.is_eight_bit { ", rounded to 8 bits" } else { "" };
@@ -64,9 +98,10 @@ fn BaseModel(state: State) -> impl IntoView {
         <section class="card form">
             <h2>"Model"</h2>
             <p id="model">{description}</p>
-            <form on:submit=look_up>
+            {offers}
+            <form on:submit=submit>
                 <label for="hub-model">"Another, from the Hugging Face hub"</label>
-                <input id="hub-model" type="text" placeholder="HuggingFaceTB/SmolLM2-360M-Instruct" spellcheck="false" bind:value=name />
+                <input id="hub-model" type="text" placeholder="Qwen/Qwen2.5-0.5B-Instruct" spellcheck="false" bind:value=name />
                 <div class="actions">
                     <button id="look-up" class="primary">"Use it"</button>
                     <button id="own-model" type="button" disabled=move || engine.has_site_model() on:click=move |_| switch(None)>"Back to this site's model"</button>

@@ -1,6 +1,7 @@
 //! One method's panel in the playground.
 
 use anyorder_shared::{Method, RunSpec};
+use anyorder_web::browser::Result;
 use leptos::prelude::*;
 
 use crate::lazy;
@@ -9,11 +10,15 @@ use crate::part::panel::{Bars, MethodResult};
 use crate::part::picker::Picker;
 use crate::part::remark;
 use crate::state::State;
-use crate::state::choice::{MethodChoice, conditions, contrast, mismatch};
+use crate::state::choice::{MethodChoice, conditions, contrast, mismatch, parity};
 
 /// What else than its method sets the panel at `index` apart from the first.
 pub fn contrast_note(state: State, index: usize) -> Option<String> {
-    contrast(&Vec::from_iter(state.methods.read().iter().map(|choice| state.spec(choice))), index)
+    contrast(&state.engine.site.read(), &panel_specs(state), index)
+}
+
+fn panel_specs(state: State) -> Vec<Result<RunSpec>> {
+    state.methods.read().iter().map(|choice| state.spec(choice)).collect()
 }
 
 pub fn mismatch_note(state: State, spec: &RunSpec) -> Option<String> {
@@ -38,6 +43,7 @@ pub fn MethodCard(state: State, index: usize, specs: Memo<Vec<RunSpec>>) -> impl
             <p class="conditions" data-number=index + 1>{subtitle}</p>
             <Bars result />
             {remark("contrast caution", move || contrast_note(state, index))}
+            {remark("parity source", move || parity(&state.engine.site.read(), &panel_specs(state), index))}
             {remark("mismatch caution", move || mismatch_note(state, &result.spec.get().ok()?))}
             <Grid result specs />
             {lazy::later(state.engine, move |rest| (rest.panel_details)(result))}

@@ -1,11 +1,12 @@
 //! What the playground offers with one click: the site's remedies, and a flip from the quiz.
 
 use anyorder_shared::Method;
-use anyorder_shared::site::Site;
+use anyorder_shared::site::{Site, SiteAdapter};
 use leptos::prelude::*;
 
 use crate::state::State;
 use crate::state::choice::MethodChoice;
+use crate::state::link::FIRST_ADAPTER;
 
 /// A button for each adapter and fitted method that no panel has yet.
 #[component]
@@ -40,7 +41,9 @@ pub fn Remedies(state: State) -> impl IntoView {
 /// A fitted method comes after standard prompting under its own adapter and template, which is
 /// what it should be compared with. EMBER's control is left to the list of methods.
 fn remedies(site: &Site) -> Vec<(String, Vec<MethodChoice>)> {
-    let adapters = site.adapters.iter().map(|adapter| {
+    let is_superseded =
+        |own: &SiteAdapter| own.name == FIRST_ADAPTER && site.adapters[0].name != own.name;
+    let adapters = site.adapters.iter().filter(|own| !is_superseded(own)).map(|adapter| {
         let choice = MethodChoice::of_adapter(adapter);
         (format!("{} with the adapter {}", choice.method.title(), adapter.name), vec![choice])
     });
@@ -56,7 +59,11 @@ fn remedies(site: &Site) -> Vec<(String, Vec<MethodChoice>)> {
             format!("{} ({name}), beside standard prompting in its template", spec.method.title());
         (label, vec![baseline, MethodChoice::of_fitted(spec)])
     });
-    adapters.chain(fitted).collect()
+    // Tuning hides most flips, so the untuned model is a click away where the first panels are tuned.
+    let untuned = MethodChoice::untuned();
+    let untuned = (MethodChoice::defaults(site) != untuned)
+        .then(|| ("Both methods without an adapter".into(), untuned.into()));
+    untuned.into_iter().chain(adapters).chain(fitted).collect()
 }
 
 /// The smallest change of a question that was opened from the quiz, for as long as the question is
