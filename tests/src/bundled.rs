@@ -47,7 +47,9 @@ fn the_bundled_results_are_those_of_a_fresh_run() {
     let card = fs::read_to_string(folder.join("README.md")).unwrap();
     let methods = card.split("--method ").nth(1).unwrap().split_whitespace().next().unwrap();
     let eval = anyorder("eval --orders 4 --limit 5 --method").arguments([methods]);
-    eval.path("--data", folder.join("questions.jsonl")).path("--out", &out).succeeds();
+    eval.path("--data", folder.join("model-labelled-questions.jsonl"))
+        .path("--out", &out)
+        .succeeds();
     let stored = read_json_lines(&folder.join("records.jsonl"));
     for fresh in read_json_lines(&out.path().join("records.jsonl")) {
         let then = stored.iter().find(|record| record["id"] == fresh["id"]).unwrap();
