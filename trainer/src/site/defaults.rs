@@ -66,7 +66,9 @@ impl Builder<'_> {
             let accuracy = bundled::with_hash(hash).and_then(|own| known.tuned.get(own.name));
             found.extend(accuracy.map(|&accuracy| (adapter.spec(adapter.layout()), accuracy)));
         }
-        if !found.is_empty() && self.adapter_name(&bundled::SBP_360M.files()?.sha256()).is_none() {
+        // The untuned figure is the default model's.
+        let is_larger = self.adapter_hashes.iter().any(|hash| bundled::SBP_360M.has_hash(hash));
+        if !found.is_empty() && !is_larger {
             found.push((RunSpec::new(Method::Sbp, None, None), known.untuned));
         }
         for bundled in FittedFiles::bundled()? {

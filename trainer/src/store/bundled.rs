@@ -101,7 +101,7 @@ impl Bundled {
     }
 
     /// A training knows the adapter that it started from by the hash of the weights alone.
-    fn has_hash(&self, hash: &str) -> bool {
+    pub fn has_hash(&self, hash: &str) -> bool {
         let both = || [adapter::sha256(self.config, self.weights), file::sha256(self.weights)];
         self.hashes.get_or_init(both).iter().any(|own| own == hash)
     }
